@@ -93,7 +93,7 @@ static void a_null_clock_reads_the_system_and_cannot_be_moved(void **state)
     (void)state;
     const int64_t before = hr_now();
     const int64_t now = horae_clock_now(NULL).ns;
-    assert_in_range(now, before, hr_now());
+    assert_between(now, before, hr_now());
     assert_true(horae_clock_wall(NULL).unix_ns > now);
     assert_int_equal(horae_clock_create((horae_wall_time){0}, NULL), HORAE_INVALID);
     assert_int_equal(horae_clock_advance(NULL, horae_ns(1)), HORAE_INVALID);

@@ -178,7 +178,7 @@ static void *count_on_one_cpu(void *counts)
 static void affinity_limits_the_count(void **state)
 {
     (void)state;
-    assert_in_range(hr_cpus_usable(), 1, hr_cpus_allowed());
+    assert_between(hr_cpus_usable(), 1, hr_cpus_allowed());
     unsigned counts[2] = {0};
     join(spawn(count_on_one_cpu, counts));
     assert_int_equal(counts[0], 1);

@@ -85,7 +85,7 @@ static void a_refused_wait_is_reported_once_and_does_not_spin(void **state)
     assert_true(read(ends[0], text, sizeof text - 1) > 0);
     close(ends[0]);
     assert_string_equal(text, "horae: the futex system call failed with errno 22\n");
-    assert_in_range(waits, 0, 20);
+    assert_between(waits, 0, 20);
     assert_true(ended >= until);
     assert_false(endless_wait_expired);
     assert_int_equal(error, EDOM);

@@ -35,8 +35,8 @@ static void readings_agree_until_there_is_a_step(void **state)
     suspended += HOUR;
     const hr_reading first = hr_clock_read(NULL);
     const hr_reading second = hr_clock_read(NULL);
-    assert_in_range(first.offset, offset - CALL_TAKES, offset);
-    assert_in_range(first.suspended, suspended - CALL_TAKES, suspended);
+    assert_between(first.offset, offset - CALL_TAKES, offset);
+    assert_between(first.suspended, suspended - CALL_TAKES, suspended);
     assert_true(second.now > first.now);
     assert_int_equal(second.offset, first.offset);
     assert_int_equal(second.suspended, first.suspended);

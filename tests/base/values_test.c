@@ -99,7 +99,7 @@ static void time_arithmetic_saturates(void **state)
     assert_int_equal(hr_deadline(horae_ns(INT64_MAX - 1)), HR_NEVER);
     const int64_t before = hr_now();
     const int64_t deadline = hr_deadline(horae_seconds(1));
-    assert_in_range(deadline - HR_SECOND, before, hr_now());
+    assert_between(deadline - HR_SECOND, before, hr_now());
 }
 
 static void every_status_has_its_own_string(void **state)

@@ -26,9 +26,9 @@ horae_cron_error must_refuse(const char *expression, const char *zone, horae_cro
                  zone ? zone : "NULL");
     assert_null(cron);
     assert_true(error.offset <= strlen(expression));
-    assert_in_range(strlen(error.message), 1, sizeof error.message - 2);
+    assert_between(strlen(error.message), 1, sizeof error.message - 2);
     for (const char *c = error.message; *c; c++)
-        assert_in_range(*c, ' ', '~');
+        assert_between(*c, ' ', '~');
     return error;
 }
 
@@ -88,8 +88,8 @@ void write_file(const char *name, const void *data, size_t size)
 path join(const char *directory, const char *name)
 {
     path joined;
-    assert_in_range(snprintf(joined.string, sizeof joined.string, "%s/%s", directory, name), 1,
-                    sizeof joined.string - 1);
+    assert_between(snprintf(joined.string, sizeof joined.string, "%s/%s", directory, name), 1,
+                   sizeof joined.string - 1);
     return joined;
 }
 

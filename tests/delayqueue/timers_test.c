@@ -1,14 +1,11 @@
 /* The timers, against an array that is searched from end to end. */
 #include "delayqueue/timers.h"
 
-#include <setjmp.h>
-#include <stdarg.h>
 #include <stdlib.h>
-
-#include <cmocka.h>
 
 #include "base/random.h"
 #include "base/time.h"
+#include "tests/support/support.h"
 
 enum {
     MODELLED = 400,
@@ -98,7 +95,7 @@ static bool pour(int64_t now)
 {
     const size_t before = timers.heap.count;
     const bool poured = hr_timers_pour(&timers, now);
-    assert_in_range(timers.heap.count - before, 0, poured ? SLICE : 0);
+    assert_between(timers.heap.count - before, 0, poured ? SLICE : 0);
     return poured;
 }
 
@@ -106,7 +103,7 @@ static void pour_until_first_is_known(void)
 {
     for (int slices = 0; timers.count > 0 && !hr_timers_first(&timers); slices++) {
         assert_true(pour(hr_timers_horizon(&timers).due));
-        assert_in_range(slices, 0, 100 * MODELLED);
+        assert_between(slices, 0, 100 * MODELLED);
     }
     assert_ptr_equal(hr_timers_first(&timers), earliest());
 }
@@ -115,7 +112,7 @@ static void pour_until_first_is_known(void)
 static void fire_what_is_due(void)
 {
     for (int slices = 0; pour(model.now); slices++)
-        assert_in_range(slices, 0, 100 * MODELLED);
+        assert_between(slices, 0, 100 * MODELLED);
     for (hr_entry *first; (first = earliest()) && first->key <= model.now;) {
         assert_ptr_equal(hr_timers_first(&timers), first);
         take_out(first);
@@ -273,7 +270,7 @@ static void mass_inserts_in_any_order_make_few_buckets(void **state)
     /* Fifty seconds' worth, an hour away, where this many make a bucket 4.3 seconds wide. */
     for (int64_t spacing = -HR_MS; spacing <= HR_MS; spacing += HR_MS) {
         add_many(3600 * HR_SECOND, spacing);
-        assert_in_range(count_buckets(), 1, spacing == 0 ? 1 : 13);
+        assert_between(count_buckets(), 1, spacing == 0 ? 1 : 13);
         for (size_t i = 0; i < MANY; i++)
             hr_timers_remove(&timers, &entries[i]);
         assert_int_equal(hr_timers_horizon(&timers).work, HR_NEVER);
@@ -324,7 +321,7 @@ static void a_large_bucket_is_poured_ahead_in_slices(void **state)
     add_many(HR_SECOND, 0);
     const hr_horizon horizon = hr_timers_horizon(&timers);
     assert_int_equal(horizon.due, HR_SECOND);
-    assert_in_range(horizon.work, 1, HR_SECOND - HR_MS);
+    assert_between(horizon.work, 1, HR_SECOND - HR_MS);
     assert_false(pour(horizon.work - 1));
     while (timers.heap.count < MANY) {
         assert_null(hr_timers_first(&timers));

@@ -134,7 +134,7 @@ static void a_full_group_holds_no_thread_and_holds_up_no_other(void **state)
         add(full, blocking());
     assert_int_equal(STATS(the.pool).queued, 20);
     assert_int_equal(STATS(the.pool).submitted, 22);
-    assert_in_range(STATS(the.pool).threads, 2, THREADS);
+    assert_between(STATS(the.pool).threads, 2, THREADS);
     assert_ok(await_and_release(add_for_future(GROUP(.limit = 1), letter('a'))));
     assert_ok(run_on(the.pool, letter('b')));
     assert_int_equal(the.busy.record.runs, 2);
@@ -218,7 +218,7 @@ static void customers_keep_their_order_inside_a_hosts_limit(void **state)
     drain(host);
     for (int i = 0; i < CUSTOMERS; i++)
         assert_int_equal(counts[i], EACH);
-    assert_in_range(the.most_inside, 1, 2);
+    assert_between(the.most_inside, 1, 2);
 }
 
 static int add_another(void *group, horae_run *run)

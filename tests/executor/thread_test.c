@@ -92,8 +92,8 @@ static void the_stack_is_as_large_as_asked(void **state)
 {
     (void)state;
     const size_t size = 24 << 20;
-    assert_in_range(portrait_with((horae_thread_options){.stack_size = size}).stack_size, size,
-                    2 * size);
+    assert_between(portrait_with((horae_thread_options){.stack_size = size}).stack_size, size,
+                   2 * size);
 }
 
 static void nice_applies_to_the_workers_alone(void **state)

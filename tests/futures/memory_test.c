@@ -19,7 +19,7 @@ static void little_is_kept_whichever_end_of_a_burst_is_cancelled_first(void **st
             horae_future_cancel(timer);
             horae_future_release(timer);
         }
-        assert_in_range(arena->bytes, 0, MOST_KEPT);
+        assert_between(arena->bytes, 0, MOST_KEPT);
         horae_scheduler_destroy(scheduler);
     }
 }

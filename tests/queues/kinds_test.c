@@ -249,7 +249,7 @@ static void memory_goes_back_after_a_burst(void **state)
         horae_queue_destroy(queue, NULL);
         if (!measurable)
             skip();
-        assert_in_range(after, 0, before + 16384);
+        assert_between(after, 0, before + 16384);
     }
 }
 

@@ -127,8 +127,8 @@ static void a_cheap_series_keeps_pace_behind_a_steady_backlog(void **state)
     logbook *const rate = JOB(PLAIN, EVERY(10), .late = HORAE_LATE_CATCH_UP);
     logbook *const cron = JOB(PLAIN, CRON("*/10 * * * * *"), .late = HORAE_LATE_CATCH_UP);
     advance(1000);
-    assert_in_range(rate->record.runs, 96, 101);
-    assert_in_range(cron->record.runs, 95, 100);
+    assert_between(rate->record.runs, 96, 101);
+    assert_between(cron->record.runs, 95, 100);
 }
 
 static void a_stream_of_calls_starves_no_series(void **state)

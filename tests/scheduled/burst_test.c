@@ -182,7 +182,7 @@ static void a_few_survivors_of_a_burst_pin_little(void **state)
     for (int i = 0; i < count; i++)
         if (i % 10000 != 0)
             cancel_timeout(i);
-    assert_in_range(slabs_of_fullest_lane(rig.executor), 0, 10 * count);
+    assert_between(slabs_of_fullest_lane(rig.executor), 0, 10 * count);
     if (is_native())
         assert_true(resident_bytes() - resident_before < (int64_t)10 * MILLION);
     for (int i = 0; i < count; i += 10000)

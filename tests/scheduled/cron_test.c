@@ -248,8 +248,8 @@ static void jitter_delays_each_run_alike_and_not_its_slot(void **state)
     logbook *const at = JOB(PLAIN, .trigger = HORAE_TRIGGER_AT, .at = wall_time(MINUTE),
                             .jitter = horae_hours(1), .seed = 9);
     const int64_t shift = horae_future_delay(at->future).ns - MINUTE * SECOND;
-    assert_in_range(shift, MINUTE * SECOND, HOUR * SECOND - 1); /* longer than the period */
-    const int64_t first = -shift / SECOND / MINUTE * MINUTE;    /* whose run is still to come */
+    assert_between(shift, MINUTE * SECOND, HOUR * SECOND - 1); /* longer than the period */
+    const int64_t first = -shift / SECOND / MINUTE * MINUTE;   /* whose run is still to come */
     advance(2 * MINUTE);
     assert_logged(cron, wall, 1, shift + first * SECOND, shift + (first + MINUTE) * SECOND);
     assert_slots(cron, first, first + MINUTE);

@@ -93,7 +93,7 @@ static void a_timer_rings_and_then_falls_silent(void **state)
         run_due(0);
     }
     assert_true(log->start[0] - before >= 20 * MS);
-    assert_in_range(wake_ups, 1, 4);
+    assert_between(wake_ups, 1, 4);
     assert_false(is_readable(descriptor()));
 }
 
@@ -129,7 +129,7 @@ static void a_crowd_of_timers_that_draws_near_is_sorted_over_several_calls(void 
     int calls = 0;
     for (; is_readable(descriptor()); calls++)
         assert_int_equal(run_due(0), 0);
-    assert_in_range(calls, 2, CROWD / 100);
+    assert_between(calls, 2, CROWD / 100);
     advance(1);
     assert_int_equal(run_due(0), CROWD);
 }

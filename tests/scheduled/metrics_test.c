@@ -181,8 +181,8 @@ static void a_plain_pool_shows_its_queue_wait_and_counts_its_runs(void **state)
     const horae_stats stats = horae_executor_stats(rig.executor);
     horae_executor_destroy(rig.executor);
     rig.executor = NULL;
-    assert_in_range(before.due[1], first, queued);
-    assert_in_range(before.started[1], queued, horae_clock_now(NULL).ns);
+    assert_between(before.due[1], first, queued);
+    assert_between(before.started[1], queued, horae_clock_now(NULL).ns);
     assert_true(failed.due[0] == before.due[1] && failed.started[0] == before.started[1]);
     assert_true(stats.runs == 2 && stats.failed_runs == 1 && stats.missed_ticks == 0);
 }

@@ -42,7 +42,7 @@ static int live_once(job_kind kind, int64_t from, int runs[JOBS])
 static void check_restart_at_half_past_two(job_kind kind)
 {
     int runs[JOBS] = {0};
-    assert_in_range(live_once(kind, 90 * MINUTE, runs), 1, JOBS - 1);
+    assert_between(live_once(kind, 90 * MINUTE, runs), 1, JOBS - 1);
     live_once(kind, 150 * MINUTE, runs);
     for (int i = 0; i < JOBS; i++)
         assert_int_equal(runs[i], 1);
@@ -73,7 +73,7 @@ static void shifts_differ_between_jobs_even_if_nothing_else_does(void **state)
     int64_t delays[2 * JOBS];
     for (int i = 0; i < 2 * JOBS; i++) {
         delays[i] = delay_of(nightly(i < JOBS ? NAMED : NAMELESS, i % JOBS));
-        assert_in_range(delays[i], 2 * HOUR * SECOND, 3 * HOUR * SECOND - 1);
+        assert_between(delays[i], 2 * HOUR * SECOND, 3 * HOUR * SECOND - 1);
         for (int j = 0; j < i; j++)
             assert_int_not_equal(delays[i], delays[j]);
     }

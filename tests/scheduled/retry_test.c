@@ -31,8 +31,8 @@ static void a_null_policy_is_three_jittered_attempts_that_keep_the_last_error(vo
     assert_done(log, 3, HORAE_FAILED);
     assert_attempts(log, 1, 2, 3);
     assert_int_equal(log->start[0], 0);
-    assert_in_range(log->start[1], 50 * MS, 100 * MS);
-    assert_in_range(log->start[2] - log->start[1], 100 * MS, 200 * MS);
+    assert_between(log->start[1], 50 * MS, 100 * MS);
+    assert_between(log->start[2] - log->start[1], 100 * MS, 200 * MS);
     assert_int_not_equal(log->start[2], 300 * MS);
     assert_int_equal(horae_future_error(log->future), 6);
     assert_int_equal(log->record.finished_error, 6);
@@ -103,7 +103,7 @@ static void backoff_stays_in_bounds_through_attempts_31_64_65_and_10000(void **s
         assert_int_equal(retries, 10000);
         double whole = 1;
         for (int j = 0; j < retries; j++) {
-            assert_in_range(waits[j], ((int64_t)whole + 1) / 2, (int64_t)whole);
+            assert_between(waits[j], ((int64_t)whole + 1) / 2, (int64_t)whole);
             whole = whole * multipliers[i] < 3600e9 ? whole * multipliers[i] : 3600e9;
         }
     }
@@ -243,10 +243,10 @@ static void retry_after_is_uncapped_and_for_one_attempt(void **state)
                                .first_backoff = horae_seconds(2), .max_backoff = horae_seconds(2),
                                .on_retry = note_retry);
     advance(DAY);
-    assert_in_range(log->start[1], HOUR * SECOND, 66 * MINUTE * SECOND);
+    assert_between(log->start[1], HOUR * SECOND, 66 * MINUTE * SECOND);
     assert_int_equal(log->start[2], log->start[1]);
     assert_int_equal(waits[0], log->start[1]);
-    assert_in_range(waits[2], SECOND, 2 * SECOND);
+    assert_between(waits[2], SECOND, 2 * SECOND);
 }
 
 static void retry_after_is_held_to_the_limits(void **state)
@@ -370,11 +370,11 @@ static void jitter_lengthens_a_retry_after_by_up_to_a_tenth(void **state)
     assert_starts(exact, 0, 100);
     int in_first_half = 0;
     for (size_t i = 0; i < COUNT_OF(spread); i++) {
-        assert_in_range(spread[i]->start[1], 100 * SECOND, 110 * SECOND);
+        assert_between(spread[i]->start[1], 100 * SECOND, 110 * SECOND);
         in_first_half += spread[i]->start[1] < 105 * SECOND;
         assert_done(tight[i], 2, HORAE_OK);
     }
-    assert_in_range(in_first_half, 10, 30);
+    assert_between(in_first_half, 10, 30);
 }
 
 static void a_retry_after_of_more_than_a_day_needs_a_total_timeout(void **state)

@@ -224,7 +224,7 @@ static void jitter_shifts_a_whole_schedule_by_one_amount(void **state)
     logbook *const single = JOB(PLAIN, .jitter = horae_seconds(10), .seed = 7);
     advance(120);
     for (size_t i = 0; i < COUNT_OF(logs); i++) {
-        assert_in_range(logs[i]->start[0], 5 * SECOND, 15 * SECOND - 1);
+        assert_between(logs[i]->start[0], 5 * SECOND, 15 * SECOND - 1);
         assert_int_equal(logs[i]->start[1], logs[i]->start[0] + 100 * SECOND);
         if (i > 0)
             assert_int_equal(logs[i]->start[0] == logs[i - 1]->start[0], i == 1);

@@ -186,7 +186,7 @@ static void a_job_in_new_york_costs_under_a_kilobyte(void **state)
     for (int i = 0; i < JOBS; i++)
         assert_ok(horae_schedule_cron(rig.scheduler, (horae_task){.fn = succeed}, "0 9 * * *",
                                       "Here", NULL));
-    assert_in_range((allocated_bytes() - before) / JOBS, 0, 1023);
+    assert_between((allocated_bytes() - before) / JOBS, 0, 1023);
 }
 
 int main(void)

@@ -185,7 +185,7 @@ static void the_default_is_25_attempts_up_to_an_hour_apart(void **state)
     replica *const one = DEFAULT_REPLICA;
     sql("INSERT INTO horae_jobs (kind, attempts, started) VALUES ('k', 23, 1)");
     HANDLE(one, "k", new_log("1", false), PLAINLY);
-    assert_in_range(skip_backoff(one, 24), 30, 60);
+    assert_between(skip_backoff(one, 24), 30, 60);
     assert_eventually(count_jobs("state = 'dead' AND attempts = 25") == 1);
 }
 

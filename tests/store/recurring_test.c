@@ -192,7 +192,7 @@ static void jitter_is_the_same_on_every_replica(void **state)
 {
     (void)state;
     const int64_t shift = jitter_on_a_new_replica("a");
-    assert_in_range(shift, 1, HOUR_US);
+    assert_between(shift, 1, HOUR_US);
     assert_int_equal(jitter_on_a_new_replica("a"), shift);
     assert_int_not_equal(jitter_on_a_new_replica("b"), shift);
 }

@@ -154,7 +154,7 @@ const char *last_message(const replica *self)
 
 replica *start_replica(horae_store_options options, horae_scheduler_options scheduler)
 {
-    assert_in_range(rig.replica_count, 0, MOST_OF_EACH - 1);
+    assert_between(rig.replica_count, 0, MOST_OF_EACH - 1);
     replica *const self = &rig.replicas[rig.replica_count++];
     scheduler.hooks.failed = note_failure;
     scheduler.hooks.context = self;
@@ -192,7 +192,7 @@ const char *refusal_to_open(const char *name, horae_store_options options, horae
 
 run_log *new_log(const char *errors, bool holds)
 {
-    assert_in_range(rig.log_count, 0, MOST_OF_EACH - 1);
+    assert_between(rig.log_count, 0, MOST_OF_EACH - 1);
     run_log *const log = &rig.logs[rig.log_count++];
     log->errors = errors;
     log->holds = holds;

@@ -166,7 +166,7 @@ static void memory_stays_flat(void **state)
         print_message("%" PRIu64 " tasks, %" PRIu64
                       " rounds; peak %ld KiB resident, %ld when warm\n",
                       accepted, (uint64_t)rounds, (long)peak_kib, warm_kib);
-        assert_in_range(peak_kib, 1, warm_kib + MEMORY_SLACK_KIB);
+        assert_between(peak_kib, 1, warm_kib + MEMORY_SLACK_KIB);
     } while (accepted < soak_tasks);
 }
 

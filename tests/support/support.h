@@ -21,6 +21,16 @@
 #define assert_outcome(future, expected) \
     assert_status(horae_future_get(future, NOW, NULL), expected)
 
+/* Asserts that low <= value <= high, as signed numbers. It stands for assert_in_range, which is
+ * unsigned and which cmocka 2 deprecates, and for assert_int_in_range, which cmocka 1 lacks. */
+#define assert_between(value, low, high)                                                \
+    do {                                                                                \
+        const long long value_ = (long long)(value);                                    \
+        const long long low_ = (long long)(low), high_ = (long long)(high);             \
+        if (value_ < low_ || value_ > high_)                                            \
+            fail_msg("%s is %lld, not from %lld to %lld", #value, value_, low_, high_); \
+    } while (0)
+
 /* Asserts that `condition` comes true. The limit only turns a hang into a failure. */
 #define assert_eventually(condition)                         \
     do {                                                     \

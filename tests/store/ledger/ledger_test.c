@@ -90,7 +90,7 @@ static void soak(void)
         const long kib = replica_memory_kib(vandal.spared);
         print_message("%" PRIu64 " jobs, %" PRIu64 " faults; %ld KiB resident, %ld when warm\n",
                       (uint64_t)books->acknowledged, (uint64_t)books->vigils_ended, kib, warm_kib);
-        assert_in_range(kib, 1, warm_kib + MEMORY_SLACK_KIB);
+        assert_between(kib, 1, warm_kib + MEMORY_SLACK_KIB);
     } while (books->acknowledged < soak_jobs);
 }
 

@@ -23,7 +23,7 @@ static void plans_made_for_an_empty_table_suit_a_large_one(void **state)
 #define TOTAL(what) \
     sql_integer("SELECT " what " FROM pg_stat_user_tables WHERE relid = 'horae_jobs'::regclass")
     assert_eventually(TOTAL("n_tup_del") == 2);
-    assert_in_range(TOTAL("seq_tup_read + idx_tup_fetch"), 1, BYSTANDERS / 2);
+    assert_between(TOTAL("seq_tup_read + idx_tup_fetch"), 1, BYSTANDERS / 2);
 }
 
 static void *put_one(void *store)

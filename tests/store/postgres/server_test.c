@@ -212,7 +212,7 @@ static void many_keyed_jobs_go_in_few_statements(void **state)
     }
     assert_ok(horae_store_put(one->store, jobs, JOBS));
     assert_int_equal(count_jobs("true"), JOBS);
-    assert_in_range(sql_integer("SELECT last_value FROM statements"), 1, 20);
+    assert_between(sql_integer("SELECT last_value FROM statements"), 1, 20);
 }
 
 /* The server keeps each notification until every listener has read it, and refuses more when full.

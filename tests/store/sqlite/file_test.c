@@ -247,7 +247,7 @@ static void the_log_does_not_grow_for_ever(void **state)
     replica *const one = DEFAULT_REPLICA;
     for (int i = 0; i < 12; i++)
         put_a_megabyte(one);
-    assert_in_range(size_of(beside("-wal")), 1, 8 << 20);
+    assert_between(size_of(beside("-wal")), 1, 8 << 20);
 }
 
 static int take_lock(void)
