@@ -8,17 +8,45 @@
 
 HORAE_BEGIN_API
 
+#ifndef __cplusplus
 /* A span of time; read it as `.ns`. It is not an integer, so that a bare 500 does not compile as
- * an argument. In an initialiser C on a 64-bit system warns of it, but C++ and 32-bit systems read
- * it as nanoseconds. */
+ * an argument. In an initialiser C++ refuses it too, and C on a 64-bit system warns of it; C on a
+ * 32-bit system reads it as nanoseconds. */
 typedef union {
-#if !defined(__cplusplus) && UINTPTR_MAX == UINT64_MAX
+#if UINTPTR_MAX == UINT64_MAX
     /* Never used. Coming first, it makes `.keep_alive = 60` draw a diagnostic. `{0}` sets only the
      * first member, so this must be as wide as `ns`. */
     const struct horae_duration_needs_a_unit *needs_a_unit;
 #endif
     int64_t ns;
 } horae_duration;
+#else
+extern "C++" {
+/* Not for programs. <horae/horae.hpp> defines it for each std::chrono::duration. */
+template <class Duration> struct horae_duration_needs_horae_hpp;
+
+/* The same in C++. It must stay trivial, or it would not be passed and returned as in C. */
+union horae_duration {
+    int64_t ns;
+
+    horae_duration() = default;
+    explicit horae_duration(int64_t needs_a_unit) = delete;
+
+    /* From a std::chrono::duration. */
+    template <class Duration, class = typename Duration::period, class = decltype(Duration::zero())>
+    constexpr horae_duration(Duration duration)
+        : ns(horae_duration_needs_horae_hpp<Duration>::ns(duration))
+    {
+    }
+
+    /* Not for programs: how the constant initialisers below give a count of nanoseconds. */
+    enum class ns_ : int64_t {};
+    explicit constexpr horae_duration(ns_ count) : ns(static_cast<int64_t>(count))
+    {
+    }
+};
+}
+#endif
 
 /* Calendar time: nanoseconds since 1970 UTC. Only cron and run-at jobs use it. */
 typedef struct {
@@ -42,7 +70,7 @@ typedef struct {
 // clang-format off
 #ifdef __cplusplus
 #define HORAE_CAST_(type, n) static_cast<type>(n)
-#define HORAE_INIT_(n, unit) {HORAE_CONSTANT_(n, unit)}
+#define HORAE_INIT_(n, unit) {horae_duration(static_cast<horae_duration::ns_>(HORAE_CONSTANT_(n, unit)))}
 #else
 #define HORAE_CAST_(type, n) ((type)(n))
 #define HORAE_INIT_(n, unit) {.ns = HORAE_CONSTANT_(n, unit)}
