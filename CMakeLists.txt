@@ -11,8 +11,18 @@ project(horae
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
-string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" top_level)
+# Meson configures a subproject as if it stood alone, but sets a variable of its own.
+set(top_level OFF)
+if(CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR AND NOT DEFINED MESON_PRELOAD_FILE)
+    set(top_level ON)
+endif()
 option(HORAE_INSTALL "Install horae's libraries, headers and package files" ${top_level})
+
+# Inside another project, only what that project links with or installs is built.
+set(build_all OFF)
+if(top_level OR HORAE_INSTALL)
+    set(build_all ON)
+endif()
 
 # A build type's -O would override one given in CMAKE_C_FLAGS.
 if(top_level AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_C_FLAGS MATCHES "(^| )-O")
@@ -44,17 +54,14 @@ file(GLOB sources CONFIGURE_DEPENDS ${source_patterns} base/${system}/*.c)
 file(GLOB include_folders CONFIGURE_DEPENDS include ${include_patterns})
 
 include(tools/cmake/library.cmake)
-horae_add_library(horae SOURCES ${sources} HEADERS ${include_folders})
-foreach(kind static shared)
-    target_link_libraries(horae_${kind} PUBLIC ${system_libraries})
-endforeach()
+horae_add_library(horae SOURCES ${sources} HEADERS ${include_folders} LINK ${system_libraries})
 
 horae_add_engine(sqlite
     PACKAGE SQLite3 VERSION 3.31 TARGET SQLite::SQLite3 MODULE sqlite3 DEBIAN libsqlite3-dev)
 horae_add_engine(postgres
     PACKAGE PostgreSQL VERSION 14 TARGET PostgreSQL::PostgreSQL MODULE libpq DEBIAN libpq-dev)
 
-if((top_level OR HORAE_INSTALL) AND (TARGET horae::sqlite OR TARGET horae::postgres))
+if(build_all AND (TARGET horae::sqlite OR TARGET horae::postgres))
     add_subdirectory(cli)
 endif()
 

@@ -6,60 +6,76 @@ set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/horae)
 # The last two give a 32-bit glibc the 64-bit file offsets and time that other systems have.
 set(feature_macros _GNU_SOURCE _FILE_OFFSET_BITS=64 _TIME_BITS=64)
 
-# horae_add_library(NAME SOURCES files... HEADERS folders...)
+# Sets `static` and `shared` to the targets of the library NAME, and `plain` to the one of the two
+# that BUILD_SHARED_LIBS chooses. That one has no suffix, and is a real library rather than an alias
+# or an interface, because Meson can link with nothing else.
+macro(horae_name_targets name)
+    string(REPLACE - _ plain ${name})
+    if(BUILD_SHARED_LIBS)
+        set(static ${plain}_static)
+        set(shared ${plain})
+    else()
+        set(static ${plain})
+        set(shared ${plain}_shared)
+    endif()
+endmacro()
+
+# horae_add_library(NAME SOURCES files... HEADERS folders... LINK libraries...)
 #
 # For horae, makes horae::horae, horae::static and horae::shared. For horae-ENGINE, makes
 # horae::ENGINE, horae::ENGINE_static and horae::ENGINE_shared.
 function(horae_add_library name)
-    cmake_parse_arguments(arg "" "" "SOURCES;HEADERS" ${ARGN})
-    string(REPLACE - _ target ${name})
+    cmake_parse_arguments(arg "" "" "SOURCES;HEADERS;LINK" ${ARGN})
+    horae_name_targets(${name})
 
-    add_library(${target}_objects OBJECT ${arg_SOURCES})
-    target_include_directories(${target}_objects PRIVATE . ${include_folders} ${arg_HEADERS})
-    target_compile_definitions(${target}_objects PRIVATE ${feature_macros})
-    target_compile_options(${target}_objects PRIVATE -pthread -fno-semantic-interposition)
-    set_target_properties(${target}_objects PROPERTIES
-        C_STANDARD 11
-        C_EXTENSIONS OFF
-        C_VISIBILITY_PRESET hidden
-        POSITION_INDEPENDENT_CODE ON)
+    add_library(${static} STATIC ${arg_SOURCES})
+    if(build_all)
+        add_library(${shared} SHARED $<TARGET_OBJECTS:${static}>)
+    else()
+        add_library(${shared} SHARED ${arg_SOURCES})
+        set_target_properties(${static} ${shared} PROPERTIES EXCLUDE_FROM_ALL ON)
+    endif()
 
-    add_library(${target}_static STATIC $<TARGET_OBJECTS:${target}_objects>)
-    add_library(${target}_shared SHARED $<TARGET_OBJECTS:${target}_objects>)
-    set_target_properties(${target}_shared PROPERTIES
+    set_target_properties(${shared} PROPERTIES
         VERSION ${PROJECT_VERSION}
         SOVERSION ${PROJECT_VERSION_MAJOR})
     # nodelete: workers and thread-exit destructors may still run its code after a dlclose.
-    target_link_options(${target}_shared PRIVATE LINKER:-z,nodelete LINKER:-Bsymbolic-functions)
-    # Clang leaves a sanitizer's runtime for the program to supply.
-    if(NOT CMAKE_C_FLAGS MATCHES "-fsanitize")
-        target_link_options(${target}_shared PRIVATE LINKER:-z,defs)
-    endif()
-    foreach(each ${target}_static ${target}_shared)
-        set_target_properties(${each} PROPERTIES OUTPUT_NAME ${name})
-        target_include_directories(${each} INTERFACE "$<BUILD_INTERFACE:${arg_HEADERS}>")
-    endforeach()
+    # There is no -z defs, because Clang leaves a sanitizer's runtime for the program to supply.
+    target_link_options(${shared} PRIVATE LINKER:-z,nodelete LINKER:-Bsymbolic-functions)
 
-    string(REPLACE horae_ horae:: installed ${target}_shared)
-    add_library(${target} INTERFACE)
-    target_link_libraries(${target} INTERFACE
-        $<BUILD_INTERFACE:${target}_$<IF:$<BOOL:${BUILD_SHARED_LIBS}>,shared,static>>
-        $<INSTALL_INTERFACE:${installed}>)
-
-    foreach(each ${target} ${target}_static ${target}_shared)
-        string(REPLACE horae_ "" public ${each})
-        set_target_properties(${each} PROPERTIES EXPORT_NAME ${public})
-        add_library(horae::${public} ALIAS ${each})
+    foreach(kind static shared)
+        set(target ${${kind}})
+        target_include_directories(${target} PRIVATE . PUBLIC "$<BUILD_INTERFACE:${arg_HEADERS}>")
+        target_compile_definitions(${target} PRIVATE ${feature_macros})
+        target_compile_options(${target} PRIVATE -pthread -fno-semantic-interposition)
+        target_link_libraries(${target} PUBLIC ${arg_LINK})
+        string(REPLACE horae_ "" public ${plain}_${kind})
+        set_target_properties(${target} PROPERTIES
+            OUTPUT_NAME ${name}
+            EXPORT_NAME ${public}
+            C_STANDARD 11
+            C_EXTENSIONS OFF
+            C_VISIBILITY_PRESET hidden
+            POSITION_INDEPENDENT_CODE ON)
+        add_library(horae::${public} ALIAS ${target})
     endforeach()
+    string(REPLACE horae_ "" public ${plain})
+    add_library(horae::${public} ALIAS ${plain})
 endfunction()
 
 # horae_install_library(NAME HEADERS folders... DESCRIPTION text [REQUIRES pkg-config modules])
 function(horae_install_library name)
     cmake_parse_arguments(arg "" "DESCRIPTION;REQUIRES" HEADERS ${ARGN})
-    string(REPLACE - _ target ${name})
+    horae_name_targets(${name})
     set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME ${name})
 
-    install(TARGETS ${target} ${target}_static ${target}_shared
+    # Once installed, the name with no suffix stands for the shared library.
+    string(REPLACE horae_ "" public ${plain})
+    add_library(${plain}_installed INTERFACE)
+    target_link_libraries(${plain}_installed INTERFACE ${shared})
+    set_target_properties(${plain}_installed PROPERTIES EXPORT_NAME ${public})
+
+    install(TARGETS ${plain}_installed ${static} ${shared}
         EXPORT ${name}
         INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
     list(TRANSFORM arg_HEADERS APPEND /horae)
@@ -107,18 +123,16 @@ function(horae_add_engine engine)
         message(FATAL_ERROR "horae-${engine} ${advice}.")
     endif()
 
-    set(target horae_${engine})
     set(headers ${PROJECT_SOURCE_DIR}/store/${engine}/include)
     file(GLOB sources CONFIGURE_DEPENDS store/${engine}/*.c)
-    horae_add_library(horae-${engine} SOURCES ${sources} HEADERS ${headers})
-    target_link_libraries(${target}_objects PRIVATE ${arg_TARGET})
     # The engine is public because a program calls it too, for its own transactions.
-    foreach(kind static shared)
-        target_link_libraries(${target}_${kind} PUBLIC horae_${kind} ${arg_TARGET})
-    endforeach()
+    horae_add_library(horae-${engine} SOURCES ${sources} HEADERS ${headers} LINK ${arg_TARGET})
+    horae_name_targets(horae-${engine})
+    target_link_libraries(${static} PUBLIC horae::static)
+    target_link_libraries(${shared} PUBLIC horae::shared)
 
     # A program's own run path does not help this library to find libhorae, which is beside it.
-    set_property(TARGET ${target}_shared APPEND PROPERTY INSTALL_RPATH $ORIGIN)
+    set_property(TARGET ${shared} APPEND PROPERTY INSTALL_RPATH $ORIGIN)
 
     if(HORAE_INSTALL)
         horae_install_library(horae-${engine} HEADERS ${headers}
@@ -127,9 +141,5 @@ function(horae_add_engine engine)
         configure_file(tools/cmake/engine.cmake.in horae-${engine}.cmake @ONLY)
         install(FILES ${PROJECT_BINARY_DIR}/horae-${engine}.cmake
             DESTINATION ${package_folder} COMPONENT horae-${engine})
-    elseif(NOT top_level)
-        # A project that fetches horae builds an engine only if it links with it.
-        set_target_properties(${target}_objects ${target}_static ${target}_shared
-            PROPERTIES EXCLUDE_FROM_ALL ON)
     endif()
 endfunction()

@@ -1,6 +1,11 @@
 cmake_minimum_required(VERSION 3.16)
 project(consumer C)
 
+if(SANITIZER)
+    add_compile_options(-fsanitize=${SANITIZER})
+    add_link_options(-fsanitize=${SANITIZER})
+endif()
+
 if(HORAE_URL)
     include(FetchContent)
     FetchContent_Declare(horae GIT_REPOSITORY ${HORAE_URL} GIT_TAG ${HORAE_COMMIT})
@@ -11,6 +16,8 @@ endif()
 
 add_executable(main main.c)
 target_link_libraries(main PRIVATE horae::horae)
+add_executable(main_shared EXCLUDE_FROM_ALL main.c)
+target_link_libraries(main_shared PRIVATE horae::shared)
 
 foreach(engine sqlite postgres)
     add_executable(${engine} ${engine}.c)
