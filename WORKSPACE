@@ -8,6 +8,11 @@ local_repository(
 )
 
 local_repository(
+    name = "rules_shell",
+    path = "tools/offline/rules_shell",
+)
+
+local_repository(
     name = "rules_python",
     path = "tools/offline/rules_python",
 )

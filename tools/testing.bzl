@@ -1,6 +1,7 @@
 """How tests and examples are built."""
 
 load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library", "cc_test")
+load("@rules_shell//shell:sh_test.bzl", "sh_test")
 load(":library.bzl", "COPTS")
 
 def cmocka_tests(name, **kwargs):
@@ -60,7 +61,7 @@ def examples(name, system_libraries = {}, engines = {}):
             tags = tags,
             deps = [name] + engine,
         )
-        native.sh_test(
+        sh_test(
             name = program + "_test",
             size = "small",
             srcs = ["//tools:check-example"],
