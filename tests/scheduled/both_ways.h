@@ -1,4 +1,4 @@
-/* Tests that run twice: on a scheduler with one worker, and on one that the test drives. */
+/* Tests that run twice: on a scheduler with workers, and on one that the test drives. */
 #ifndef HORAE_TESTS_SCHEDULED_BOTH_WAYS_H
 #define HORAE_TESTS_SCHEDULED_BOTH_WAYS_H
 
@@ -6,7 +6,10 @@
 
 static bool driven;
 
+/* Unless the test drives it, the scheduler has one worker, or two if it is wide. */
 #define START_EITHER(...) START(.threads = !driven, .caller_driven = driven, __VA_ARGS__)
+#define START_EITHER_WIDE(...) \
+    START(.threads = driven ? 0 : 2, .caller_driven = driven, __VA_ARGS__)
 
 static inline int choose_driver(void **state)
 {
@@ -41,6 +44,13 @@ static inline void live_in_strides(int64_t seconds, int64_t stride)
     settle();
 }
 
+/* A loop gets a turn each second. */
+static inline void pass(int64_t seconds)
+{
+    live_in_strides(seconds, 1);
+}
+
+/* A loop gets a turn each minute. */
 static inline void live(int64_t seconds)
 {
     live_in_strides(seconds, MINUTE);

@@ -1,7 +1,7 @@
 /* Cron jobs that change: a new schedule, start and end dates, a count, and holidays. */
 #include <stdlib.h>
 
-#include "tests/scheduled/modes.h"
+#include "tests/scheduled/both_ways.h"
 
 #define TENS CRON("*/10 * * * * *")
 #define AFTER(seconds) .after = wall_time(seconds)
@@ -55,7 +55,7 @@ static int64_t next_in_snapshot(const logbook *log)
 static void a_new_cron_keeps_the_future_and_the_counters(void **state)
 {
     (void)state;
-    START_EITHER();
+    START_EITHER_WIDE();
     logbook *const log = JOB(LOG(.errors = "3"), TENS, .max_runs = 4);
     pass(21);
     set_cron(log, "0 0 * * *");
@@ -73,7 +73,7 @@ static void a_new_cron_keeps_the_future_and_the_counters(void **state)
 static void a_new_cron_brings_its_zone(void **state)
 {
     (void)state;
-    START_EITHER();
+    START_EITHER_WIDE();
     logbook *const log = JOB(PLAIN, CRON("0 12 * * *"));
     set_cron(log, "CRON_TZ=Asia/Tokyo 0 12 * * *");
     assert_next(log, 3 * HOUR);
@@ -82,7 +82,7 @@ static void a_new_cron_brings_its_zone(void **state)
 static void a_new_cron_keeps_the_jitter(void **state)
 {
     (void)state;
-    START_EITHER();
+    START_EITHER_WIDE();
     logbook *const log = JOB(PLAIN, CRON("0 1 * * *"), .jitter = horae_minutes(10));
     const int64_t before = next_in_snapshot(log);
     set_cron(log, "0 2 * * *");
@@ -104,7 +104,7 @@ static void a_new_cron_keeps_a_slot_that_is_due(void **state)
 static void a_new_cron_keeps_a_pending_retry(void **state)
 {
     (void)state;
-    START_EITHER();
+    START_EITHER_WIDE();
     logbook *const log = JOB(LOG(.errors = "10"), TENS, .retry = POLICY(STEADY(7)));
     pass(12);
     set_cron(log, "45 * * * * *");
@@ -168,7 +168,7 @@ static void reloading_twice_during_a_long_run_loses_no_slot(void **state)
 static void reloading_the_same_cron_repeats_and_loses_no_slot(void **state)
 {
     (void)state;
-    START_EITHER();
+    START_EITHER_WIDE();
     logbook *const log = JOB(PLAIN, TENS);
     for (int second = 0; second < 30; second++) {
         advance(1);
@@ -182,7 +182,7 @@ static void reloading_the_same_cron_repeats_and_loses_no_slot(void **state)
 static void a_new_cron_leaves_a_paused_job_paused(void **state)
 {
     (void)state;
-    START_EITHER();
+    START_EITHER_WIDE();
     logbook *const log = JOB(PLAIN, TENS);
     assert_ok(horae_series_pause(log->future));
     set_cron(log, "15,45 * * * * *");
@@ -195,7 +195,7 @@ static void a_new_cron_leaves_a_paused_job_paused(void **state)
 static void a_new_cron_keeps_the_dates_and_holidays(void **state)
 {
     (void)state;
-    START_EITHER();
+    START_EITHER_WIDE();
     logbook *const log = JOB(PLAIN, TENS, AFTER(20), UNTIL(50), CLOSED(25, 30));
     set_cron(log, "5/10 * * * * *");
     assert_next(log, 35);
@@ -207,7 +207,7 @@ static void a_new_cron_keeps_the_dates_and_holidays(void **state)
 static void a_refused_cron_changes_nothing(void **state)
 {
     (void)state;
-    START_EITHER();
+    START_EITHER_WIDE();
     logbook *const log = JOB(PLAIN, TENS, UNTIL(20));
     const horae_cron *const daily = utc_cron("0 0 * * *");
     assert_status(horae_series_set_cron(log->future, daily), HORAE_INVALID);
@@ -223,7 +223,7 @@ static void a_refused_cron_changes_nothing(void **state)
 static void after_is_exclusive_and_until_inclusive(void **state)
 {
     (void)state;
-    START_EITHER();
+    START_EITHER_WIDE();
     logbook *const log = JOB(LOG(.errors = "05"), TENS, AFTER(20), UNTIL(40));
     assert_next(log, 30);
     pass(40);
@@ -234,7 +234,7 @@ static void after_is_exclusive_and_until_inclusive(void **state)
 static void a_start_date_survives_a_resume_and_a_step_of_the_clock(void **state)
 {
     (void)state;
-    START_EITHER();
+    START_EITHER_WIDE();
     logbook *const log = JOB(PLAIN, TENS, AFTER(DAY));
     assert_ok(horae_series_pause(log->future));
     assert_ok(horae_series_resume(log->future));
@@ -251,7 +251,7 @@ static void a_start_date_survives_a_resume_and_a_step_of_the_clock(void **state)
 static void slots_since_a_past_start_meet_the_late_rule(void **state)
 {
     (void)state;
-    START_EITHER();
+    START_EITHER_WIDE();
     pass(5);
     logbook *const merged = JOB(PLAIN, CRON("0 12 * * *"), AFTER(-3 * DAY));
     logbook *const caught_up =
@@ -273,7 +273,7 @@ static void slots_since_a_past_start_meet_the_late_rule(void **state)
 static void nothing_past_the_end_date_is_merged(void **state)
 {
     (void)state;
-    START_EITHER();
+    START_EITHER_WIDE();
     logbook *const frozen = JOB(PLAIN, TENS, UNTIL(35));
     logbook *const restarted = JOB(PLAIN, TENS, AFTER(-100), UNTIL(-75));
     jump(100);
@@ -288,7 +288,7 @@ static void nothing_past_the_end_date_is_merged(void **state)
 static void a_job_resumed_past_its_end_date_ends(void **state)
 {
     (void)state;
-    START_EITHER();
+    START_EITHER_WIDE();
     logbook *const log = JOB(PLAIN, TENS, UNTIL(25));
     assert_ok(horae_series_pause(log->future));
     pass(30);
@@ -300,7 +300,7 @@ static void a_job_resumed_past_its_end_date_ends(void **state)
 static void max_runs_counts_ticks_that_ran_in_any_series(void **state)
 {
     (void)state;
-    START_EITHER();
+    START_EITHER_WIDE();
     logbook *const retried =
         JOB(LOG(.errors = "1010"), TENS, .max_runs = 2, .retry = POLICY(STEADY(1)));
     logbook *const delayed = JOB(LOG(.errors = "02"), .trigger = HORAE_TRIGGER_FIXED_DELAY,
@@ -363,7 +363,7 @@ static void a_run_is_not_the_last_while_a_retry_may_follow(void **state)
 static void a_run_out_of_turn_is_no_tick(void **state)
 {
     (void)state;
-    START_EITHER();
+    START_EITHER_WIDE();
     logbook *const log = JOB(PLAIN, TENS, .max_runs = 1);
     assert_ok(horae_series_run_now(log->future));
     pass(20);
@@ -374,7 +374,7 @@ static void a_run_out_of_turn_is_no_tick(void **state)
 static void the_dates_bound_slots_and_not_their_jitter(void **state)
 {
     (void)state;
-    START_EITHER();
+    START_EITHER_WIDE();
     logbook *const log =
         JOB(PLAIN, TENS, AFTER(10), UNTIL(30), .jitter = horae_seconds(9), .seed = 1);
     pass(40);
@@ -385,7 +385,7 @@ static void the_dates_bound_slots_and_not_their_jitter(void **state)
 static void holidays_are_not_run_shown_or_counted(void **state)
 {
     (void)state;
-    START_EITHER();
+    START_EITHER_WIDE();
     logbook *const first = JOB(PLAIN, TENS, AFTER(15), CLOSED(20, 40), .max_runs = 2);
     logbook *const middle = JOB(PLAIN, TENS, .skip = is_closed);
     assert_next(first, 50);
@@ -402,7 +402,7 @@ static void holidays_are_not_run_shown_or_counted(void **state)
 static void a_holiday_is_never_merged_or_missed(void **state)
 {
     (void)state;
-    START_EITHER();
+    START_EITHER_WIDE();
     logbook *const merged = JOB(PLAIN, TENS, CLOSED(30, 40));
     logbook *const caught_up = JOB(PLAIN, TENS, .skip = is_closed, .late = HORAE_LATE_CATCH_UP);
     logbook *const skipped = JOB(PLAIN, TENS, .skip = is_closed, .late = HORAE_LATE_SKIP);
@@ -417,7 +417,7 @@ static void a_holiday_is_never_merged_or_missed(void **state)
 static void the_answer_when_the_slot_comes_decides(void **state)
 {
     (void)state;
-    START_EITHER();
+    START_EITHER_WIDE();
     logbook *const log = JOB(PLAIN, TENS, CLOSED(20, 30));
     pass(5);
     closed_from = 10; /* declared late */
@@ -431,7 +431,7 @@ static void the_answer_when_the_slot_comes_decides(void **state)
 static void a_resume_looks_past_holidays_and_run_now_ignores_them(void **state)
 {
     (void)state;
-    START_EITHER();
+    START_EITHER_WIDE();
     logbook *const log = JOB(PLAIN, TENS, CLOSED(15, 40));
     assert_ok(horae_series_pause(log->future));
     pass(15);
@@ -446,7 +446,7 @@ static void a_resume_looks_past_holidays_and_run_now_ignores_them(void **state)
 static void the_next_time_is_true_after_a_step_of_the_clock(void **state)
 {
     (void)state;
-    START_EITHER();
+    START_EITHER_WIDE();
     logbook *const log = JOB(PLAIN, TENS, CLOSED(-DAY, -DAY + 30));
     set_wall(-DAY + 5);
     settle();
@@ -456,7 +456,7 @@ static void the_next_time_is_true_after_a_step_of_the_clock(void **state)
 static void the_next_time_is_true_while_the_group_is_busy(void **state)
 {
     (void)state;
-    START_EITHER();
+    START_EITHER_WIDE();
     horae_group *group;
     assert_ok(horae_group_create(rig.executor, &(horae_group_options){.ordered = true}, &group));
     JOB(LOG(.errors = "10"), .group = group, .retry = POLICY(STEADY(25)));
@@ -474,7 +474,7 @@ static void the_next_time_is_true_while_the_group_is_busy(void **state)
 static void a_new_cron_with_the_same_slots_brings_its_rule_for_a_step_back(void **state)
 {
     (void)state;
-    START_EITHER();
+    START_EITHER_WIDE();
     logbook *const log = JOB(PLAIN, CRON("*/20 * * * * *"));
     set_cron(log, "0,20,40 0-59 0-23 * * *");
     pass(45);
@@ -486,7 +486,7 @@ static void a_new_cron_with_the_same_slots_brings_its_rule_for_a_step_back(void 
 static void a_holiday_overtakes_no_slot_under_the_skip_rule(void **state)
 {
     (void)state;
-    START_EITHER();
+    START_EITHER_WIDE();
     logbook *const log = JOB(PLAIN, TENS, CLOSED(20, 20), .late = HORAE_LATE_SKIP);
     jump(25);
     settle();
@@ -497,7 +497,7 @@ static void a_holiday_overtakes_no_slot_under_the_skip_rule(void **state)
 static void a_holiday_does_not_part_a_slot_from_its_repeat(void **state)
 {
     (void)state;
-    START_EITHER();
+    START_EITHER_WIDE();
     logbook *const log = JOB(PLAIN, TENS, CLOSED(10, 10));
     pass(25);
     set_wall(5);
@@ -509,7 +509,7 @@ static void a_holiday_does_not_part_a_slot_from_its_repeat(void **state)
 static void a_merged_run_stands_for_a_repeat_behind_a_holiday(void **state)
 {
     (void)state;
-    START_EITHER();
+    START_EITHER_WIDE();
     logbook *const log = JOB(PLAIN, TENS, CLOSED(20, 20));
     pass(35);
     set_wall(5);
@@ -522,7 +522,7 @@ static void a_merged_run_stands_for_a_repeat_behind_a_holiday(void **state)
 static void the_next_time_is_true_after_a_moved_run(void **state)
 {
     (void)state;
-    START_EITHER();
+    START_EITHER_WIDE();
     logbook *const log = JOB(PLAIN, TENS, CLOSED(20, 40));
     assert_ok(horae_future_reschedule(log->future, horae_seconds(3)));
     assert_next(log, 3);
@@ -534,7 +534,7 @@ static void the_next_time_is_true_after_a_moved_run(void **state)
 static void a_paused_job_moves_the_run_that_is_next_then(void **state)
 {
     (void)state;
-    START_EITHER();
+    START_EITHER_WIDE();
     logbook *const log = JOB(PLAIN, TENS, CLOSED(-50, -30));
     assert_ok(horae_series_pause(log->future));
     set_wall(-55);
@@ -548,7 +548,7 @@ static void a_paused_job_moves_the_run_that_is_next_then(void **state)
 static void with_only_holidays_left_there_is_no_run_to_move(void **state)
 {
     (void)state;
-    START_EITHER();
+    START_EITHER_WIDE();
     logbook *const log = JOB(PLAIN, TENS, UNTIL(30), CLOSED(10, 30));
     assert_ok(horae_future_reschedule(log->future, horae_seconds(1)));
     assert_int_equal(next_in_snapshot(log), 0);
@@ -562,7 +562,7 @@ static void with_only_holidays_left_there_is_no_run_to_move(void **state)
 static void a_moved_slot_is_asked_about_when_it_comes(void **state)
 {
     (void)state;
-    START_EITHER();
+    START_EITHER_WIDE();
     logbook *const log = JOB(PLAIN, TENS, CLOSED(0, 0));
     assert_ok(horae_future_reschedule(log->future, horae_seconds(25)));
     closed_to = 10;
@@ -701,7 +701,7 @@ static void a_due_holiday_does_not_put_off_run_now(void **state)
 static void a_job_whose_last_slots_are_holidays_ends(void **state)
 {
     (void)state;
-    START_EITHER();
+    START_EITHER_WIDE();
     logbook *const log = JOB(PLAIN, TENS, UNTIL(40), CLOSED(20, 40));
     pass(10);
     assert_true(horae_future_is_done(log->future) || next_in_snapshot(log) == 0);
@@ -712,7 +712,7 @@ static void a_job_whose_last_slots_are_holidays_ends(void **state)
 static void a_skip_that_refuses_everything_hangs_nobody(void **state)
 {
     (void)state;
-    START_EITHER();
+    START_EITHER_WIDE();
     logbook *const log = JOB(PLAIN, CRON("* * * * * *"), CLOSED(INT64_MIN, INT64_MAX));
     assert_int_equal(next_in_snapshot(log), 0);
     pass(5);
@@ -752,7 +752,7 @@ static bool cancel_own_job(void *arg, horae_wall_time slot)
 static void skip_may_cancel_its_own_job(void **state)
 {
     (void)state;
-    START_EITHER();
+    START_EITHER_WIDE();
     logbook *const log = JOB(PLAIN, TENS, .skip = cancel_own_job);
     pass(20);
     assert_outcome(log->future, HORAE_CANCELLED);
@@ -761,7 +761,7 @@ static void skip_may_cancel_its_own_job(void **state)
 static void options_that_do_not_fit_are_refused(void **state)
 {
     (void)state;
-    START_EITHER();
+    START_EITHER_WIDE();
     const horae_cron *const cron = utc_cron("0 0 * * *");
     const horae_job_options bad[] = {
         {.max_runs = 1},
@@ -964,44 +964,42 @@ static void a_series_does_not_outlive_a_call_that_came_after_its_last_run(void *
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        rig_test(a_new_cron_keeps_the_future_and_the_counters),
-        rig_test(a_new_cron_brings_its_zone),
-        rig_test(a_new_cron_keeps_the_jitter),
-        rig_test(a_new_cron_keeps_a_pending_retry),
-        rig_test(reloading_the_same_cron_repeats_and_loses_no_slot),
-        rig_test(a_new_cron_leaves_a_paused_job_paused),
-        rig_test(a_new_cron_keeps_the_dates_and_holidays),
-        rig_test(a_refused_cron_changes_nothing),
-        rig_test(after_is_exclusive_and_until_inclusive),
-        rig_test(a_start_date_survives_a_resume_and_a_step_of_the_clock),
-        rig_test(slots_since_a_past_start_meet_the_late_rule),
-        rig_test(nothing_past_the_end_date_is_merged),
-        rig_test(a_job_resumed_past_its_end_date_ends),
-        rig_test(max_runs_counts_ticks_that_ran_in_any_series),
-        rig_test(calls_in_the_last_run_are_too_late),
-        rig_test(a_run_is_not_the_last_while_a_retry_may_follow),
-        rig_test(a_run_out_of_turn_is_no_tick),
-        rig_test(the_dates_bound_slots_and_not_their_jitter),
-        rig_test(holidays_are_not_run_shown_or_counted),
-        rig_test(a_holiday_is_never_merged_or_missed),
-        rig_test(the_answer_when_the_slot_comes_decides),
-        rig_test(a_resume_looks_past_holidays_and_run_now_ignores_them),
-        rig_test(the_next_time_is_true_after_a_step_of_the_clock),
-        rig_test(the_next_time_is_true_while_the_group_is_busy),
-        rig_test(a_new_cron_with_the_same_slots_brings_its_rule_for_a_step_back),
-        rig_test(a_holiday_overtakes_no_slot_under_the_skip_rule),
-        rig_test(a_holiday_does_not_part_a_slot_from_its_repeat),
-        rig_test(a_merged_run_stands_for_a_repeat_behind_a_holiday),
-        rig_test(the_next_time_is_true_after_a_moved_run),
-        rig_test(a_paused_job_moves_the_run_that_is_next_then),
-        rig_test(with_only_holidays_left_there_is_no_run_to_move),
-        rig_test(a_moved_slot_is_asked_about_when_it_comes),
-        rig_test(a_job_whose_last_slots_are_holidays_ends),
-        rig_test(a_skip_that_refuses_everything_hangs_nobody),
-        rig_test(skip_may_cancel_its_own_job),
-        rig_test(options_that_do_not_fit_are_refused),
-    };
-    const struct CMUnitTest in_one_mode[] = {
+        both_ways(a_new_cron_keeps_the_future_and_the_counters),
+        both_ways(a_new_cron_brings_its_zone),
+        both_ways(a_new_cron_keeps_the_jitter),
+        both_ways(a_new_cron_keeps_a_pending_retry),
+        both_ways(reloading_the_same_cron_repeats_and_loses_no_slot),
+        both_ways(a_new_cron_leaves_a_paused_job_paused),
+        both_ways(a_new_cron_keeps_the_dates_and_holidays),
+        both_ways(a_refused_cron_changes_nothing),
+        both_ways(after_is_exclusive_and_until_inclusive),
+        both_ways(a_start_date_survives_a_resume_and_a_step_of_the_clock),
+        both_ways(slots_since_a_past_start_meet_the_late_rule),
+        both_ways(nothing_past_the_end_date_is_merged),
+        both_ways(a_job_resumed_past_its_end_date_ends),
+        both_ways(max_runs_counts_ticks_that_ran_in_any_series),
+        both_ways(calls_in_the_last_run_are_too_late),
+        both_ways(a_run_is_not_the_last_while_a_retry_may_follow),
+        both_ways(a_run_out_of_turn_is_no_tick),
+        both_ways(the_dates_bound_slots_and_not_their_jitter),
+        both_ways(holidays_are_not_run_shown_or_counted),
+        both_ways(a_holiday_is_never_merged_or_missed),
+        both_ways(the_answer_when_the_slot_comes_decides),
+        both_ways(a_resume_looks_past_holidays_and_run_now_ignores_them),
+        both_ways(the_next_time_is_true_after_a_step_of_the_clock),
+        both_ways(the_next_time_is_true_while_the_group_is_busy),
+        both_ways(a_new_cron_with_the_same_slots_brings_its_rule_for_a_step_back),
+        both_ways(a_holiday_overtakes_no_slot_under_the_skip_rule),
+        both_ways(a_holiday_does_not_part_a_slot_from_its_repeat),
+        both_ways(a_merged_run_stands_for_a_repeat_behind_a_holiday),
+        both_ways(the_next_time_is_true_after_a_moved_run),
+        both_ways(a_paused_job_moves_the_run_that_is_next_then),
+        both_ways(with_only_holidays_left_there_is_no_run_to_move),
+        both_ways(a_moved_slot_is_asked_about_when_it_comes),
+        both_ways(a_job_whose_last_slots_are_holidays_ends),
+        both_ways(a_skip_that_refuses_everything_hangs_nobody),
+        both_ways(skip_may_cancel_its_own_job),
+        both_ways(options_that_do_not_fit_are_refused),
         rig_test(a_new_cron_keeps_a_slot_that_is_due),
         rig_test(every_change_of_cron_keeps_the_slots_that_are_due),
         rig_test(each_backlog_is_merged_by_itself),
@@ -1028,7 +1026,5 @@ int main(void)
         rig_test(a_due_holiday_does_not_put_off_run_now),
         rig_test(nor_does_it_with_decades_to_catch_up_on),
     };
-    int failures = 0;
-    run_in_both_modes(tests, failures);
-    return failures + cmocka_run_group_tests(in_one_mode, NULL, NULL);
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,7 +1,7 @@
 /* Runs that end when a future does, under a scheduler's retries, timeouts, series and groups. */
 #include <string.h>
 
-#include "tests/scheduled/modes.h"
+#include "tests/scheduled/both_ways.h"
 
 enum { MANY = 100000 };
 
@@ -55,7 +55,7 @@ static int close_requests(void **state)
 static void a_backoff_counts_from_the_futures_failure(void **state)
 {
     (void)state;
-    START_EITHER();
+    START_EITHER_WIDE();
     logbook *const log = RETRY(SENDER, STEADY(10));
     pass(5);
     assert_int_equal(info_of(log).state, HORAE_JOB_RUNNING);
@@ -77,7 +77,7 @@ static void a_backoff_counts_from_the_futures_failure(void **state)
 static void whoever_completes_an_attempt_can_steer_the_retry(void **state)
 {
     (void)state;
-    START_EITHER();
+    START_EITHER_WIDE();
     logbook *const log = RETRY(SENDER, STEADY(1), .max_attempts = 9);
     pass(1);
     horae_run_retry_after(requests[0].run, horae_seconds(30));
@@ -111,7 +111,7 @@ static void send_and_refuse_retry(logbook *log, horae_run *run)
 static void so_can_a_continuation(void **state)
 {
     (void)state;
-    START_EITHER();
+    START_EITHER_WIDE();
     logbook *const log = RETRY(LOG(.during = send_and_refuse_retry), STEADY(1));
     settle();
     answer(0, 404);
@@ -121,7 +121,7 @@ static void so_can_a_continuation(void **state)
 static void a_run_timeout_cancels_the_future_and_fails_the_attempt(void **state)
 {
     (void)state;
-    START_EITHER();
+    START_EITHER_WIDE();
     logbook *const log = JOB(SENDER, .run_timeout = horae_seconds(5),
                              .retry = POLICY(STEADY(10), .max_attempts = 2));
     pass(4);
@@ -137,7 +137,7 @@ static void a_run_timeout_cancels_the_future_and_fails_the_attempt(void **state)
 static void an_answered_attempts_timeout_does_not_reach_the_next(void **state)
 {
     (void)state;
-    START_EITHER();
+    START_EITHER_WIDE();
     logbook *const log = RETRY(SENDER, STEADY(1), .attempt_timeout = horae_seconds(5));
     pass(2);
     answer(0, 1);
@@ -149,7 +149,7 @@ static void an_answered_attempts_timeout_does_not_reach_the_next(void **state)
 static void a_total_timeout_cancels_the_future(void **state)
 {
     (void)state;
-    START_EITHER();
+    START_EITHER_WIDE();
     logbook *const log = RETRY(SENDER, STEADY(1), .total_timeout = horae_seconds(5));
     pass(5);
     assert_outcome(requests[0].future, HORAE_CANCELLED);
@@ -160,7 +160,7 @@ static void a_total_timeout_cancels_the_future(void **state)
 static void a_fixed_delay_counts_from_the_futures_end(void **state)
 {
     (void)state;
-    START_EITHER();
+    START_EITHER_WIDE();
     logbook *const log = with_delay(SENDER, 0, 10);
     pass(25);
     answer(0, 4);
@@ -175,7 +175,7 @@ static void a_fixed_delay_counts_from_the_futures_end(void **state)
 static void a_series_never_overlaps_itself(void **state)
 {
     (void)state;
-    START_EITHER();
+    START_EITHER_WIDE();
     logbook *const log = on_cron(SENDER, "*/10 * * * * *");
     pass(45);
     answer(0, 0);
@@ -194,7 +194,7 @@ static void a_series_never_overlaps_itself(void **state)
 static void each_result_of_a_series_is_destroyed_once(void **state)
 {
     (void)state;
-    START_EITHER();
+    START_EITHER_WIDE();
     static atomic_int destroyed[3];
     logbook *const log = JOB(SENDER, EVERY(1), .max_runs = 3);
     for (int i = 0; i < 3; i++) {
@@ -214,7 +214,7 @@ static void it_keeps_its_place_in_a_group(void **state)
 {
     const horae_group_options kinds[] = {{.limit = 1}, {.ordered = true}};
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {
-        START_EITHER();
+        START_EITHER_WIDE();
         assert_ok(horae_group_create(rig.executor, &kinds[i], &group));
         JOB(SENDER, .group = group);
         logbook *const second = JOB(SENDER, .group = group);
@@ -239,7 +239,7 @@ static void note_end(void *context, const horae_run_info *run)
 static void hooks_and_statistics_wait_for_the_future(void **state)
 {
     (void)state;
-    START_EITHER(.hooks.after_run = note_end);
+    START_EITHER_WIDE(.hooks.after_run = note_end);
     once(SENDER, 0);
     settle();
     horae_stats stats = horae_executor_stats(rig.executor);
@@ -255,7 +255,7 @@ static void hooks_and_statistics_wait_for_the_future(void **state)
 static void shutdown_waits_for_it_and_arms_no_retry(void **state)
 {
     (void)state;
-    START_EITHER();
+    START_EITHER_WIDE();
     logbook *const logs[] = {once(SENDER, 0),
                              JOB(SENDER, .delay = horae_seconds(1), .retry = POLICY(STEADY(1)))};
     pass(1);
@@ -271,7 +271,7 @@ static void shutdown_waits_for_it_and_arms_no_retry(void **state)
 static void a_run_timeout_still_holds_after_shutdown(void **state)
 {
     (void)state;
-    START_EITHER();
+    START_EITHER_WIDE();
     logbook *const log = JOB(SENDER, .run_timeout = horae_seconds(5));
     settle();
     horae_executor_shutdown(rig.executor);
@@ -282,7 +282,7 @@ static void a_run_timeout_still_holds_after_shutdown(void **state)
 static void shutdown_now_stops_it_and_does_not_count_it_as_dropped(void **state)
 {
     (void)state;
-    START_EITHER();
+    START_EITHER_WIDE();
     logbook *const log = once(SENDER, 0);
     settle();
     assert_int_equal(horae_executor_shutdown_now(rig.executor), 0);
@@ -332,7 +332,7 @@ static void destroying_a_threaded_one_waits_for_them(void **state)
 static void a_hundred_thousand_attempts_are_in_flight_on_one_thread(void **state)
 {
     (void)state;
-    START(.caller_driven = driven, .threads = !driven);
+    START_EITHER();
     const horae_job_options options = {.retry = POLICY(.max_attempts = 1),
                                        .run_timeout = horae_seconds(5)};
     for (int i = 0; i < MANY; i++)
@@ -349,7 +349,7 @@ static void a_hundred_thousand_attempts_are_in_flight_on_one_thread(void **state
     assert_int_equal(stats.largest_threads, !driven);
 }
 
-#define request_test(test) cmocka_unit_test_teardown(test, close_requests)
+#define request_test(test) both_ways_then(test, close_requests)
 
 int main(void)
 {
@@ -369,12 +369,9 @@ int main(void)
         request_test(a_run_timeout_still_holds_after_shutdown),
         request_test(shutdown_now_stops_it_and_does_not_count_it_as_dropped),
         request_test(a_hundred_thousand_attempts_are_in_flight_on_one_thread),
+        cmocka_unit_test_teardown(destroying_a_driven_scheduler_cancels_the_futures,
+                                  close_requests),
+        cmocka_unit_test_teardown(destroying_a_threaded_one_waits_for_them, close_requests),
     };
-    const struct CMUnitTest in_one_mode[] = {
-        request_test(destroying_a_driven_scheduler_cancels_the_futures),
-        request_test(destroying_a_threaded_one_waits_for_them),
-    };
-    int failures = cmocka_run_group_tests(in_one_mode, NULL, NULL);
-    run_in_both_modes(tests, failures);
-    return failures;
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }

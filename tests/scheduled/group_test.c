@@ -1,5 +1,5 @@
 /* Groups on a scheduler: triggers, retries, rates and scale. */
-#include "tests/scheduled/modes.h"
+#include "tests/scheduled/both_ways.h"
 
 enum { MANY = 100000 };
 
@@ -39,7 +39,7 @@ static logbook *hold(horae_group *group, int64_t seconds)
 static void every_trigger_joins_the_line_as_it_falls_due(void **state)
 {
     (void)state;
-    START_EITHER();
+    START_EITHER_WIDE();
     horae_group *const group = GROUP(.ordered = true);
     hold(group, 10);
     logbook *const last_first[] = {
@@ -66,7 +66,7 @@ static void every_trigger_joins_the_line_as_it_falls_due(void **state)
 static void a_task_that_is_not_due_holds_no_turn_but_is_waited_for(void **state)
 {
     (void)state;
-    START_EITHER();
+    START_EITHER_WIDE();
     horae_group *const group = GROUP(.ordered = true);
     logbook *const later = JOB(PLAIN, .group = group, IN(5));
     logbook *const now = add(group);
@@ -88,7 +88,7 @@ static void *schedule_elsewhere(void *log)
 static void the_order_is_that_of_the_deadlines_even_if_nobody_was_looking(void **state)
 {
     (void)state;
-    START(.caller_driven = driven, .threads = !driven);
+    START_EITHER();
     horae_group *const group = GROUP(.ordered = true);
     once(LOG(.takes = driven ? 0 : 20), 0);
     logbook *logs[5];
@@ -106,7 +106,7 @@ static void the_order_is_that_of_the_deadlines_even_if_nobody_was_looking(void *
 static void a_series_takes_a_turn_for_each_tick(void **state)
 {
     (void)state;
-    START_EITHER();
+    START_EITHER_WIDE();
     horae_group *const group = GROUP(.ordered = true);
     logbook *const series =
         JOB(LOG(.errors = "10"), .group = group, EVERY(10), .retry = POLICY(STEADY(3)));
@@ -121,7 +121,7 @@ static void a_series_takes_a_turn_for_each_tick(void **state)
 static void ticks_that_pass_in_the_line_meet_the_late_rule(void **state)
 {
     (void)state;
-    START_EITHER();
+    START_EITHER_WIDE();
     horae_group *const group = GROUP(.ordered = true);
     hold(group, 35);
     logbook *const merged = JOB(PLAIN, .group = group, EVERY(10), IN(10));
@@ -138,7 +138,7 @@ static void ticks_that_pass_in_the_line_meet_the_late_rule(void **state)
 static void no_limit_is_held_between_attempts(void **state)
 {
     (void)state;
-    START_EITHER();
+    START_EITHER_WIDE();
     horae_group *const host = GROUP(.limit = 1);
     horae_group *const customer = GROUP(.ordered = true, .parent = host);
     hold(customer, 10);
@@ -152,7 +152,7 @@ static void no_limit_is_held_between_attempts(void **state)
 static void cancelling_a_retry_passes_its_turn_on(void **state)
 {
     (void)state;
-    START_EITHER();
+    START_EITHER_WIDE();
     horae_group *const group = GROUP(.ordered = true);
     logbook *const first = hold(group, 10);
     logbook *const second = add(group);
@@ -165,7 +165,7 @@ static void cancelling_a_retry_passes_its_turn_on(void **state)
 static void a_task_leaves_the_line_when_paused_moved_or_ended(void **state)
 {
     (void)state;
-    START_EITHER();
+    START_EITHER_WIDE();
     horae_group *const group = GROUP(.ordered = true);
     hold(group, 10);
     logbook *const paused = JOB(PLAIN, .group = group, EVERY(15));
@@ -188,7 +188,7 @@ static void a_task_leaves_the_line_when_paused_moved_or_ended(void **state)
 static void waiting_uses_no_attempt_and_no_timeout(void **state)
 {
     (void)state;
-    START_EITHER();
+    START_EITHER_WIDE();
     horae_group *const group = GROUP(RATE(30));
     add(group);
     logbook *const log =
@@ -217,7 +217,7 @@ static void assert_next_starts(horae_group *group, int count, const int64_t *sta
 static void a_rate_saves_up_its_burst_and_no_more(void **state)
 {
     (void)state;
-    START_EITHER();
+    START_EITHER_WIDE();
     horae_group *const group = GROUP(RATE(10), .burst = 3);
     assert_next_starts(group, 5, (const int64_t[]){0, 0, 0, 10, 20});
     assert_next_starts(group, 4, (const int64_t[]){100, 100, 100, 110});
@@ -227,7 +227,7 @@ static void a_rate_saves_up_its_burst_and_no_more(void **state)
 static void each_attempt_and_each_tick_takes_a_start(void **state)
 {
     (void)state;
-    START_EITHER();
+    START_EITHER_WIDE();
     logbook *const retry =
         JOB(LOG(.errors = "1"), .group = GROUP(RATE(10)), .retry = POLICY(STEADY(1)));
     logbook *const series = JOB(PLAIN, .group = GROUP(RATE(10)), EVERY(3));
@@ -239,7 +239,7 @@ static void each_attempt_and_each_tick_takes_a_start(void **state)
 static void nested_rates_are_taken_together(void **state)
 {
     (void)state;
-    START_EITHER();
+    START_EITHER_WIDE();
     horae_group *const host = GROUP(RATE(4));
     horae_group *const slow = GROUP(RATE(10), .parent = host);
     logbook *const logs[] = {add(slow), add(slow), add(host), add(host)};
@@ -253,7 +253,7 @@ static void nested_rates_are_taken_together(void **state)
 static void a_cancelled_task_takes_no_start(void **state)
 {
     (void)state;
-    START_EITHER();
+    START_EITHER_WIDE();
     horae_group *const group = GROUP(RATE(10));
     logbook *const logs[] = {add(group), add(group), add(group)};
     pass(5);
@@ -265,7 +265,7 @@ static void a_cancelled_task_takes_no_start(void **state)
 static void a_start_is_taken_only_when_a_thread_is_free(void **state)
 {
     (void)state;
-    START(.caller_driven = driven, .threads = !driven);
+    START_EITHER();
     horae_group *const group = GROUP(RATE(10));
     once(LOG(.takes = driven ? 0 : 25), 0);
     logbook *const logs[] = {add(group), add(group), add(group)};
@@ -284,7 +284,7 @@ static bool before_half_past(void *arg, horae_wall_time slot)
 static void a_skipped_slot_takes_no_start(void **state)
 {
     (void)state;
-    START_EITHER();
+    START_EITHER_WIDE();
     horae_group *const group = GROUP(RATE(100), .ordered = true);
     JOB(PLAIN, .group = group, CRON("*/10 * * * * *"), .skip = before_half_past);
     logbook *const log = JOB(PLAIN, .group = group, IN(25));
@@ -295,7 +295,7 @@ static void a_skipped_slot_takes_no_start(void **state)
 static void a_run_out_of_turn_obeys_the_group(void **state)
 {
     (void)state;
-    START_EITHER();
+    START_EITHER_WIDE();
     horae_group *const group = GROUP(.ordered = true);
     hold(group, 10);
     logbook *const log = JOB(PLAIN, .group = group, CRON("0 0 * * *"));
@@ -307,7 +307,7 @@ static void a_run_out_of_turn_obeys_the_group(void **state)
 static void a_retry_that_runs_out_of_time_in_the_line_gives_up_its_turn(void **state)
 {
     (void)state;
-    START_EITHER();
+    START_EITHER_WIDE();
     horae_group *const group = GROUP(RATE(10), .ordered = true);
     logbook *const first = JOB(LOG(.errors = "1"), .group = group,
                                .retry = POLICY(STEADY(1), .total_timeout = horae_seconds(5)));
@@ -320,7 +320,7 @@ static void a_retry_that_runs_out_of_time_in_the_line_gives_up_its_turn(void **s
 static void a_cancel_reaches_tasks_in_every_state(void **state)
 {
     (void)state;
-    START_EITHER();
+    START_EITHER_WIDE();
     horae_group *const group = GROUP(.ordered = true, RATE(1));
     logbook *const logs[] = {hold(group, 10), add(group), JOB(PLAIN, .group = group, IN(50)),
                              JOB(PLAIN, .group = group, CRON("0 0 * * *")),
@@ -337,7 +337,7 @@ static void a_cancel_reaches_tasks_in_every_state(void **state)
 static void shutdown_waits_for_a_rate_and_destroy_does_not(void **state)
 {
     (void)state;
-    START_EITHER();
+    START_EITHER_WIDE();
     horae_group *const group = GROUP(RATE(10), .ordered = true);
     logbook *const logs[] = {add(group), add(group), add(group), add(group)};
     horae_executor_shutdown(rig.executor);
@@ -351,7 +351,7 @@ static void shutdown_waits_for_a_rate_and_destroy_does_not(void **state)
 static void destroy_runs_a_backlog_that_needs_no_clock(void **state)
 {
     (void)state;
-    START_EITHER();
+    START_EITHER_WIDE();
     horae_group *const group = GROUP(.ordered = true, .parent = GROUP(RATE(10), .burst = 3));
     logbook *const logs[] = {add(group), add(group), add(group)};
     destroy_scheduler();
@@ -364,7 +364,7 @@ static void destroy_runs_a_backlog_that_needs_no_clock(void **state)
 static void tasks_that_wait_for_a_rate_fill_the_scheduler_and_are_dropped(void **state)
 {
     (void)state;
-    START_EITHER(.max_pending = 2);
+    START_EITHER_WIDE(.max_pending = 2);
     horae_group *const group = GROUP(RATE(10));
     add(group);
     settle();
@@ -380,7 +380,7 @@ static void tasks_that_wait_for_a_rate_fill_the_scheduler_and_are_dropped(void *
 static void a_foreign_group_or_a_bad_rate_is_refused(void **state)
 {
     (void)state;
-    START_EITHER();
+    START_EITHER_WIDE();
     horae_scheduler *const other = new_scheduler((horae_scheduler_options){0});
     logbook *const log = PLAIN;
     const horae_job_options options = {.group = GROUP(.limit = 1)};
@@ -395,7 +395,7 @@ static void a_foreign_group_or_a_bad_rate_is_refused(void **state)
 static void a_huge_rate_does_not_wrap_around(void **state)
 {
     (void)state;
-    START_EITHER();
+    START_EITHER_WIDE();
     horae_group *const never = GROUP(.interval = HORAE_FOREVER);
     pass(1);
     logbook *const logs[] = {add(never), add(never)};
@@ -408,7 +408,7 @@ static void a_huge_rate_does_not_wrap_around(void **state)
 static void a_hundred_thousand_groups_are_ordinary(void **state)
 {
     (void)state;
-    START_EITHER();
+    START_EITHER_WIDE();
     const int threads = thread_count();
     horae_group *const host = GROUP(.limit = 2);
     const int64_t before = allocated_bytes();
@@ -428,7 +428,7 @@ static void a_hundred_thousand_groups_are_ordinary(void **state)
 static void a_backlog_of_a_hundred_thousand_is_cancelled(void **state)
 {
     (void)state;
-    START_EITHER();
+    START_EITHER_WIDE();
     horae_group *const group = GROUP(.ordered = true);
     hold(group, 10);
     for (int i = 1; i < MANY; i++)
@@ -448,7 +448,7 @@ static void wait_for_first_group(logbook *log, horae_run *run)
 static void a_wait_for_a_delayed_task_does_not_hold_up_the_clock(void **state)
 {
     (void)state;
-    START_EITHER();
+    START_EITHER_WIDE();
     JOB(PLAIN, .group = GROUP(.limit = 0), IN(5));
     logbook *const waiter = once(LOG(.during = wait_for_first_group), 0);
     pass(5);
@@ -456,7 +456,7 @@ static void a_wait_for_a_delayed_task_does_not_hold_up_the_clock(void **state)
     assert_status((horae_status)waiter->record.error, driven ? HORAE_DEADLOCK : HORAE_OK);
 }
 
-#define group_test(test) cmocka_unit_test_teardown(test, close_groups)
+#define group_test(test) both_ways_then(test, close_groups)
 
 int main(void)
 {
@@ -488,7 +488,5 @@ int main(void)
         group_test(a_backlog_of_a_hundred_thousand_is_cancelled),
         group_test(a_wait_for_a_delayed_task_does_not_hold_up_the_clock),
     };
-    int failures = 0;
-    run_in_both_modes(tests, failures);
-    return failures;
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,7 +1,7 @@
 /* What hooks, statistics and a job's row say about runs. */
 #include <stdlib.h>
 
-#include "tests/scheduled/modes.h"
+#include "tests/scheduled/both_ways.h"
 
 /* What one hook was told, call by call. */
 typedef struct {
@@ -52,7 +52,7 @@ static horae_hooks noting(void)
 static void hooks_see_how_late_each_trigger_was(void **state)
 {
     (void)state;
-    START_EITHER(.hooks = noting());
+    START_EITHER_WIDE(.hooks = noting());
     once(PLAIN, 5);
     at_wall(PLAIN, 15);
     JOB(LOG(.errors = "1"), CRON("25 * * * * *"));
@@ -70,7 +70,7 @@ static void hooks_see_how_late_each_trigger_was(void **state)
 static void a_retry_is_due_after_its_backoff(void **state)
 {
     (void)state;
-    START_EITHER(.hooks = noting());
+    START_EITHER_WIDE(.hooks = noting());
     pass(1);
     RETRY(LOG(.errors = "10"), STEADY(5));
     settle();
@@ -83,7 +83,7 @@ static void a_retry_is_due_after_its_backoff(void **state)
 static void a_run_is_due_when_it_was_asked_for_or_moved_to(void **state)
 {
     (void)state;
-    START_EITHER(.hooks = noting());
+    START_EITHER_WIDE(.hooks = noting());
     logbook *const series = at_rate(PLAIN, 100, 100);
     assert_ok(horae_future_reschedule(once(PLAIN, 3)->future, horae_seconds(4)));
     assert_ok(horae_future_reschedule(on_cron(PLAIN, "0 0 * * *")->future, horae_seconds(5)));
@@ -101,7 +101,7 @@ static void a_run_is_due_when_it_was_asked_for_or_moved_to(void **state)
 static void each_tick_that_is_caught_up_on_has_its_own_due_time(void **state)
 {
     (void)state;
-    START_EITHER(.hooks = noting(), .late = HORAE_LATE_CATCH_UP);
+    START_EITHER_WIDE(.hooks = noting(), .late = HORAE_LATE_CATCH_UP);
     pass(25);
     JOB(PLAIN, CRON("*/10 * * * * *"), .after = wall_time(5));
     pass(5);
@@ -118,7 +118,7 @@ static bool is_first_slot(void *arg, horae_wall_time slot)
 static void a_slot_after_a_holiday_is_due_at_its_own_time(void **state)
 {
     (void)state;
-    START_EITHER(.hooks = noting());
+    START_EITHER_WIDE(.hooks = noting());
     JOB(PLAIN, CRON("*/10 * * * * *"), .skip = is_first_slot);
     jump(23);
     settle();
@@ -128,7 +128,7 @@ static void a_slot_after_a_holiday_is_due_at_its_own_time(void **state)
 static void a_tick_after_skipped_ones_is_due_at_its_own_time(void **state)
 {
     (void)state;
-    START_EITHER(.hooks = noting(), .late = HORAE_LATE_SKIP);
+    START_EITHER_WIDE(.hooks = noting(), .late = HORAE_LATE_SKIP);
     at_rate(PLAIN, 10, 10);
     jump(40);
     settle();
@@ -138,7 +138,7 @@ static void a_tick_after_skipped_ones_is_due_at_its_own_time(void **state)
 static void a_wait_for_a_group_is_lateness(void **state)
 {
     (void)state;
-    START_EITHER(.hooks = noting());
+    START_EITHER_WIDE(.hooks = noting());
     horae_group *group;
     const horae_group_options options = {.ordered = true, .interval = horae_seconds(10)};
     assert_ok(horae_group_create(rig.executor, &options, &group));
@@ -155,7 +155,7 @@ static void a_wait_for_a_group_is_lateness(void **state)
 static void a_task_reported_as_it_is_dropped_has_no_times(void **state)
 {
     (void)state;
-    START_EITHER(.hooks = noting());
+    START_EITHER_WIDE(.hooks = noting());
     pass(1);
     assert_ok(
         horae_schedule_retry(rig.scheduler, body_of(LOG(.errors = "1")), POLICY(STEADY(5)), NULL));
@@ -190,7 +190,7 @@ static void a_plain_pool_shows_its_queue_wait_and_counts_its_runs(void **state)
 static void statistics_count_each_run_of_a_series_and_a_retry(void **state)
 {
     (void)state;
-    START_EITHER();
+    START_EITHER_WIDE();
     on_cron(LOG(.errors = "1"), "* * * * * *");
     RETRY(LOG(.errors = "110"), STEADY(1));
     horae_future_cancel(once(PLAIN, 1)->future);
@@ -208,7 +208,7 @@ static void statistics_count_each_run_of_a_series_and_a_retry(void **state)
 static void missed_ticks_are_those_merged_or_skipped(void **state)
 {
     (void)state;
-    START_EITHER();
+    START_EITHER_WIDE();
     static const uint64_t missed[] = {
         [HORAE_LATE_MERGE] = 3, [HORAE_LATE_CATCH_UP] = 0, [HORAE_LATE_SKIP] = 4};
     logbook *logs[COUNT_OF(missed)][2];
@@ -232,7 +232,7 @@ static void missed_ticks_are_those_merged_or_skipped(void **state)
 static void a_streak_counts_ticks_and_a_success_ends_it(void **state)
 {
     (void)state;
-    START_EITHER();
+    START_EITHER_WIDE();
     logbook *const log =
         JOB(LOG(.errors = "111110"), EVERY(10), .retry = POLICY(STEADY(5), .max_attempts = 2));
     static const uint64_t streaks[] = {0, 1, 1, 2, 2, 0};
@@ -246,7 +246,7 @@ static void a_streak_counts_ticks_and_a_success_ends_it(void **state)
 static void a_future_gives_its_row_of_the_snapshot(void **state)
 {
     (void)state;
-    START_EITHER();
+    START_EITHER_WIDE();
     logbook *const logs[] = {once(LOG(.name = "one-shot"), 100), at_wall(PLAIN, 100),
                              at_rate(LOG(.name = "rate", .errors = "4"), 1, 2),
                              RETRY(LOG(.errors = "1"), STEADY(50)), on_cron(PLAIN, "* * * * * *")};
@@ -280,7 +280,7 @@ static void look_at_self(logbook *log, horae_run *run)
 static void only_a_live_task_on_a_scheduler_has_a_row(void **state)
 {
     (void)state;
-    START_EITHER();
+    START_EITHER_WIDE();
     horae_job_info info;
     logbook *const log = once(LOG(.during = look_at_self), 1);
     logbook *const follower = PLAIN;
@@ -321,25 +321,21 @@ static void structs_keep_their_first_layout(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        rig_test(hooks_see_how_late_each_trigger_was),
-        rig_test(a_retry_is_due_after_its_backoff),
-        rig_test(a_run_is_due_when_it_was_asked_for_or_moved_to),
-        rig_test(each_tick_that_is_caught_up_on_has_its_own_due_time),
-        rig_test(a_slot_after_a_holiday_is_due_at_its_own_time),
-        rig_test(a_tick_after_skipped_ones_is_due_at_its_own_time),
-        rig_test(a_wait_for_a_group_is_lateness),
-        rig_test(a_task_reported_as_it_is_dropped_has_no_times),
-        rig_test(statistics_count_each_run_of_a_series_and_a_retry),
-        rig_test(missed_ticks_are_those_merged_or_skipped),
-        rig_test(a_streak_counts_ticks_and_a_success_ends_it),
-        rig_test(a_future_gives_its_row_of_the_snapshot),
-        rig_test(only_a_live_task_on_a_scheduler_has_a_row),
-    };
-    const struct CMUnitTest with_no_scheduler[] = {
+        both_ways(hooks_see_how_late_each_trigger_was),
+        both_ways(a_retry_is_due_after_its_backoff),
+        both_ways(a_run_is_due_when_it_was_asked_for_or_moved_to),
+        both_ways(each_tick_that_is_caught_up_on_has_its_own_due_time),
+        both_ways(a_slot_after_a_holiday_is_due_at_its_own_time),
+        both_ways(a_tick_after_skipped_ones_is_due_at_its_own_time),
+        both_ways(a_wait_for_a_group_is_lateness),
+        both_ways(a_task_reported_as_it_is_dropped_has_no_times),
+        both_ways(statistics_count_each_run_of_a_series_and_a_retry),
+        both_ways(missed_ticks_are_those_merged_or_skipped),
+        both_ways(a_streak_counts_ticks_and_a_success_ends_it),
+        both_ways(a_future_gives_its_row_of_the_snapshot),
+        both_ways(only_a_live_task_on_a_scheduler_has_a_row),
         rig_test(a_plain_pool_shows_its_queue_wait_and_counts_its_runs),
         cmocka_unit_test(structs_keep_their_first_layout),
     };
-    int failures = cmocka_run_group_tests(with_no_scheduler, NULL, NULL);
-    run_in_both_modes(tests, failures);
-    return failures;
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }

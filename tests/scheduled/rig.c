@@ -204,6 +204,13 @@ bool is_readable(int fd)
     return poll(&wanted, 1, 0) == 1 && wanted.revents == POLLIN;
 }
 
+horae_job_info info_of(const logbook *log)
+{
+    horae_job_info info;
+    assert_ok(horae_future_info(log->future, &info));
+    return info;
+}
+
 void check_values(const int64_t *actual, int count, int64_t unit, const int64_t *expected,
                   int expected_count, const char *file, int line)
 {

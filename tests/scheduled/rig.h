@@ -91,6 +91,7 @@ void set_wall(int64_t since_origin);
 void suspend(int64_t seconds);
 size_t run_due(size_t limit);
 bool is_readable(int fd);
+horae_job_info info_of(const logbook *log);
 
 /* Assert how many values were logged, and each one. */
 #define assert_values(values, count, unit, ...)                       \

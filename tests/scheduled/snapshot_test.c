@@ -26,7 +26,7 @@ static const horae_job_info *look_up(const logbook *log)
     return NULL;
 }
 
-static horae_job_info info_of(const logbook *log)
+static horae_job_info row_of(const logbook *log)
 {
     const horae_job_info *const info = look_up(log);
     assert_non_null(info);
@@ -88,20 +88,20 @@ static void a_series_is_followed_through_every_state_under_one_id(void **state)
                              .delay = horae_seconds(10), .retry = POLICY(STEADY(5)));
     const uint64_t id = horae_future_id(log->future);
     advance(11);
-    horae_job_info info = info_of(log);
+    horae_job_info info = row_of(log);
     assert_int_equal(info.state, HORAE_JOB_RUNNING);
     assert_int_equal(info.next_due.unix_ns, 0);
     assert_wall(info.last_start, 10);
     assert_int_equal(info.runs, 0);
 
     advance(3);
-    info = info_of(log);
+    info = row_of(log);
     assert_int_equal(info.state, HORAE_JOB_RETRYING);
     assert_wall(info.next_due, 18);
     assert_int_equal(info.last_duration.ns, 3 * SECOND);
 
     advance(10);
-    info = info_of(log);
+    info = row_of(log);
     assert_int_equal(info.state, HORAE_JOB_WAITING);
     assert_wall(info.next_due, 110);
     assert_wall(info.last_start, 18);
@@ -111,7 +111,7 @@ static void a_series_is_followed_through_every_state_under_one_id(void **state)
     assert_int_equal(info.last_error, 7);
 
     assert_ok(horae_series_pause(log->future));
-    info = info_of(log);
+    info = row_of(log);
     assert_int_equal(info.state, HORAE_JOB_PAUSED);
     assert_int_equal(info.next_due.unix_ns, 0);
     assert_int_equal(info.id, id);
@@ -129,11 +129,11 @@ static void a_plain_timer_keeps_its_id_and_nobody_inherits_it(void **state)
     const uint64_t id = horae_future_id(log->future);
     assert_int_not_equal(id, 0);
     assert_ok(horae_future_reschedule(log->future, HORAE_FOREVER));
-    assert_int_equal(info_of(log).next_due.unix_ns, 0);
+    assert_int_equal(row_of(log).next_due.unix_ns, 0);
     assert_ok(horae_future_reschedule(log->future, horae_seconds(2)));
     advance(3);
-    assert_int_equal(info_of(log).state, HORAE_JOB_RUNNING);
-    assert_wall(info_of(log).last_start, 2);
+    assert_int_equal(row_of(log).state, HORAE_JOB_RUNNING);
+    assert_wall(row_of(log).last_start, 2);
     advance(4);
     assert_null(look_up(log));
     assert_int_equal(horae_future_id(log->future), id);
@@ -150,14 +150,14 @@ static void next_due_follows_jitter_steps_moves_and_run_now(void **state)
     logbook *const delay = once(PLAIN, 10);
     const int64_t due = wall_time(0).unix_ns + horae_future_delay(cron->future).ns;
     set_wall(MINUTE);
-    assert_int_equal(info_of(cron).next_due.unix_ns, due);
-    assert_wall(info_of(delay).next_due, 70);
+    assert_int_equal(row_of(cron).next_due.unix_ns, due);
+    assert_wall(row_of(delay).next_due, 70);
     assert_ok(horae_future_reschedule(cron->future, horae_seconds(5)));
-    assert_wall(info_of(cron).next_due, 65);
+    assert_wall(row_of(cron).next_due, 65);
     assert_ok(horae_series_pause(cron->future));
     assert_ok(horae_series_run_now(cron->future));
-    assert_int_equal(info_of(cron).state, HORAE_JOB_WAITING);
-    assert_wall(info_of(cron).next_due, 60);
+    assert_int_equal(row_of(cron).state, HORAE_JOB_WAITING);
+    assert_wall(row_of(cron).next_due, 60);
 }
 
 static void *start_busy_series(void *arg)
