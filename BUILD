@@ -25,7 +25,10 @@ cc_library(
     linkopts = ["-pthread"],
     linkstatic = True,
     visibility = ["//visibility:public"],
-    deps = [":public_headers"],
+    deps = [
+        ":cpp_header",
+        ":public_headers",
+    ],
 )
 
 # Durable jobs. Each of these brings :horae with it, and needs its engine's library on the machine.
@@ -56,4 +59,11 @@ cc_library(
         "//tests:__pkg__",
     ],
     deps = ["//%s:public_headers" % folder for folder in FOLDERS],
+)
+
+# Apart from the rest, so that a change to it rebuilds none of the C tests.
+cc_library(
+    name = "cpp_header",
+    hdrs = ["include/horae/horae.hpp"],
+    deps = [":public_headers"],
 )
