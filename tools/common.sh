@@ -21,6 +21,7 @@ done
 C_FLAGS=(-std=c11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -D_TIME_BITS=64 -fvisibility=hidden
     -iquote . -iquote bench/harness "${INCLUDES[@]}" -isystem /usr/include/postgresql)
 mapfile -t WARNINGS < <(grep '^build ' .bazelrc | grep -oP -- '--c(only)?opt=\K-W\S+')
+mapfile -t CXX_WARNINGS < <(grep '^build ' .bazelrc | grep -oP -- '--copt=\K-W\S+')
 
 die() {
     echo "$*" >&2

@@ -137,6 +137,15 @@ template <class Callable> struct closure {
 /* What horae::call takes for a C function's parameter. */
 template <class T> using parameter = std::conditional_t<std::is_same_v<T, horae_task>, task &&, T>;
 
+/* What it passes on for that parameter. */
+template <class T, class Argument> T pass(Argument &argument, const horae_task &offered)
+{
+    if constexpr (std::is_same_v<T, horae_task>)
+        return offered;
+    else
+        return std::forward<T>(argument);
+}
+
 // clang-format off
 inline void dispose(horae_clock *clock) { horae_clock_destroy(clock); }
 inline void dispose(horae_cron *cron) { horae_cron_destroy(cron); }
@@ -201,14 +210,6 @@ class task
     template <class... Parameters>
     friend horae_status call(horae_status (*)(Parameters...), detail::parameter<Parameters>...);
 
-    template <class T> T pass(detail::parameter<T> argument) const
-    {
-        if constexpr (std::is_same_v<T, horae_task>)
-            return owned_;
-        else
-            return argument;
-    }
-
     horae_task owned_;
 };
 
@@ -225,15 +226,16 @@ template <class... Parameters>
 {
     static_assert((std::is_same_v<Parameters, horae_task> + ... + 0) == 1,
                   "horae::call is for a function that takes one horae_task");
-    /* Once accepted, the task may destroy whatever holds `given`, so that is emptied first. */
+    /* The task can end before the call returns. That frees its name, which a rejection hook may yet
+     * read, and may destroy whatever holds `given`. So neither is used once it is accepted. */
     task &given = std::get<task &>(std::tie(arguments...));
-    task offered = std::move(given);
-    const horae_status status = function(
-        offered.pass<Parameters>(std::forward<detail::parameter<Parameters>>(arguments))...);
-    if (status == HORAE_OK)
-        offered.owned_ = {};
-    else
-        given = std::move(offered);
+    const std::string name = given.owned_.name ? given.owned_.name : "";
+    const horae_task owned = std::exchange(given.owned_, {});
+    horae_task offered = owned;
+    offered.name = owned.name ? name.c_str() : nullptr;
+    const horae_status status = function(detail::pass<Parameters>(arguments, offered)...);
+    if (status != HORAE_OK)
+        given.owned_ = owned;
     return status;
 }
 

@@ -99,6 +99,25 @@ static void each_rejection_policy_destroys_both(void **)
     }
 }
 
+static void a_rejection_hook_may_end_the_task_and_then_read_its_name(void **)
+{
+    static std::string seen;
+    probe record;
+    horae_scheduler_options options{};
+    options.max_pending = 1;
+    options.rejection = HORAE_REJECT_CUSTOM;
+    options.hooks.rejected = [](void *, const horae_rejected_task *rejected) {
+        rejected->task.cleanup(rejected->task.arg);
+        seen = rejected->task.name;
+        return HORAE_OK;
+    };
+    rig rig(options);
+    assert_ok(horae::call(horae_schedule, rig.scheduler.get(), record.lambda(), 1s, nullptr));
+    assert_ok(horae::call(horae_execute, rig.executor(), {record.lambda(), "late"}));
+    assert_probe(record, 0, 1);
+    assert_string_equal(seen.c_str(), "late");
+}
+
 static void a_shutdown_destroys_the_dropped_and_the_refused(void **)
 {
     probe dropped, refused;
@@ -258,6 +277,7 @@ int main()
         cmocka_unit_test(a_named_lambda_is_copied),
         cmocka_unit_test(a_cancel_destroys_it),
         cmocka_unit_test(each_rejection_policy_destroys_both),
+        cmocka_unit_test(a_rejection_hook_may_end_the_task_and_then_read_its_name),
         cmocka_unit_test(a_shutdown_destroys_the_dropped_and_the_refused),
         cmocka_unit_test(a_task_that_is_taken_back_can_run_elsewhere),
         cmocka_unit_test(a_task_that_is_never_submitted_destroys_it),

@@ -1,0 +1,49 @@
+/* Only compiled, by .ci/steps/headers: as it is, and with each WRONG statement that must not be. */
+#include <horae/horae.hpp>
+
+#include <memory>
+
+using namespace std::chrono_literals;
+
+static_assert(std::is_trivial_v<horae_duration> && std::is_standard_layout_v<horae_duration>);
+static_assert(std::is_trivial_v<horae_job_options> && std::is_aggregate_v<horae_job_options>);
+static_assert(sizeof(horae_duration) == sizeof(int64_t));
+static_assert(alignof(horae_duration) == alignof(horae_wall_time));
+
+constexpr horae_duration whole = HORAE_MINUTES_INIT(1), fraction = HORAE_SECONDS_INIT(0.5);
+static_assert(whole.ns == horae_duration(1min).ns && fraction.ns == horae_duration(0.5s).ns);
+static_assert(horae_duration{}.ns == 0 && horae_job_options{}.run_timeout.ns == 0);
+static_assert(horae_duration(std::chrono::duration<unsigned>(1)).ns == 1000000000);
+static_assert(horae_duration(std::chrono::duration<uint64_t, std::pico>(1)).ns == 1);
+static_assert(horae_duration(std::chrono::duration<float>(1.0F)).ns == 1000000000);
+
+#if __cplusplus >= 202002L
+#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
+constexpr horae_job_options designated{.delay = HORAE_MS_INIT(1), .period = {}, .run_timeout = 2ms};
+static_assert(designated.delay.ns == 1000000 && designated.run_timeout.ns == 2000000);
+static_assert(designated.period.ns == 0 && designated.jitter.ns == 0);
+static_assert(horae::wall_time(std::chrono::sys_days(std::chrono::days(1))).unix_ns ==
+              86400000000000);
+#endif
+
+horae_status use(horae_scheduler *scheduler, horae_executor *pool);
+
+horae_status use(horae_scheduler *scheduler, horae_executor *pool)
+{
+    horae_job_options options{};
+    options.delay = horae_seconds(0.5);
+    options.period = {};
+    options.jitter = HORAE_MS_INIT(5);
+    options.run_timeout = HORAE_FOREVER;
+    options.run_timeout = 60s;
+
+    horae::handle<horae_future> future;
+    horae::task task = [count = std::make_unique<int>()](horae_run *) mutable { return ++*count; };
+#ifdef WRONG
+    WRONG;
+#endif
+    const horae_status status = horae::call(horae_submit, pool, std::move(task), future.out());
+    if (status != HORAE_OK)
+        return status;
+    return horae::call(horae_schedule_job, scheduler, {[] {}, "name"}, &options, nullptr);
+}
