@@ -53,7 +53,12 @@ list(TRANSFORM folders APPEND "/include" OUTPUT_VARIABLE include_patterns)
 file(GLOB sources CONFIGURE_DEPENDS ${source_patterns} base/${system}/*.c)
 file(GLOB include_folders CONFIGURE_DEPENDS include ${include_patterns})
 
+include(tools/cmake/optional.cmake)
 include(tools/cmake/library.cmake)
+if(HORAE_INSTALL)
+    include(tools/cmake/manual.cmake)
+endif()
+
 horae_add_library(horae SOURCES ${sources} HEADERS ${include_folders} LINK ${system_libraries})
 
 horae_add_engine(sqlite
@@ -72,8 +77,6 @@ endif()
 horae_install_library(horae HEADERS ${include_folders} DESCRIPTION "${PROJECT_DESCRIPTION}")
 write_basic_package_version_file(horae-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(FILES tools/cmake/horae-config.cmake ${PROJECT_BINARY_DIR}/horae-config-version.cmake
-    DESTINATION ${package_folder} COMPONENT horae)
-
-if(top_level)
-    include(tools/cmake/debian.cmake)
-endif()
+    DESTINATION ${package_folder} COMPONENT horae-dev)
+install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright COMPONENT licences)
+install(FILES NOTICE DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT licences)

@@ -1,5 +1,5 @@
 # How each of horae's libraries is built and installed. A library's name is also that of its
-# pkg-config module, its install component and its Debian package.
+# pkg-config module. Its install components are NAME, which programs need to run, and NAME-dev.
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/horae)
 
@@ -67,7 +67,7 @@ endfunction()
 function(horae_install_library name)
     cmake_parse_arguments(arg "" "DESCRIPTION;REQUIRES" HEADERS ${ARGN})
     horae_name_targets(${name})
-    set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME ${name})
+    set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME ${name}-dev)
 
     # Once installed, the name with no suffix stands for the shared library.
     string(REPLACE horae_ "" public ${plain})
@@ -77,12 +77,15 @@ function(horae_install_library name)
 
     install(TARGETS ${plain}_installed ${static} ${shared}
         EXPORT ${name}
+        LIBRARY COMPONENT ${name} NAMELINK_COMPONENT ${name}-dev
         INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
     list(TRANSFORM arg_HEADERS APPEND /horae)
     install(DIRECTORY ${arg_HEADERS} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
     install(EXPORT ${name} NAMESPACE horae:: FILE ${name}-targets.cmake
         DESTINATION ${package_folder})
-    horae_install_licence(${name})
+    if(TARGET horae_manual)
+        install(DIRECTORY ${manual_folder}/${name}/ DESTINATION ${CMAKE_INSTALL_MANDIR}/man3)
+    endif()
 
     # The module finds the headers relative to itself, so `cmake --install --prefix` works.
     file(RELATIVE_PATH lib_to_include ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
@@ -93,12 +96,6 @@ function(horae_install_library name)
     install(FILES ${PROJECT_BINARY_DIR}/${name}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 endfunction()
 
-function(horae_install_licence name)
-    string(REGEX REPLACE "horae$" ${name} folder ${CMAKE_INSTALL_DOCDIR})
-    install(FILES ${PROJECT_SOURCE_DIR}/LICENSE DESTINATION ${folder} RENAME copyright
-        COMPONENT ${name})
-endfunction()
-
 # horae_add_engine(ENGINE PACKAGE name VERSION oldest TARGET imported MODULE name DEBIAN name)
 #
 # Adds the library horae-ENGINE from store/ENGINE, as the option HORAE_<ENGINE> says. The other
@@ -106,21 +103,10 @@ endfunction()
 function(horae_add_engine engine)
     cmake_parse_arguments(arg "" "PACKAGE;VERSION;TARGET;MODULE;DEBIAN" "" ${ARGN})
     string(TOUPPER HORAE_${engine} option)
-    if(NOT DEFINED ${option})
-        set(${option} AUTO CACHE STRING "Build horae-${engine}: ON, OFF, or AUTO for if it can be")
-    endif()
-    if(NOT ${option})
-        return()
-    endif()
-
-    find_package(${arg_PACKAGE} ${arg_VERSION} QUIET)
     set(advice "needs the headers of ${arg_PACKAGE} ${arg_VERSION} or later (${arg_DEBIAN} on Debian)")
-    string(TOUPPER "${${option}}" wanted)
-    if(NOT ${arg_PACKAGE}_FOUND AND wanted STREQUAL "AUTO")
-        message(STATUS "Leaving out horae-${engine}, which ${advice}")
+    horae_find_for(${option} horae-${engine} "${advice}" ${arg_PACKAGE} ${arg_VERSION})
+    if(NOT wanted)
         return()
-    elseif(NOT ${arg_PACKAGE}_FOUND)
-        message(FATAL_ERROR "horae-${engine} ${advice}.")
     endif()
 
     set(headers ${PROJECT_SOURCE_DIR}/store/${engine}/include)
@@ -140,6 +126,6 @@ function(horae_add_engine engine)
             REQUIRES "horae = ${PROJECT_VERSION}, ${arg_MODULE} >= ${arg_VERSION}")
         configure_file(tools/cmake/engine.cmake.in horae-${engine}.cmake @ONLY)
         install(FILES ${PROJECT_BINARY_DIR}/horae-${engine}.cmake
-            DESTINATION ${package_folder} COMPONENT horae-${engine})
+            DESTINATION ${package_folder} COMPONENT horae-${engine}-dev)
     endif()
 endfunction()

@@ -1,0 +1,21 @@
+# horae_find_for(OPTION PART ADVICE PACKAGE find_package arguments...)
+#
+# Looks for the package that an optional part needs, and sets `wanted` if the part is to be built.
+# OPTION is ON, OFF or AUTO. ADVICE goes on from the part's name to say what it needs.
+macro(horae_find_for option part advice package)
+    if(NOT DEFINED ${option})
+        set(${option} AUTO CACHE STRING "Build ${part}: ON, OFF, or AUTO for if it can be")
+    endif()
+    set(wanted OFF)
+    if(${option})
+        find_package(${package} ${ARGN} QUIET)
+        string(TOUPPER "${${option}}" choice)
+        if(${package}_FOUND)
+            set(wanted ON)
+        elseif(choice STREQUAL "AUTO")
+            message(STATUS "Leaving out ${part}, which ${advice}")
+        else()
+            message(FATAL_ERROR "${option} is on, but ${part} ${advice}.")
+        endif()
+    endif()
+endmacro()
