@@ -16,6 +16,7 @@ set(top_level OFF)
 if(CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR AND NOT DEFINED MESON_PRELOAD_FILE)
     set(top_level ON)
 endif()
+option(HORAE_PORTABLE "On Linux, use the back end for macOS and the BSDs" OFF)
 option(HORAE_INSTALL "Install horae's libraries, headers and package files" ${top_level})
 
 # Inside another project, only what that project links with or installs is built.
@@ -29,12 +30,21 @@ if(top_level AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_C_FLAGS MATCHES "(^| )-O")
     set(CMAKE_BUILD_TYPE RelWithDebInfo)
 endif()
 
+# The BSDs have tree.h. Homebrew keeps libbsd's where a compiler does not look unless it is told.
 include(CheckIncludeFile)
-check_include_file(bsd/sys/tree.h HORAE_HAVE_LIBBSD)
-if(NOT HORAE_HAVE_LIBBSD)
-    unset(HORAE_HAVE_LIBBSD CACHE)
-    message(FATAL_ERROR "horae needs libbsd's headers to build: install libbsd-dev "
-        "(Debian, Ubuntu, Alpine) or libbsd-devel (Fedora).")
+check_include_file(sys/tree.h HORAE_HAVE_TREE_H)
+if(APPLE)
+    find_path(HORAE_LIBBSD_INCLUDE_DIR bsd/sys/tree.h)
+endif()
+if(HORAE_LIBBSD_INCLUDE_DIR)
+    include_directories(SYSTEM ${HORAE_LIBBSD_INCLUDE_DIR})
+elseif(NOT HORAE_HAVE_TREE_H)
+    check_include_file(bsd/sys/tree.h HORAE_HAVE_LIBBSD)
+    if(NOT HORAE_HAVE_LIBBSD)
+        unset(HORAE_HAVE_LIBBSD CACHE)
+        message(FATAL_ERROR "horae needs libbsd's headers to build: install libbsd-dev "
+            "(Debian, Ubuntu, Alpine), libbsd-devel (Fedora) or libbsd (Homebrew).")
+    endif()
 endif()
 
 # Some 32-bit processors, such as armel and PowerPC, leave 64-bit atomics to libatomic.
@@ -47,7 +57,10 @@ if(NOT HORAE_HAVE_INLINE_ATOMICS)
 endif()
 
 set(folders base futures queues cron delayqueue executor scheduled store)
-set(system linux) # the folder of base that implements base/system.h
+set(system posix) # the folder of base that implements base/system.h
+if(CMAKE_SYSTEM_NAME STREQUAL Linux AND NOT HORAE_PORTABLE)
+    set(system linux)
+endif()
 list(TRANSFORM folders APPEND "/*.c" OUTPUT_VARIABLE source_patterns)
 list(TRANSFORM folders APPEND "/include" OUTPUT_VARIABLE include_patterns)
 file(GLOB sources CONFIGURE_DEPENDS ${source_patterns} base/${system}/*.c)

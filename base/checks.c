@@ -9,7 +9,7 @@
 
 #ifdef HORAE_CHECKED
 static _Thread_local uint64_t held; /* a count for each rank, in one byte each */
-_Static_assert(HR_RANK_PROCESS < sizeof held, "a rank has no byte");
+_Static_assert(HR_RANK_SYSTEM < sizeof held, "a rank has no byte");
 
 void hr_check_failed(const char *condition, const char *file, int line)
 {

@@ -16,6 +16,7 @@ typedef enum {
     HR_RANK_STOP,      /* a stop token */
     HR_RANK_CLOCK,     /* a manual clock */
     HR_RANK_PROCESS,   /* tables that the whole process shares */
+    HR_RANK_SYSTEM,    /* what implements system.h */
 } hr_rank;
 
 #ifdef HORAE_CHECKED

@@ -24,8 +24,7 @@ static void in_child(void)
 {
     hr_generation++;
     /* The threads that waited for the lock are gone. */
-    atomic_store_explicit(&hr_process_lock.contenders, 0, memory_order_relaxed);
-    atomic_store_explicit(&hr_process_lock.has_lookout, false, memory_order_relaxed);
+    hr_process_lock = (hr_mutex){.state = HR_LOCKED, .rank = HR_RANK_PROCESS};
     after_fork();
 }
 

@@ -5,11 +5,10 @@ static void ring(hr_alarm *alarm)
     hr_system_poller_raise(HR_CONTAINER(alarm, hr_poller, alarm)->system);
 }
 
-bool hr_poller_open(hr_poller *poller, horae_clock *clock)
+horae_status hr_poller_open(hr_poller *poller, horae_clock *clock, const atomic_size_t *wall_jobs)
 {
     *poller = (hr_poller){.clock = clock, .alarm = {.ring = ring}};
-    poller->system = hr_system_poller_open(!clock, &poller->fd);
-    return poller->system != NULL;
+    return hr_system_poller_open(clock ? NULL : wall_jobs, &poller->system, &poller->fd);
 }
 
 void hr_poller_close(hr_poller *poller)
@@ -19,9 +18,15 @@ void hr_poller_close(hr_poller *poller)
     hr_system_poller_close(poller->system);
 }
 
-bool hr_poller_watch(const hr_poller *poller, int fd)
+void hr_poller_resume(const hr_poller *poller)
 {
-    return hr_system_poller_watch(poller->system, fd);
+    if (!poller->clock)
+        hr_system_poller_resume(poller->system);
+}
+
+bool hr_poller_include(const hr_poller *poller, const hr_poller *other)
+{
+    return hr_system_poller_include(poller->system, other->system);
 }
 
 void hr_poller_set(hr_poller *poller, int64_t time)

@@ -1,8 +1,10 @@
-/* All that horae needs from the operating system beyond POSIX. Each system implements this header
- * in a folder of its own, such as base/linux, and the build compiles one of those folders. */
+/* All that horae needs from the operating system and POSIX does not simply give. base/linux
+ * implements it with Linux's own calls, and base/posix for every other system. The build compiles
+ * one of those folders. */
 #ifndef HORAE_BASE_SYSTEM_H
 #define HORAE_BASE_SYSTEM_H
 
+#include <horae/status.h>
 #include <limits.h>
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -14,11 +16,10 @@
 typedef _Atomic uint32_t hr_futex;
 
 /* Sleeps if `*word` is `expected`, until woken, signalled, or for no reason. False once `until`
- * has passed on the system's monotonic clock. If the system refuses, this says so once on stderr
- * and sleeps for up to a millisecond instead. */
+ * has passed on the system's monotonic clock. If the system refuses, this naps instead. */
 bool hr_futex_wait(hr_futex *word, uint32_t expected, int64_t until);
 
-/* The same, without the kernel's timer slack, which by default makes a sleep 50 us late. The
+/* The same, without Linux's timer slack, which by default makes a sleep 50 us late. The
  * thread gets its slack back before this returns, so tasks and their children never see it. */
 bool hr_futex_wait_punctually(hr_futex *word, uint32_t expected, int64_t until);
 
@@ -28,16 +29,22 @@ void hr_futex_wake(hr_futex *word);
 
 /* ---- The wall clock. It steps when it is set, and when the machine resumes from suspend. ---- */
 
-/* How long the machine has been suspended since it booted. Only a suspend changes the number. */
+/* How long the machine has been suspended so far. Only a suspend changes the number, and any step
+ * forward where the system cannot tell the two apart. May take hr_process_lock. */
 int64_t hr_time_suspended(void);
 
 typedef struct hr_wall_watch hr_wall_watch;
 
-/* NULL if descriptors or memory ran out. */
-hr_wall_watch *hr_wall_watch_open(void);
+/* `*jobs` counts those that need to hear of steps. A system that does not report steps looks for
+ * them once a second, but only while that is above zero. NULL if descriptors or memory ran out. */
+hr_wall_watch *hr_wall_watch_open(const atomic_size_t *jobs);
 void hr_wall_watch_close(hr_wall_watch *watch);
 
-/* Blocks until the wall clock steps, which returns true, or until it is interrupted. */
+/* Call when `*jobs` has risen from zero. */
+void hr_wall_watch_resume(hr_wall_watch *watch);
+
+/* Blocks until the wall clock steps, which returns true, or until it is interrupted, or for no
+ * reason. */
 bool hr_wall_watch_await(hr_wall_watch *watch);
 void hr_wall_watch_interrupt(hr_wall_watch *watch);
 
@@ -45,26 +52,28 @@ void hr_wall_watch_interrupt(hr_wall_watch *watch);
 
 typedef struct hr_system_poller hr_system_poller;
 
-/* Stores the descriptor in `*fd`. One that is not `timed` follows neither of the system's clocks.
- * NULL if descriptors or memory ran out. */
-hr_system_poller *hr_system_poller_open(bool timed, int *fd);
+/* Stores the descriptor in `*fd`. With `wall_jobs`, which is as for a wall watch, it is timed: it
+ * follows the system's clocks. It can fail with HORAE_NO_MEMORY or HORAE_NO_THREAD. */
+horae_status hr_system_poller_open(const atomic_size_t *wall_jobs, hr_system_poller **made,
+                                   int *fd);
 void hr_system_poller_close(hr_system_poller *poller);
-bool hr_system_poller_watch(hr_system_poller *poller, int fd);
+bool hr_system_poller_include(hr_system_poller *poller, hr_system_poller *other);
 void hr_system_poller_clear(hr_system_poller *poller);
 
 /* Makes the descriptor readable at once. Any thread may call it. */
 void hr_system_poller_raise(hr_system_poller *poller);
 
-/* These two are only for a timed one. */
+/* These three are only for a timed one. */
 void hr_system_poller_set(hr_system_poller *poller, int64_t time);
 bool hr_system_poller_stepped(hr_system_poller *poller);
+void hr_system_poller_resume(hr_system_poller *poller);
 
 /* ---- Hearing of writes to files, without opening them ---- */
 
 typedef struct hr_file_watch hr_file_watch;
 
-/* It hears nothing of a file that does not exist, or that the system will not watch. The other two
- * take the NULL that this returns if memory ran out. */
+/* It hears nothing of a file that does not exist, or that the system will not watch. NULL is a
+ * watch that hears nothing at all. */
 hr_file_watch *hr_file_watch_open(const char *const paths[], size_t count);
 void hr_file_watch_close(hr_file_watch *watch);
 
@@ -79,7 +88,10 @@ typedef struct {
     unsigned long words[HR_MOST_CPUS / HR_CPUS_PER_WORD]; /* one bit a CPU, lowest first */
 } hr_cpu_set;
 
-/* How many CPUs it may run on. At least 1. One system call; never allocates. */
+/* Whether a thread can be given a nice value and CPUs of its own. */
+extern const bool hr_threads_have_nice_and_cpus;
+
+/* How many CPUs it may run on. At least 1. Never allocates. */
 unsigned hr_cpus_allowed(void);
 
 /* The same, limited by the process's CPU quota, rounded up. At least 1. */
@@ -114,9 +126,8 @@ void hr_thread_set_name(const char *name);
 /* Differs between calls and between processes, forked ones too. Not for secrets. */
 uint64_t hr_random_seed(void);
 
-/* The same whenever a program of this name runs on this machine, also after a reboot. It differs
- * between machines, and between containers that have host names of their own. Reads a file. */
-uint64_t hr_program_seed(void);
+/* Without its folder. */
+const char *hr_program_name(void);
 
 /* Whether it has rights that its starter lacks, as a set-user-ID program does. It must then not
  * trust its environment. */

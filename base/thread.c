@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/options.h"
 
@@ -17,6 +18,10 @@ const char *hr_thread_options_check(const horae_thread_options *options)
         return "thread.nice must be from -20 to 19";
     if ((options->cpus == NULL) != (options->cpu_count == 0))
         return "thread.cpus and thread.cpu_count must be set together";
+    if (options->nice != 0 && !hr_threads_have_nice_and_cpus)
+        return "thread.nice is only for Linux";
+    if (options->cpus && !hr_threads_have_nice_and_cpus)
+        return "thread.cpus is only for Linux";
     for (size_t i = 0; i < options->cpu_count; i++)
         if (options->cpus[i] >= HR_MOST_CPUS)
             return "thread.cpus must hold CPU numbers below 8192";
@@ -104,7 +109,10 @@ static int set_stack_size(pthread_attr_t *attributes, size_t asked)
     size_t size = asked;
     if (!asked)
         pthread_attr_getstacksize(attributes, &size);
-    return pthread_attr_setstacksize(attributes, size > least ? size : least);
+    size = size > least ? size : least;
+    /* macOS takes only whole pages. */
+    const size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    return pthread_attr_setstacksize(attributes, (size + page - 1) / page * page);
 }
 
 static bool create(hr_thread *thread)

@@ -30,3 +30,10 @@ int64_t hr_system_lead(clockid_t clock, _Atomic int64_t *kept)
     atomic_store_explicit(kept, best.least, memory_order_relaxed);
     return best.least;
 }
+
+void hr_nap(int64_t until)
+{
+    const int64_t left = hr_subtract(until, hr_now());
+    const struct timespec length = hr_timespec(hr_min(hr_max(left, 0), HR_MS));
+    nanosleep(&length, NULL);
+}

@@ -50,11 +50,19 @@ static inline int64_t hr_system_time(clockid_t clock)
     return (int64_t)now.tv_sec * HR_SECOND + now.tv_nsec;
 }
 
-/* The system's monotonic clock. */
+/* The system's monotonic clock, which stands still during a suspend. */
 static inline int64_t hr_now(void)
 {
+#ifdef __APPLE__
+    return hr_system_time(CLOCK_UPTIME_RAW);
+#else
     return hr_system_time(CLOCK_MONOTONIC);
+#endif
 }
+
+/* Sleeps for a millisecond, or until `until` if that is sooner. It stands in for a wait that the
+ * system refused: callers try again at once, so that must still take time. */
+void hr_nap(int64_t until);
 
 /* How far `clock` is ahead of the monotonic clock; never too much. It is the same number from one
  * step of `clock` to the next. `*kept` starts at zero, and is for this function alone. */

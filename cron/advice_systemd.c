@@ -22,9 +22,10 @@ static bool has(hr_text text, const char *part)
 /* Takes what follows the last `separator`, and the separator; all of the text if there is none. */
 static hr_text take_last(hr_text *text, char separator)
 {
-    const char *found = memrchr(text->at, separator, hr_text_length(*text));
-    const hr_text part = {found ? found + 1 : text->at, text->end};
-    text->end = found ? found : text->at;
+    hr_text part = {text->end, text->end};
+    while (part.at > text->at && part.at[-1] != separator)
+        part.at--;
+    text->end = part.at > text->at ? part.at - 1 : text->at;
     return part;
 }
 

@@ -20,7 +20,7 @@ struct hr_rules {
 typedef struct {
     dev_t device;
     ino_t inode;
-    struct timespec changed;
+    time_t changed;
 } file_stamp;
 
 /* hr_process_lock guards all but `path`, which never changes. */
@@ -179,17 +179,16 @@ static file_stamp stamp_of(const char *path)
     enum { COARSEST_SECONDS = 2 };
     const int64_t now = hr_system_time(CLOCK_REALTIME) / HR_SECOND;
     struct stat file;
-    if (stat(path, &file) != 0 || (file.st_ctim.tv_sec >= now - COARSEST_SECONDS &&
-                                   file.st_ctim.tv_sec <= now + COARSEST_SECONDS))
+    if (stat(path, &file) != 0 ||
+        (file.st_ctime >= now - COARSEST_SECONDS && file.st_ctime <= now + COARSEST_SECONDS))
         return (file_stamp){0};
-    return (file_stamp){file.st_dev, file.st_ino, file.st_ctim};
+    return (file_stamp){file.st_dev, file.st_ino, file.st_ctime};
 }
 
 static bool is_unchanged(file_stamp before, file_stamp now)
 {
     return now.inode != 0 && now.inode == before.inode && now.device == before.device &&
-           now.changed.tv_sec == before.changed.tv_sec &&
-           now.changed.tv_nsec == before.changed.tv_nsec;
+           now.changed == before.changed;
 }
 
 static void reload(hr_zone_source *source, file_stamp before)

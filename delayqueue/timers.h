@@ -16,8 +16,7 @@
 #ifndef HORAE_DELAYQUEUE_TIMERS_H
 #define HORAE_DELAYQUEUE_TIMERS_H
 
-#include <bsd/sys/tree.h>
-
+#include "base/bsd.h"
 #include "delayqueue/sort.h"
 
 enum { HR_HINTS = 8192 };

@@ -13,9 +13,9 @@
 #ifndef HORAE_FUTURES_TASK_H
 #define HORAE_FUTURES_TASK_H
 
-#include <bsd/sys/queue.h>
 #include <horae/future.h>
 
+#include "base/bsd.h"
 #include "base/entry.h"
 #include "base/fork.h"
 #include "base/prefetch.h"

@@ -6,8 +6,9 @@
 #ifndef HORAE_SCHEDULED_JITTER_H
 #define HORAE_SCHEDULED_JITTER_H
 
-#include <bsd/sys/tree.h>
 #include <horae/job.h>
+
+#include "base/bsd.h"
 
 /* A job's place among those just like it. Starts zeroed. */
 typedef struct hr_twin {

@@ -13,6 +13,8 @@ static hr_lane *lane_of(const hr_job *job)
 void hr_job_tidy_up(hr_job *job, horae_scheduler *scheduler)
 {
     hr_twin_leave(&job->twin);
+    if (job->on_wall)
+        atomic_fetch_sub(&scheduler->wall_jobs, 1);
     if (job->zoned)
         atomic_fetch_sub(&scheduler->zoned_jobs, 1); /* see hr_check_zones */
     hr_trigger_destroy(&job->series.trigger);

@@ -39,6 +39,7 @@ typedef struct {
     int64_t last_duration;
     int last_error;
     bool repeats;       /* a series or a retry; this one is fixed */
+    bool on_wall;       /* one of its scheduler's `wall_jobs` */
     bool zoned;         /* one of its scheduler's `zoned_jobs` */
     hr_member member[]; /* one, if it has a group */
 } hr_job;

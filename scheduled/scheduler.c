@@ -75,6 +75,13 @@ static horae_scheduler *new_pool(const horae_scheduler_options *options, unsigne
     return pool ? hr_scheduler_of(pool) : NULL;
 }
 
+static horae_status open_loop(horae_scheduler *scheduler, horae_clock *clock)
+{
+    scheduler->runner = hr_runner_new();
+    return scheduler->runner ? hr_poller_open(&scheduler->poller, clock, &scheduler->wall_jobs)
+                             : HORAE_NO_MEMORY;
+}
+
 static horae_status create(const horae_scheduler_options *options, horae_scheduler **made)
 {
     /* A limit needs one count and one order of arrival; a test and a loop want one order too. */
@@ -83,10 +90,11 @@ static horae_status create(const horae_scheduler_options *options, horae_schedul
     horae_scheduler *const scheduler = new_pool(options, lanes);
     if (!scheduler)
         return HORAE_NO_MEMORY;
-    if (options->caller_driven && !((scheduler->runner = hr_runner_new()) &&
-                                    hr_poller_open(&scheduler->poller, options->clock))) {
+    const horae_status status =
+        options->caller_driven ? open_loop(scheduler, options->clock) : HORAE_OK;
+    if (status != HORAE_OK) {
         hr_pool_release(&scheduler->pool);
-        return HORAE_NO_MEMORY;
+        return status;
     }
     scheduler->late = options->late ? options->late : HORAE_LATE_MERGE;
     scheduler->failure = options->failure ? options->failure : HORAE_FAILURE_CONTINUE;

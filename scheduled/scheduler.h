@@ -48,6 +48,7 @@ struct horae_scheduler {
     /* For wall.h. */
     hr_step_observer observer;   /* of a manual clock */
     atomic_size_t dropped_slots; /* jobs that a correction has cost one, not yet reported */
+    atomic_size_t wall_jobs;     /* cron and run-at jobs */
     atomic_size_t zoned_jobs;    /* jobs whose zone can change */
     _Atomic int64_t zones_due;   /* when to read their zones again */
     _Atomic uint64_t zones_seen; /* what hr_zones_reload last returned */

@@ -8,20 +8,20 @@
 #include "executor/submit.h"
 #include "futures/future.h"
 
-static horae_scheduler *new_timeouts(const hr_pool *pool, bool in_loop)
+static horae_status new_timeouts(const hr_pool *pool, bool in_loop, horae_scheduler **made)
 {
     const horae_scheduler_options options = {.threads = !in_loop,
                                              .keep_alive = horae_seconds(in_loop ? 0 : 60),
                                              .caller_driven = in_loop,
                                              .clock = pool->clock};
-    horae_scheduler *timeouts;
-    if (horae_scheduler_create(&options, &timeouts) != HORAE_OK)
-        return NULL;
+    const horae_status status = horae_scheduler_create(&options, made);
+    if (status != HORAE_OK)
+        return status;
     /* Stop hooks and cleanups run on its thread, so that is made as the user's workers are. */
     static const char name[] = "horae-timeout";
-    timeouts->pool.thread_plan = pool->thread_plan;
-    memcpy(timeouts->pool.thread_plan.name, name, sizeof name);
-    return timeouts;
+    (*made)->pool.thread_plan = pool->thread_plan;
+    memcpy((*made)->pool.thread_plan.name, name, sizeof name);
+    return HORAE_OK;
 }
 
 static horae_scheduler *existing(horae_scheduler *scheduler, bool in_loop)
@@ -32,22 +32,25 @@ static horae_scheduler *existing(horae_scheduler *scheduler, bool in_loop)
     return timeouts;
 }
 
-/* NULL if memory or descriptors ran out. */
-static horae_scheduler *timeouts_of(horae_scheduler *scheduler, bool in_loop)
+static horae_status find_or_make(horae_scheduler *scheduler, bool in_loop,
+                                 horae_scheduler **timeouts)
 {
-    horae_scheduler *timeouts = existing(scheduler, in_loop);
-    if (timeouts)
-        return timeouts;
-    horae_scheduler *const made = new_timeouts(&scheduler->pool, in_loop);
+    *timeouts = existing(scheduler, in_loop);
+    if (*timeouts)
+        return HORAE_OK;
+    horae_scheduler *made;
+    const horae_status status = new_timeouts(&scheduler->pool, in_loop, &made);
     hr_lock(&scheduler->lock);
     if (made && !scheduler->timeouts[in_loop] &&
-        (!in_loop || hr_poller_watch(&scheduler->poller, made->poller.fd)))
+        (!in_loop || hr_poller_include(&scheduler->poller, &made->poller)))
         scheduler->timeouts[in_loop] = made;
-    timeouts = scheduler->timeouts[in_loop];
+    *timeouts = scheduler->timeouts[in_loop];
     hr_unlock(&scheduler->lock);
-    if (timeouts != made)
+    if (*timeouts != made)
         horae_scheduler_destroy(made);
-    return timeouts;
+    if (*timeouts)
+        return HORAE_OK;
+    return status != HORAE_OK ? status : HORAE_NO_MEMORY;
 }
 
 void hr_run_loop_timeouts(horae_scheduler *scheduler)
@@ -75,10 +78,11 @@ static int stop_run(void *arg, horae_run *own)
 horae_status hr_time_out_run(horae_scheduler *scheduler, horae_run *run, bool in_loop,
                              horae_future **timer)
 {
-    horae_scheduler *const timeouts = timeouts_of(scheduler, in_loop);
+    horae_scheduler *timeouts;
+    const horae_status status = find_or_make(scheduler, in_loop, &timeouts);
     const horae_duration left = horae_ns(run->stop.deadline - hr_clock_now(run->stop.clock));
     const horae_task task = {.fn = stop_run, .arg = run};
-    return timeouts ? horae_schedule(timeouts, task, left, timer) : HORAE_NO_MEMORY;
+    return timeouts ? horae_schedule(timeouts, task, left, timer) : status;
 }
 
 void hr_lift_run_timeout(horae_future **timer)
@@ -147,8 +151,9 @@ horae_status horae_future_cancel_after(horae_future *future, horae_scheduler *sc
         return HORAE_SHUT_DOWN;
     if (horae_future_is_done(future))
         return HORAE_OK;
-    horae_scheduler *const timeouts = timeouts_of(scheduler, scheduler->caller_driven);
-    return timeouts ? set_future_timeout(&timeouts->pool, future, timeout) : HORAE_NO_MEMORY;
+    horae_scheduler *timeouts;
+    const horae_status status = find_or_make(scheduler, scheduler->caller_driven, &timeouts);
+    return timeouts ? set_future_timeout(&timeouts->pool, future, timeout) : status;
 }
 
 static bool cancel_by_timeout(horae_scheduler *scheduler, horae_future *future)

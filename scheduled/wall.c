@@ -100,7 +100,7 @@ static horae_status start_step_thread(horae_scheduler *scheduler)
     if (!self)
         return HORAE_NO_MEMORY;
     self->scheduler = scheduler;
-    self->wall = hr_wall_watch_open();
+    self->wall = hr_wall_watch_open(&scheduler->wall_jobs);
     if (!self->wall) {
         free(self);
         return HORAE_NO_MEMORY;
@@ -126,18 +126,32 @@ int64_t hr_watch_zone(horae_scheduler *scheduler, hr_job *job, const horae_cron 
     return plan_zone_check(scheduler, time) ? time : HR_NEVER;
 }
 
+/* The scheduler's lock is held. */
+static horae_status hear_steps_for(horae_scheduler *scheduler, hr_job *job)
+{
+    job->on_wall = true;
+    const bool is_first = atomic_fetch_add(&scheduler->wall_jobs, 1) == 0;
+    if (!scheduler->caller_driven && !scheduler->step_thread)
+        return start_step_thread(scheduler);
+    if (is_first && scheduler->caller_driven)
+        hr_poller_resume(&scheduler->poller);
+    else if (is_first)
+        hr_wall_watch_resume(scheduler->step_thread->wall);
+    return HORAE_OK;
+}
+
 horae_status hr_watch_wall(horae_scheduler *scheduler, hr_job *job)
 {
     hr_pool *const pool = &scheduler->pool;
     const int64_t check = hr_watch_zone(scheduler, job, job->series.trigger.ahead.cron);
     if (check != HR_NEVER)
         hr_pool_notify(pool, check);
-    if (pool->clock || scheduler->caller_driven)
+    if (pool->clock)
         return HORAE_OK;
     hr_lock(&scheduler->lock);
     /* A scheduler that is closing is about to refuse the job. */
-    const bool needed = !scheduler->step_thread && hr_pool_closing(pool) == HR_NOT_CLOSING;
-    const horae_status status = needed ? start_step_thread(scheduler) : HORAE_OK;
+    const horae_status status =
+        hr_pool_closing(pool) == HR_NOT_CLOSING ? hear_steps_for(scheduler, job) : HORAE_OK;
     hr_unlock(&scheduler->lock);
     return status;
 }

@@ -196,15 +196,22 @@ static size_t gather(horae_store *store, const use *self, hr_link *sharing)
     return count;
 }
 
+/* Returns the end of the copy. */
+static hr_put *copy_puts(hr_put *to, const use *from)
+{
+    memcpy(to, from->puts, from->put_count * sizeof *to);
+    return to + from->put_count;
+}
+
 static bool put_together(horae_store *store, use *self, const hr_link *sharing, size_t others)
 {
     hr_put *const all = malloc((self->put_count + others) * sizeof *all);
     self->call.busy = !all;
     if (!all)
         return false;
-    hr_put *end = mempcpy(all, self->puts, self->put_count * sizeof *all);
+    hr_put *end = copy_puts(all, self);
     for (hr_link *link = sharing->next; link != sharing; link = link->next)
-        end = mempcpy(end, use_of(link)->puts, use_of(link)->put_count * sizeof *all);
+        end = copy_puts(end, use_of(link));
     const bool succeeded =
         store->engine->ops->put(store->engine, &self->call, all, (size_t)(end - all));
     free(all);

@@ -31,9 +31,9 @@ static void close_descriptors(hr_hints *self)
 horae_status hr_hints_start(hr_hints *self, horae_store *store)
 {
     self->store = store;
-    self->stop = hr_system_poller_open(false, &self->stop_fd);
-    if (!self->stop)
-        return HORAE_NO_MEMORY;
+    const horae_status status = hr_system_poller_open(NULL, &self->stop, &self->stop_fd);
+    if (status != HORAE_OK)
+        return status;
     if (!store->engine->ops->listen)
         self->files =
             hr_file_watch_open(store->engine->files, 2); /* if that fails, polls will do */

@@ -8,18 +8,17 @@ COPTS = ["-std=c11", "-D_GNU_SOURCE", "-D_FILE_OFFSET_BITS=64", "-D_TIME_BITS=64
 # Where Debian keeps libpq-fe.h. Other systems have it on the usual path.
 LIBPQ_COPTS = ["-isystem/usr/include/postgresql"]
 
-def horae_folder(name, uses = [], used_by = [], system = None, copts = [], tags = []):
+def horae_folder(name, uses = [], used_by = [], system = [], copts = [], tags = []):
     """Declares the folder's library, and the two parts of it that //:horae hands to users.
 
     Args:
       name: the folder.
       uses: the folders that it depends on.
       used_by: the only folders that may depend on it.
-      system: the subfolder that holds the code for the operating system, if it has any.
+      system: the files that differ between operating systems, as a select.
       copts: more options for its compiler.
       tags: for its library.
     """
-    places = ["", system + "/"] if system else [""]
     cc_library(
         name = "public_headers",
         hdrs = native.glob(["include/horae/*.h"], allow_empty = True),
@@ -28,8 +27,8 @@ def horae_folder(name, uses = [], used_by = [], system = None, copts = [], tags 
     )
     cc_library(
         name = name,
-        srcs = native.glob([place + "*.c" for place in places], allow_empty = True),
-        hdrs = native.glob([place + "*.h" for place in places], allow_empty = True),
+        srcs = native.glob(["*.c"], allow_empty = True) + system,
+        hdrs = native.glob(["*.h", "*/*.h"], allow_empty = True),
         # With -c opt Bazel would leave out -fPIC, and the archive could not go in a shared object.
         copts = COPTS + copts + ["-fvisibility=hidden", "-fPIC"],
         linkopts = ["-pthread"],

@@ -39,17 +39,6 @@ static void report_refusal(int error)
         (void)dprintf(STDERR_FILENO, "horae: the futex system call failed with errno %d\n", error);
 }
 
-/* Callers try again at once, so a wait that was refused must still take time, and still expire. */
-static bool nap(int64_t until)
-{
-    const int64_t left = hr_subtract(until, hr_now());
-    if (left <= 0)
-        return false;
-    const struct timespec length = hr_timespec(hr_min(left, HR_MS));
-    nanosleep(&length, NULL);
-    return true;
-}
-
 bool hr_futex_wait(hr_futex *word, uint32_t expected, int64_t until)
 {
     const int64_t latest = sizeof(time_field) < sizeof until ? HR_LATEST_TIME32 : HR_NEVER;
@@ -63,7 +52,8 @@ bool hr_futex_wait(hr_futex *word, uint32_t expected, int64_t until)
             in_time = false;
         } else if (errno != EAGAIN && errno != EINTR) {
             report_refusal(errno);
-            in_time = nap(until);
+            hr_nap(until);
+            in_time = hr_now() < until;
         }
     }
     errno = saved;

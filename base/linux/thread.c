@@ -17,6 +17,8 @@ enum {
     MOST_THREADS_ASKED = 64, /* or starting thousands would take quadratic time */
 };
 
+const bool hr_threads_have_nice_and_cpus = true;
+
 /* Empty if the system does not tell. */
 static void get_cpus(pid_t thread, hr_cpu_set *cpus)
 {

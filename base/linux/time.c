@@ -49,8 +49,9 @@ static bool take_step(int fd)
     return read(fd, &expirations, sizeof expirations) < 0 && errno == ECANCELED;
 }
 
-hr_wall_watch *hr_wall_watch_open(void)
+hr_wall_watch *hr_wall_watch_open(const atomic_size_t *jobs)
 {
+    (void)jobs; /* a watch that hears nothing costs nothing */
     hr_wall_watch *const watch = malloc(sizeof *watch);
     if (watch)
         watch->fd = open_wall();
@@ -66,6 +67,11 @@ void hr_wall_watch_close(hr_wall_watch *watch)
     free(watch);
 }
 
+void hr_wall_watch_resume(hr_wall_watch *watch)
+{
+    (void)watch;
+}
+
 bool hr_wall_watch_await(hr_wall_watch *watch)
 {
     poll(&(struct pollfd){.fd = watch->fd, .events = POLLIN}, 1, -1);
@@ -77,21 +83,27 @@ void hr_wall_watch_interrupt(hr_wall_watch *watch)
     timerfd_settime(watch->fd, 0, &(struct itimerspec){.it_value.tv_nsec = 1}, NULL);
 }
 
-hr_system_poller *hr_system_poller_open(bool timed, int *fd)
+static bool add(const hr_system_poller *poller, int fd)
 {
-    hr_system_poller *const poller = malloc(sizeof *poller);
+    struct epoll_event readable = {.events = EPOLLIN};
+    return fd >= 0 && epoll_ctl(poller->fd, EPOLL_CTL_ADD, fd, &readable) == 0;
+}
+
+horae_status hr_system_poller_open(const atomic_size_t *wall_jobs, hr_system_poller **made, int *fd)
+{
+    const bool timed = wall_jobs != NULL;
+    hr_system_poller *const poller = *made = malloc(sizeof *poller);
     if (!poller)
-        return NULL;
+        return HORAE_NO_MEMORY;
     poller->fd = *fd = epoll_create1(EPOLL_CLOEXEC);
     poller->event = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
     poller->timer = timed ? timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC) : -1;
     poller->wall = timed ? open_wall() : -1;
-    if (hr_system_poller_watch(poller, poller->event) &&
-        (!timed || (hr_system_poller_watch(poller, poller->timer) &&
-                    hr_system_poller_watch(poller, poller->wall))))
-        return poller;
+    if (add(poller, poller->event) &&
+        (!timed || (add(poller, poller->timer) && add(poller, poller->wall))))
+        return HORAE_OK;
     hr_system_poller_close(poller);
-    return NULL;
+    return HORAE_NO_MEMORY;
 }
 
 void hr_system_poller_close(hr_system_poller *poller)
@@ -103,10 +115,9 @@ void hr_system_poller_close(hr_system_poller *poller)
     free(poller);
 }
 
-bool hr_system_poller_watch(hr_system_poller *poller, int fd)
+bool hr_system_poller_include(hr_system_poller *poller, hr_system_poller *other)
 {
-    struct epoll_event readable = {.events = EPOLLIN};
-    return fd >= 0 && epoll_ctl(poller->fd, EPOLL_CTL_ADD, fd, &readable) == 0;
+    return add(poller, other->fd);
 }
 
 void hr_system_poller_raise(hr_system_poller *poller)
@@ -127,6 +138,11 @@ void hr_system_poller_set(hr_system_poller *poller, int64_t time)
 bool hr_system_poller_stepped(hr_system_poller *poller)
 {
     return take_step(poller->wall);
+}
+
+void hr_system_poller_resume(hr_system_poller *poller)
+{
+    (void)poller;
 }
 
 int64_t hr_time_suspended(void)

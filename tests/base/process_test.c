@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/fork.h"
+#include "base/random.h"
 #include "tests/base/support.h"
 
 static const char *host = "web-1";

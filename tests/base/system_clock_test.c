@@ -36,7 +36,8 @@ static void readings_agree_until_there_is_a_step(void **state)
     const hr_reading first = hr_clock_read(NULL);
     const hr_reading second = hr_clock_read(NULL);
     assert_between(first.offset, offset - CALL_TAKES, offset);
-    assert_between(first.suspended, suspended - CALL_TAKES, suspended);
+    if (!PORTABLE)
+        assert_between(first.suspended, suspended - CALL_TAKES, suspended);
     assert_true(second.now > first.now);
     assert_int_equal(second.offset, first.offset);
     assert_int_equal(second.suspended, first.suspended);
@@ -52,11 +53,24 @@ static void a_step_at_any_point_of_a_reading_is_seen_whole_or_not_at_all(void **
         const hr_reading during = hr_clock_read(NULL);
         const int64_t moved = nearest_hours(during.offset - before.offset);
         assert_int_equal(nearest_hours(during.suspended - before.suspended),
-                         step_is_suspend ? moved : 0);
+                         step_is_suspend || PORTABLE ? moved : 0);
         while (calls_until_step > 0)
             hr_now();
         assert_int_equal(nearest_hours(hr_clock_read(NULL).offset - before.offset), 1);
     }
+}
+
+static void a_step_back_is_never_a_suspend(void **state)
+{
+    (void)state;
+    const hr_reading before = hr_clock_read(NULL);
+    offset -= 2 * HOUR;
+    const hr_reading after = hr_clock_read(NULL);
+    assert_int_equal(nearest_hours(before.offset - after.offset), 2);
+    assert_int_equal(after.suspended, before.suspended);
+    offset += HOUR;
+    suspended += HOUR;
+    assert_int_equal(nearest_hours(hr_clock_read(NULL).suspended - after.suspended), 1);
 }
 
 int main(void)
@@ -64,6 +78,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(readings_agree_until_there_is_a_step),
         cmocka_unit_test(a_step_at_any_point_of_a_reading_is_seen_whole_or_not_at_all),
+        cmocka_unit_test(a_step_back_is_never_a_suspend),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -67,7 +67,8 @@ static void options_at_their_limits_are_accepted(void **state)
         {.queue_capacity = SIZE_MAX},
         {.queue = HORAE_QUEUE_PRIORITY, .queue_capacity = SIZE_MAX},
         {.rejection = HORAE_REJECT_BLOCK, .block_timeout = HORAE_FOREVER},
-        {.thread = {.nice = 19}},
+        {.thread = {.nice = PORTABLE ? 0 : 19}},
+        {.thread = {.stack_size = (256 << 10) + 1}},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         assert_null(horae_executor_options_check(&cases[i]));
@@ -76,10 +77,24 @@ static void options_at_their_limits_are_accepted(void **state)
         assert_ok(run_on(pool, (horae_task){.fn = succeed}));
         horae_executor_destroy(pool);
     }
-    const horae_executor_options demanding = {
-        .thread = {
-            .stack_size = (size_t)PTHREAD_STACK_MIN, .nice = -20, .cpus = cpus, .cpu_count = 2}};
-    assert_null(horae_executor_options_check(&demanding));
+    assert_null(horae_executor_options_check(
+        &(horae_executor_options){.thread.stack_size = (size_t)PTHREAD_STACK_MIN}));
+}
+
+static void an_option_that_the_system_lacks_is_refused_by_name(void **state)
+{
+    (void)state;
+    const horae_executor_options nice = {.thread.nice = -20};
+    const horae_executor_options bound = {.thread = {.cpus = cpus, .cpu_count = 2}};
+    if (PORTABLE) {
+        horae_executor *pool;
+        assert_status(horae_executor_create(&nice, &pool), HORAE_INVALID);
+        assert_string_equal(horae_executor_options_check(&nice), "thread.nice is only for Linux");
+        assert_string_equal(horae_executor_options_check(&bound), "thread.cpus is only for Linux");
+    } else {
+        assert_null(horae_executor_options_check(&nice));
+        assert_null(horae_executor_options_check(&bound));
+    }
 }
 
 static horae_stats stats_of(const horae_executor_options *options)
@@ -120,6 +135,8 @@ static void zero_is_the_default_and_the_presets_are_javas(void **state)
 static void the_default_size_respects_affinity(void **state)
 {
     (void)state;
+    if (PORTABLE)
+        skip();
     cpu_set_t before, one;
     assert_int_equal(sched_getaffinity(0, sizeof before, &before), 0);
     CPU_ZERO(&one);
@@ -173,6 +190,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_bad_option_is_refused_in_a_sentence_that_starts_with_its_name),
         cmocka_unit_test(options_at_their_limits_are_accepted),
+        cmocka_unit_test(an_option_that_the_system_lacks_is_refused_by_name),
         cmocka_unit_test(zero_is_the_default_and_the_presets_are_javas),
         cmocka_unit_test(the_default_size_respects_affinity),
         cmocka_unit_test(a_task_with_no_function_is_not_kept_or_counted),

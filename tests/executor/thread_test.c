@@ -99,6 +99,8 @@ static void the_stack_is_as_large_as_asked(void **state)
 static void nice_applies_to_the_workers_alone(void **state)
 {
     (void)state;
+    if (PORTABLE)
+        skip();
     const int before = own_portrait().nice;
     assert_int_equal(portrait_with((horae_thread_options){.nice = 19}).nice, 19);
     assert_int_equal(portrait_with((horae_thread_options){0}).nice, before);
@@ -108,6 +110,8 @@ static void nice_applies_to_the_workers_alone(void **state)
 static void workers_are_bound_to_a_copy_of_the_cpus(void **state)
 {
     (void)state;
+    if (PORTABLE)
+        skip();
     const unsigned cpu = (unsigned)sched_getcpu();
     unsigned cpus[] = {cpu};
     horae_executor *const pool = new_pool((horae_thread_options){.cpus = cpus, .cpu_count = 1});
@@ -121,6 +125,8 @@ static void workers_are_bound_to_a_copy_of_the_cpus(void **state)
 static void a_thread_that_cannot_be_set_up_counts_as_not_started(void **state)
 {
     (void)state;
+    if (PORTABLE)
+        skip();
     static const unsigned absent[] = {8191};
     atomic_int hooks = 0;
     probe record = {0};
@@ -161,7 +167,7 @@ static void a_worker_has_the_creators_mask_and_cpus_whoever_starts_it(void **sta
     pthread_sigmask(SIG_SETMASK, &creator.mask, NULL);
     horae_executor_destroy(pool);
 
-    assert_true(CPU_EQUAL(&worker.cpus, &creator.cpus));
+    assert_true(PORTABLE || CPU_EQUAL(&worker.cpus, &creator.cpus));
     for (int signal = 1; signal < 32; signal++) {
         assert_int_equal(sigismember(&worker.mask, signal), signal == SIGUSR1);
         assert_int_equal(sigismember(&starter.mask, signal), signal == SIGUSR2);

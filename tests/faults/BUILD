@@ -13,6 +13,7 @@ cmocka_tests(
         "mmap",
         "mmap64",
         "munmap",
+        "pipe",
         "pthread_create",
         "realloc",
         "strdup",

@@ -51,7 +51,7 @@ static void every_queue_takes_a_backlog(void **state)
 {
     (void)state;
     const horae_executor_options pools[] = {
-        {.core_threads = 2, .thread = {.name = "named", .nice = 1}},
+        {.core_threads = 2, .thread = {.name = "named", .nice = PORTABLE ? 0 : 1}},
         {.core_threads = 1, .max_threads = 3},
         {.core_threads = 2, .queue = HORAE_QUEUE_ARRAY, .queue_capacity = 256},
         {.core_threads = 2, .queue = HORAE_QUEUE_PRIORITY},

@@ -244,6 +244,11 @@ WRAP(int, eventfd, unsigned count, int flags)
     return fails(FAULT_DESCRIPTOR, EMFILE) ? -1 : __real_eventfd(count, flags);
 }
 
+WRAP(int, pipe, int ends[2])
+{
+    return fails(FAULT_DESCRIPTOR, EMFILE) ? -1 : __real_pipe(ends);
+}
+
 WRAP(int, timerfd_create, int clock, int flags)
 {
     return fails(FAULT_DESCRIPTOR, EMFILE) ? -1 : __real_timerfd_create(clock, flags);

@@ -169,7 +169,10 @@ static void run_out_of_descriptors(void)
     cap(RLIMIT_NOFILE, before);
 
     horae_scheduler *schedulers[2] = {threaded};
-    starve_of_descriptors(schedule_at, &schedulers[0]);
+    if (PORTABLE) /* its wall watch has no descriptor */
+        CHECK(schedule_at(&schedulers[0]) == HORAE_OK);
+    else
+        starve_of_descriptors(schedule_at, &schedulers[0]);
     starve_of_descriptors(create_loop, &schedulers[1]);
     starve_of_descriptors(schedule_cron, &schedulers[1]);
     for (size_t i = 0; i < COUNT_OF(schedulers); i++)

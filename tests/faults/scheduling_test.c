@@ -74,7 +74,9 @@ static void move_process(const cpu_set_t *cpus)
 
 static void set_policy(int policy)
 {
-    if (syscall(SYS_sched_setscheduler, 0, policy, &(struct sched_param){0}) != 0)
+    const struct sched_param none = {0};
+    /* The portable build asks libc, which knows only what was set through it. */
+    if (PORTABLE ? pthread_setschedparam(pthread_self(), policy, &none) : syscall(SYS_sched_setscheduler, 0, policy, &none))
         skip_child();
 }
 
@@ -151,6 +153,8 @@ static void *start_worker_while_pinned(void *arg)
 
 static void a_pinned_starter_does_not_pin_the_worker(void)
 {
+    if (PORTABLE)
+        skip_child();
     find_cpus();
     create_pool();
     on_another_thread(start_worker_while_pinned);
@@ -171,7 +175,8 @@ static void a_worker_is_like_a_creator_that_has_ended(void)
     find_cpus();
     on_another_thread(create_pool_in_the_background);
     const settings seen = of_a_new_worker();
-    CHECK(seen.nice == 19 && seen.policy == SCHED_BATCH && CPU_EQUAL(&seen.cpus, &one));
+    CHECK(seen.policy == SCHED_BATCH);
+    CHECK(PORTABLE || (seen.nice == 19 && CPU_EQUAL(&seen.cpus, &one)));
 }
 
 static void a_worker_sheds_what_it_may_of_a_background_starter(void)
@@ -183,7 +188,8 @@ static void a_worker_sheds_what_it_may_of_a_background_starter(void)
     set_policy(SCHED_BATCH);
     const settings seen = of_a_new_worker();
     const bool permitted = setpriority(PRIO_PROCESS, 0, creator.nice) == 0;
-    CHECK(seen.nice == (permitted ? creator.nice : 19) && seen.policy == creator.policy);
+    CHECK(seen.policy == creator.policy);
+    CHECK(PORTABLE || seen.nice == (permitted ? creator.nice : 19));
 }
 
 typedef struct {

@@ -40,7 +40,7 @@ static void a_threaded_scheduler_cannot_be_driven(void **state)
     assert_int_equal(ran, 0);
 }
 
-static void it_has_no_thread_and_destroy_closes_its_descriptors(void **state)
+static void it_has_no_worker_and_destroy_closes_its_descriptors(void **state)
 {
     (void)state;
     const int threads = thread_count();
@@ -51,7 +51,7 @@ static void it_has_no_thread_and_destroy_closes_its_descriptors(void **state)
     on_cron(PLAIN, "0 0 0 1 1 * 2199");
     JOB(PLAIN, .run_timeout = horae_hours(1));
     assert_int_equal(run_due(0), 1);
-    assert_true(thread_count() <= threads);
+    assert_true(thread_count() <= threads + PORTABLE); /* the poller's */
     assert_int_equal(fcntl(descriptor(), F_GETFD), FD_CLOEXEC);
     destroy_scheduler();
     for (int fd = 0; fd < 256; fd++)
@@ -360,7 +360,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         rig_test(a_threaded_scheduler_cannot_be_driven),
-        rig_test(it_has_no_thread_and_destroy_closes_its_descriptors),
+        rig_test(it_has_no_worker_and_destroy_closes_its_descriptors),
         rig_test(the_descriptor_is_readable_until_nothing_is_due),
         rig_test(a_timer_rings_and_then_falls_silent),
         rig_test(a_manual_clock_rings_and_runs_nothing_itself),

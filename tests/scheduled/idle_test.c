@@ -45,17 +45,22 @@ static activity measure(void)
     return total;
 }
 
-/* Whether this many threads sleep through a quarter of a second, while `meanwhile` is repeated. */
-static bool stays_quiet(int threads, void (*meanwhile)(void))
+/* Whether this many threads sleep through that time, while `meanwhile` is repeated. */
+static bool stays_quiet_for(int64_t time, int threads, void (*meanwhile)(void))
 {
     const activity before = measure();
     if (before.threads != threads || before.awake > 0)
         return false;
-    for (const int64_t until = horae_clock_now(NULL).ns + 250 * MS; keep_waiting(until);)
+    for (const int64_t until = horae_clock_now(NULL).ns + time; keep_waiting(until);)
         if (meanwhile)
             meanwhile();
     const activity after = measure();
     return after.threads == threads && after.awake == 0 && after.switches == before.switches;
+}
+
+static bool stays_quiet(int threads, void (*meanwhile)(void))
+{
+    return stays_quiet_for(250 * MS, threads, meanwhile);
 }
 
 static void with_nothing_to_fire_nobody_wakes(void **state)
@@ -79,6 +84,19 @@ static void distant_timers_and_wall_jobs_wake_nobody(void **state)
     assert_eventually(stays_quiet(3, NULL)); /* one thread watches for steps */
     destroy_scheduler();
     assert_eventually(measure().threads == 0);
+}
+
+/* The portable build looks for steps once a second, for as long as it has a wall job. */
+static void nobody_looks_for_steps_once_the_wall_jobs_are_gone(void **state)
+{
+    (void)state;
+    for (int driven = 0; driven <= 1; driven++) {
+        START_REAL(.threads = !driven, .caller_driven = driven);
+        once(PLAIN, HOUR);
+        assert_ok(horae_future_cancel_and_wait(on_cron(PLAIN, "0 0 0 1 1 * 2199")->future));
+        assert_eventually(stays_quiet_for(1250 * MS, driven ? PORTABLE : 2, NULL));
+        close_rig(NULL);
+    }
 }
 
 static void set_and_cancel_a_timeout(void)
@@ -158,6 +176,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         rig_test(with_nothing_to_fire_nobody_wakes),
         rig_test(distant_timers_and_wall_jobs_wake_nobody),
+        rig_test(nobody_looks_for_steps_once_the_wall_jobs_are_gone),
         rig_test(timeouts_behind_the_earliest_deadline_wake_nobody),
         rig_test(threads_that_may_time_out_and_a_distant_timer_leave_one_sleeper),
         rig_test(tasks_have_the_timer_slack_of_the_program),

@@ -1,5 +1,6 @@
 /* Steps of the system's wall clock. The machine's clock is never set: this program stands in for
- * three libc calls, and behaves as timerfd_create(2) says the kernel does after a step. */
+ * three libc calls, and behaves as timerfd_create(2) says the kernel does after a step. The
+ * portable build is told nothing, and must notice by itself. */
 #undef _FORTIFY_SOURCE /* it has its own definition of read */
 
 #include <errno.h>
@@ -60,6 +61,8 @@ static void drift_to(int64_t since_origin_ns)
 
 static void report_step(void)
 {
+    if (PORTABLE)
+        return;
     step_unread = true;
     const struct itimerspec at_once = {.it_value.tv_nsec = 1};
     assert_int_equal(timerfd_settime(watched_fd, 0, &at_once, NULL), 0);
@@ -106,6 +109,8 @@ static void pass_time(int64_t ms)
 static void the_kernel_is_asked_to_report_steps(void **state)
 {
     (void)state;
+    if (PORTABLE)
+        skip();
     at_wall(PLAIN, HOUR);
     char path[64];
     char info[512] = "";
@@ -153,15 +158,41 @@ static void a_step_back_repeats_no_slot_and_moves_no_delay(void **state)
     assert_slots(cron, DAY);
 }
 
+static void a_job_that_comes_after_a_time_with_none_is_followed_too(void **state)
+{
+    (void)state;
+    for (int day = 1; day <= 2; day++) {
+        logbook *const at = at_wall(PLAIN, day * DAY);
+        pass_time(1);
+        suspend_until(day * DAY * SECOND);
+        assert_eventually(has_run(at, 1));
+        pass_time(day == 1 ? 1100 : 1); /* long enough to stop looking */
+    }
+}
+
 static void a_correction_owes_no_slot_but_a_run_at_job_runs(void **state)
 {
     (void)state;
+    if (PORTABLE)
+        skip();
     logbook *const cron = on_cron(PLAIN, "@daily");
     logbook *const at = at_wall(PLAIN, 3 * DAY);
     step_to((3 * DAY + HOUR) * SECOND);
     assert_eventually(has_run(at, 1));
     assert_true(horae_future_delay(cron->future).ns > 22 * HOUR * SECOND);
     assert_int_equal(cron->record.runs, 0);
+}
+
+static void where_the_two_look_alike_a_step_forward_counts_as_a_suspend(void **state)
+{
+    (void)state;
+    if (!PORTABLE)
+        skip();
+    logbook *const cron = on_cron(PLAIN, "@daily");
+    step_to((3 * DAY + HOUR) * SECOND);
+    assert_eventually(has_run(cron, 1));
+    assert_slots(cron, 3 * DAY);
+    assert_missed(cron, 2);
 }
 
 static void a_step_back_finds_an_earlier_slot(void **state)
@@ -210,7 +241,9 @@ int main(void)
         both_ways(the_kernel_is_asked_to_report_steps),
         both_ways(each_suspend_is_followed),
         both_ways(a_step_back_repeats_no_slot_and_moves_no_delay),
+        both_ways(a_job_that_comes_after_a_time_with_none_is_followed_too),
         both_ways(a_correction_owes_no_slot_but_a_run_at_job_runs),
+        both_ways(where_the_two_look_alike_a_step_forward_counts_as_a_suspend),
         both_ways(a_step_back_finds_an_earlier_slot),
         both_ways(a_job_that_wakes_just_before_its_slot_runs_once_and_not_early),
     };

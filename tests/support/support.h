@@ -15,6 +15,13 @@
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 #define NOW horae_ns(0)
 
+/* Whether the library is built as for macOS and the BSDs. */
+#ifdef HORAE_PORTABLE
+enum { PORTABLE = true };
+#else
+enum { PORTABLE = false };
+#endif
+
 #define assert_status(actual, expected) \
     assert_string_equal(horae_status_string(actual), horae_status_string(expected))
 #define assert_ok(actual) assert_status(actual, HORAE_OK)

@@ -41,13 +41,21 @@ function(horae_add_library name)
         SOVERSION ${PROJECT_VERSION_MAJOR})
     # nodelete: workers and thread-exit destructors may still run its code after a dlclose.
     # There is no -z defs, because Clang leaves a sanitizer's runtime for the program to supply.
-    target_link_options(${shared} PRIVATE LINKER:-z,nodelete LINKER:-Bsymbolic-functions)
+    # macOS needs no option: it never unloads a library that has thread-local variables.
+    if(NOT APPLE)
+        target_link_options(${shared} PRIVATE LINKER:-z,nodelete)
+    endif()
+    if(CMAKE_SYSTEM_NAME STREQUAL Linux)
+        target_compile_options(${static} PRIVATE -fno-semantic-interposition)
+        target_compile_options(${shared} PRIVATE -fno-semantic-interposition)
+        target_link_options(${shared} PRIVATE LINKER:-Bsymbolic-functions)
+    endif()
 
     foreach(kind static shared)
         set(target ${${kind}})
         target_include_directories(${target} PRIVATE . PUBLIC "$<BUILD_INTERFACE:${arg_HEADERS}>")
         target_compile_definitions(${target} PRIVATE ${feature_macros})
-        target_compile_options(${target} PRIVATE -pthread -fno-semantic-interposition)
+        target_compile_options(${target} PRIVATE -pthread)
         target_link_libraries(${target} PUBLIC ${arg_LINK})
         string(REPLACE horae_ "" public ${plain}_${kind})
         set_target_properties(${target} PROPERTIES
@@ -118,7 +126,8 @@ function(horae_add_engine engine)
     target_link_libraries(${shared} PUBLIC horae::shared)
 
     # A program's own run path does not help this library to find libhorae, which is beside it.
-    set_property(TARGET ${shared} APPEND PROPERTY INSTALL_RPATH $ORIGIN)
+    set_property(TARGET ${shared} APPEND PROPERTY INSTALL_RPATH
+        $<IF:$<PLATFORM_ID:Darwin>,@loader_path,$ORIGIN>)
 
     if(HORAE_INSTALL)
         horae_install_library(horae-${engine} HEADERS ${headers}

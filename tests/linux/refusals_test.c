@@ -7,7 +7,7 @@
 
 #include "base/system.h"
 #include "base/time.h"
-#include "tests/base/support.h"
+#include "tests/support/support.h"
 
 #ifdef SYS_timerfd_settime64
 enum { SET_TIMER = SYS_timerfd_settime64 };
@@ -43,8 +43,8 @@ static void a_far_timer_leaves_the_descriptor_quiet(void **state)
         kernel_has_time32 = old;
         wall_watches = 0;
         int fd;
-        hr_system_poller *const poller = hr_system_poller_open(true, &fd);
-        assert_non_null(poller);
+        hr_system_poller *poller;
+        assert_ok(hr_system_poller_open(&(atomic_size_t){0}, &poller, &fd));
         assert_int_equal(wall_watches, 1);
         for (size_t i = 0; i < COUNT_OF(times); i++) {
             hr_system_poller_set(poller, 1);

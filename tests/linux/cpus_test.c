@@ -1,7 +1,7 @@
 /* CPU counts. Cgroups are faked in a temporary folder. */
 #include "base/linux/cgroup.h"
 #include "base/system.h"
-#include "tests/base/support.h"
+#include "tests/support/support.h"
 
 #include <ftw.h>
 #include <limits.h>
@@ -180,7 +180,7 @@ static void affinity_limits_the_count(void **state)
     (void)state;
     assert_between(hr_cpus_usable(), 1, hr_cpus_allowed());
     unsigned counts[2] = {0};
-    join(spawn(count_on_one_cpu, counts));
+    assert_int_equal(pthread_join(spawn(count_on_one_cpu, counts), NULL), 0);
     assert_int_equal(counts[0], 1);
     assert_int_equal(counts[1], 1);
 }
