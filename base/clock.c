@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/references.h"
 #include "base/wait.h"
 
 _Thread_local horae_clock *hr_clock_served;
@@ -53,14 +54,13 @@ horae_status horae_clock_create(horae_wall_time wall, horae_clock **clock)
 horae_clock *hr_clock_retain(horae_clock *clock)
 {
     if (clock)
-        atomic_fetch_add_explicit(&clock->references, 1, memory_order_relaxed);
+        hr_add_reference(&clock->references);
     return clock;
 }
 
 void horae_clock_destroy(horae_clock *clock)
 {
-    /* Pairs with itself: the last holder sees what all the others did. */
-    if (clock && atomic_fetch_sub_explicit(&clock->references, 1, memory_order_acq_rel) == 1)
+    if (clock && hr_drop_reference(&clock->references))
         free(clock);
 }
 

@@ -13,6 +13,7 @@
 #include <stddef.h>
 
 #include "base/checks.h"
+#include "base/sanitizer.h"
 #include "base/system.h"
 
 enum { HR_UNLOCKED, HR_LOCKED, HR_LOCKED_WITH_SLEEPERS };
@@ -45,6 +46,7 @@ static inline void hr_lock(hr_mutex *lock)
     if (!atomic_compare_exchange_strong_explicit(&lock->state, &expected, HR_LOCKED,
                                                  memory_order_acquire, memory_order_relaxed))
         hr_lock_contend(lock);
+    hr_note_acquire(&lock->state);
 }
 
 /* Takes the lock if it is free. It never waits, so the lock order does not apply. */
@@ -57,12 +59,14 @@ static inline bool hr_try_lock(hr_mutex *lock)
                                                  memory_order_acquire, memory_order_relaxed))
         return false;
     hr_witness_try_lock(lock->rank);
+    hr_note_acquire(&lock->state);
     return true;
 }
 
 static inline void hr_unlock(hr_mutex *lock)
 {
     hr_witness_unlock(lock->rank);
+    hr_note_release(&lock->state);
     if (lock->wake || atomic_load_explicit(&lock->state, memory_order_relaxed) != HR_LOCKED) {
         hr_unlock_and_wake(lock);
     } else {

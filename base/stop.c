@@ -11,6 +11,7 @@ void hr_stop_init(hr_stop *stop, horae_clock *clock)
 /* These two have the token's lock held. */
 static void announce(hr_stop *stop, unsigned reason)
 {
+    hr_note_release(&stop->reasons);
     /* Pairs with hr_stop_reasons. */
     atomic_fetch_or_explicit(&stop->reasons, reason, memory_order_release);
     if (stop->waiter)

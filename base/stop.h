@@ -36,6 +36,8 @@ static inline unsigned hr_stop_reasons(const hr_stop *stop)
 {
     /* Pairs with hr_stop_request: the run sees what was written before it was asked. */
     const unsigned reasons = atomic_load_explicit(&stop->reasons, memory_order_acquire);
+    if (reasons)
+        hr_note_acquire(&stop->reasons);
     const bool overdue = stop->deadline != HR_NEVER && hr_clock_now(stop->clock) >= stop->deadline;
     return overdue ? reasons | HR_STOP_TIMED_OUT : reasons;
 }

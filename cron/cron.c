@@ -11,6 +11,8 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
+#include "base/references.h"
+
 struct horae_cron {
     atomic_size_t references;
     hr_pattern pattern;
@@ -164,14 +166,13 @@ uint64_t hr_cron_hash(const horae_cron *cron)
 horae_cron *hr_cron_retain(const horae_cron *cron)
 {
     horae_cron *shared = (horae_cron *)cron; /* only the count changes */
-    atomic_fetch_add_explicit(&shared->references, 1, memory_order_relaxed);
+    hr_add_reference(&shared->references);
     return shared;
 }
 
 void horae_cron_destroy(horae_cron *cron)
 {
-    /* Pairs with itself on other threads: their reads come before the free. */
-    if (!cron || atomic_fetch_sub_explicit(&cron->references, 1, memory_order_acq_rel) != 1)
+    if (!cron || !hr_drop_reference(&cron->references))
         return;
     hr_rules_release(cron->rules);
     hr_zone_source_leave(cron->source);

@@ -11,6 +11,8 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "base/references.h"
+
 struct hr_rules {
     atomic_size_t references;
     hr_zone zone;
@@ -54,14 +56,13 @@ static hr_rules *create_rules(hr_zone *zone)
 
 hr_rules *hr_rules_retain(hr_rules *rules)
 {
-    atomic_fetch_add_explicit(&rules->references, 1, memory_order_relaxed);
+    hr_add_reference(&rules->references);
     return rules;
 }
 
 void hr_rules_release(hr_rules *rules)
 {
-    /* Pairs with itself on other threads: their reads come before the free. */
-    if (!rules || atomic_fetch_sub_explicit(&rules->references, 1, memory_order_acq_rel) != 1)
+    if (!rules || !hr_drop_reference(&rules->references))
         return;
     hr_zone_free(&rules->zone);
     free(rules);

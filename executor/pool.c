@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/references.h"
 #include "executor/options.h"
 #include "executor/staffing.h"
 #include "futures/memory.h"
@@ -44,14 +45,13 @@ hr_pool *hr_pool_new(const hr_pool_plan *plan, const horae_executor_options *opt
 
 hr_pool *hr_pool_retain(hr_pool *pool)
 {
-    atomic_fetch_add_explicit(&pool->references, 1, memory_order_relaxed);
+    hr_add_reference(&pool->references);
     return pool;
 }
 
 void hr_pool_release(hr_pool *pool)
 {
-    /* Pairs with itself: the last holder sees what all the others did. */
-    if (atomic_fetch_sub_explicit(&pool->references, 1, memory_order_acq_rel) != 1)
+    if (!hr_drop_reference(&pool->references))
         return;
     for (unsigned i = 0; i < pool->lane_count; i++)
         hr_arena_destroy(&pool->lanes[i]->home.arena);

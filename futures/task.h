@@ -213,11 +213,16 @@ static inline hr_task *hr_result_holder(hr_task *task)
 static inline hr_phase hr_task_phase(const hr_task *task)
 {
     /* Pairs with hr_task_set_phase: who sees RUNNING sees the run, and DONE the outcome. */
-    return (hr_phase)atomic_load_explicit(&task->phase, memory_order_acquire);
+    const hr_phase phase = atomic_load_explicit(&task->phase, memory_order_acquire);
+    if (phase == HR_DONE)
+        hr_note_acquire(&task->phase);
+    return phase;
 }
 
 static inline void hr_task_set_phase(hr_task *task, hr_phase phase)
 {
+    if (phase == HR_DONE)
+        hr_note_release(&task->phase);
     atomic_store_explicit(&task->phase, (uint8_t)phase, memory_order_release); /* see above */
 }
 

@@ -17,6 +17,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/references.h"
 #include "base/spin.h"
 #include "base/stop.h"
 
@@ -56,13 +57,12 @@ void *hr_queue_new(size_t size, const hr_storage *storage, size_t capacity)
 
 static void retain(horae_queue *queue)
 {
-    atomic_fetch_add_explicit(&queue->references, 1, memory_order_relaxed);
+    hr_add_reference(&queue->references);
 }
 
 static void release(horae_queue *queue)
 {
-    /* Pairs with itself: the last holder sees what all the others did. */
-    if (atomic_fetch_sub_explicit(&queue->references, 1, memory_order_acq_rel) == 1) {
+    if (hr_drop_reference(&queue->references)) {
         horae_clock_destroy(queue->clock);
         free(queue);
     }
@@ -71,7 +71,9 @@ static void release(horae_queue *queue)
 static size_t stored(const horae_queue *queue)
 {
     /* Pairs with the addition in `store`: a taker sees every item that is counted. */
-    return atomic_load_explicit(&queue->count, memory_order_acquire);
+    const size_t count = atomic_load_explicit(&queue->count, memory_order_acquire);
+    hr_note_acquire(&queue->count);
+    return count;
 }
 
 static request *request_of(hr_link *link)
@@ -151,6 +153,7 @@ static horae_status store(horae_queue *queue, const request *put)
 {
     if (!queue->storage->push(queue, put->item, put->delay))
         return HORAE_NO_MEMORY;
+    hr_note_release(&queue->count);
     /* Pairs with the load in `stored`. */
     const size_t before = atomic_fetch_add_explicit(&queue->count, 1, memory_order_release);
     if (!queue->storage->two_locks)

@@ -3,6 +3,8 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
+#include "base/references.h"
+
 enum { MOST_BACKLOGS = 100, MOST_COUNTED_UNDER_LOCK = 10000 };
 
 /* A copy of the trigger shares these, and goes through them with no lock held. So `ticks` is fixed,
@@ -10,7 +12,7 @@ enum { MOST_BACKLOGS = 100, MOST_COUNTED_UNDER_LOCK = 10000 };
 struct hr_backlog {
     hr_ticks ticks; /* its offset is less the trigger's `suspended`, so a suspend needs no change */
     _Atomic(hr_backlog *) next; /* a reference, or NULL */
-    atomic_uint references;
+    atomic_size_t references;
 };
 
 static const hr_ticks no_ticks = {.next = HR_NEVER};
@@ -66,7 +68,7 @@ static void replace(hr_ticks *ticks, hr_ticks with)
 static hr_backlog *retain_backlog(hr_backlog *backlog)
 {
     if (backlog)
-        atomic_fetch_add(&backlog->references, 1);
+        hr_add_reference(&backlog->references);
     return backlog;
 }
 
@@ -74,7 +76,7 @@ static void replace_later(hr_trigger *trigger, hr_backlog *with)
 {
     hr_backlog *backlog = trigger->later;
     trigger->later = with;
-    while (backlog && atomic_fetch_sub(&backlog->references, 1) == 1) {
+    while (backlog && hr_drop_reference(&backlog->references)) {
         hr_backlog *const next = backlog->next;
         replace(&backlog->ticks, no_ticks);
         free(backlog);

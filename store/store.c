@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "base/options.h"
+#include "base/references.h"
 #include "store/database.h"
 #include "store/keeper.h"
 #include "store/runs.h"
@@ -24,12 +25,12 @@ static const char *check_options(const horae_store_options *options)
 
 void hr_store_retain(horae_store *store)
 {
-    atomic_fetch_add_explicit(&store->references, 1, memory_order_relaxed);
+    hr_add_reference(&store->references);
 }
 
 void hr_store_release(horae_store *store)
 {
-    if (atomic_fetch_sub_explicit(&store->references, 1, memory_order_acq_rel) > 1)
+    if (!hr_drop_reference(&store->references))
         return;
     free(store->handlers);
     store->engine->ops->free(store->engine);

@@ -50,7 +50,10 @@ bool hr_futex_wait(hr_futex *word, uint32_t expected, int64_t until)
                 NULL, MATCH_ANY) != 0) {
         if (errno == ETIMEDOUT) {
             in_time = false;
-        } else if (errno != EAGAIN && errno != EINTR) {
+        } else if (errno == EINTR) {
+            /* ThreadSanitizer holds a signal's handler back until a call to libc, such as this. */
+            in_time = hr_now() < until;
+        } else if (errno != EAGAIN) {
             report_refusal(errno);
             hr_nap(until);
             in_time = hr_now() < until;
