@@ -5,6 +5,7 @@
 
 #include "executor/deadlock.h"
 #include "executor/runner.h"
+#include "futures/slot.h"
 
 horae_status hr_admission_enqueue(hr_admission *self)
 {
@@ -116,23 +117,16 @@ static horae_status block(hr_admission *self)
 /* No lock held. */
 static horae_status call_handler(hr_pool *pool, const horae_rejected_task *rejected)
 {
-    /* Made first: once the handler has taken the task, it is too late to fail. */
-    horae_promise *promise = NULL;
-    horae_future *cancelled = NULL;
-    if (rejected->future && horae_promise_create(&promise, &cancelled) != HORAE_OK)
-        return HORAE_NO_MEMORY;
-    horae_promise_release(promise);
-
+    horae_future **const outer_slot = hr_lent_slot;
+    hr_clear_slot(hr_lent_slot = rejected->future);
     hr_frame frame = {.owner = pool};
     hr_frame_enter(&frame);
     hr_stop_current = frame.outer_stop; /* it stands in for the submit, so its waits can be ended */
     const horae_status status = pool->hooks.rejected(pool->hooks.context, rejected);
     hr_frame_leave(&frame);
-
-    if (status == HORAE_OK && rejected->future && !*rejected->future)
-        *rejected->future = cancelled;
-    else
-        horae_future_release(cancelled);
+    hr_lent_slot = outer_slot;
+    if (status != HORAE_OK)
+        hr_clear_slot(rejected->future);
     return status;
 }
 

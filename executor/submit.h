@@ -3,6 +3,7 @@
 #define HORAE_EXECUTOR_SUBMIT_H
 
 #include "executor/admission.h"
+#include "futures/slot.h"
 
 /* From 1, in the order in which threads first submitted; 0 until then. */
 extern _Thread_local unsigned hr_submitter;
@@ -19,8 +20,7 @@ static inline hr_lane *hr_pool_own_lane(const hr_pool *pool)
 static inline horae_status hr_submit_check(const hr_pool *pool, const horae_task *task,
                                            horae_future **future)
 {
-    if (future)
-        *future = NULL;
+    hr_clear_slot(future);
     if (!pool || !task->fn)
         return HORAE_INVALID;
     return hr_pool_inherited(pool) ? HORAE_SHUT_DOWN : HORAE_OK;

@@ -4,6 +4,7 @@
 #include "base/spin.h"
 #include "futures/listener.h"
 #include "futures/run.h"
+#include "futures/slot.h"
 
 bool horae_future_is_done(const horae_future *future)
 {
@@ -113,7 +114,7 @@ static horae_status fetch(hr_task *task, horae_duration timeout, void **result, 
     hr_home *const home = hr_task_lock(holder);
     const horae_status outcome = take && holder->taken ? HORAE_TOO_LATE : task->outcome.status;
     *result = holder->outcome.result;
-    if (take) {
+    if (take && holder != &hr_cancelled.task) {
         holder->taken = true;
         holder->outcome.result = NULL;
         holder->outcome.destroy = NULL;

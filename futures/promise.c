@@ -3,6 +3,7 @@
 
 #include "futures/deferred.h"
 #include "futures/standalone.h"
+#include "futures/slot.h"
 
 struct horae_promise {
     hr_standalone_task standalone;
@@ -51,8 +52,7 @@ static void release(hr_standalone_task *standalone)
 
 horae_status horae_promise_create(horae_promise **promise, horae_future **future)
 {
-    if (future)
-        *future = NULL;
+    hr_clear_slot(future);
     if (!promise)
         return HORAE_INVALID;
     *promise = (horae_promise *)create(sizeof **promise, &(horae_task){0}, future);
@@ -82,8 +82,7 @@ void horae_promise_release(horae_promise *promise)
 horae_status horae_future_task_create(horae_task task, horae_future_task **runnable,
                                       horae_future **future)
 {
-    if (future)
-        *future = NULL;
+    hr_clear_slot(future);
     if (runnable)
         *runnable = NULL;
     if (!runnable || !task.fn)

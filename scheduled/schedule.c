@@ -195,8 +195,7 @@ horae_status horae_schedule_retry(horae_scheduler *scheduler, horae_task task,
 horae_status horae_schedule_cron(horae_scheduler *scheduler, horae_task task,
                                  const char *expression, const char *zone, horae_future **future)
 {
-    if (future)
-        *future = NULL;
+    hr_clear_slot(future);
     horae_cron *cron;
     horae_status status =
         horae_cron_parse(expression, &(horae_cron_options){.zone = zone}, &cron, NULL);

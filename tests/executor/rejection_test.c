@@ -320,6 +320,65 @@ static void a_handler_can_pass_the_task_and_its_future_to_another_pool(void **st
     assert_ended(&full.newcomer, 1, HORAE_OK);
 }
 
+static horae_status spill_or_drop(void *overflow, const horae_rejected_task *task)
+{
+    horae_executor *const pool = overflow;
+    if (horae_submit(pool, task->task, task->future) == HORAE_OK)
+        horae_executor_destroy(pool); /* so the task ends before the submit returns */
+    else
+        task->task.cleanup(task->task.arg);
+    return HORAE_OK;
+}
+
+static void saturate_spilling(void **state, full_pool *full, horae_executor *overflow)
+{
+    saturate(state, full,
+             (horae_executor_options){.rejection = HORAE_REJECT_CUSTOM,
+                                      .hooks = {.context = overflow, .rejected = spill_or_drop}});
+}
+
+static void release_and_clear(void *slot)
+{
+    horae_future **const future = slot;
+    horae_future_release(*future);
+    *future = NULL;
+}
+
+static void the_future_is_left_alone_once_a_handler_has_the_task(void **state)
+{
+    for (int dropped = 0; dropped <= 1; dropped++) {
+        full_pool full;
+        saturate_spilling(state, &full, dropped ? NULL : new_executor(horae_single_thread()));
+        horae_future *future;
+        const horae_task task = {.fn = succeed, .arg = &future, .cleanup = release_and_clear};
+        assert_ok(horae_submit(full.pool, task, &future));
+        assert_null(future);
+        drain(&full, 0);
+    }
+}
+
+static void a_handler_that_drops_what_it_cannot_pass_on_yields_a_cancelled_future(void **state)
+{
+    full_pool full;
+    saturate_spilling(state, &full, NULL);
+    for (int i = 1; i <= 2; i++) {
+        horae_future *future, *any, *next;
+        assert_ok(horae_submit(full.pool, probe_task(&full.newcomer), &future));
+        assert_int_equal(full.newcomer.cleanups, i);
+        void *result = &full;
+        assert_status(horae_future_take(future, NOW, &result), HORAE_CANCELLED);
+        assert_null(result);
+        assert_int_equal(horae_future_cancel(future), HORAE_CANCEL_TOO_LATE);
+        assert_ok(horae_future_then(future, NULL, (horae_task){.fn = succeed}, &next));
+        assert_ok(horae_future_any(&future, 1, &any));
+        assert_true(horae_future_is_done(next) && horae_future_is_done(any));
+        horae_future_release(any);
+        horae_future_release(next);
+        horae_future_release(future);
+    }
+    drain(&full, 0);
+}
+
 static void after_shutdown_every_policy_refuses(void **state)
 {
     for (horae_rejection policy = HORAE_REJECT_ABORT; policy <= HORAE_REJECT_CUSTOM; policy++) {
