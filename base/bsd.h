@@ -1,8 +1,8 @@
-/* The BSD list and tree macros: the system's own if it has them, and otherwise libbsd's. */
+/* The BSD list and tree macros: libbsd's or, on a BSD, the system's own. */
 #ifndef HORAE_BASE_BSD_H
 #define HORAE_BASE_BSD_H
 
-#if __has_include(<sys/tree.h>)
+#if __has_include(<sys/tree.h>) && !__has_include(<bsd/sys/tree.h>)
 #include <sys/queue.h>
 #include <sys/tree.h>
 #else

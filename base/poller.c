@@ -1,13 +1,17 @@
 #include "base/poller.h"
 
+#include "base/fork.h"
+
 static void ring(hr_alarm *alarm)
 {
-    hr_system_poller_raise(HR_CONTAINER(alarm, hr_poller, alarm)->system);
+    const hr_poller *const poller = HR_CONTAINER(alarm, hr_poller, alarm);
+    if (poller->generation == hr_generation) /* a child shares the descriptor with its parent */
+        hr_system_poller_raise(poller->system);
 }
 
 horae_status hr_poller_open(hr_poller *poller, horae_clock *clock, const atomic_size_t *wall_jobs)
 {
-    *poller = (hr_poller){.clock = clock, .alarm = {.ring = ring}};
+    *poller = (hr_poller){.generation = hr_generation, .clock = clock, .alarm = {.ring = ring}};
     return hr_system_poller_open(clock ? NULL : wall_jobs, &poller->system, &poller->fd);
 }
 

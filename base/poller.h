@@ -7,6 +7,7 @@
 
 typedef struct {
     int fd;
+    unsigned generation;
     hr_system_poller *system;
     horae_clock *clock; /* manual, or NULL; then `alarm` stands in for the system's clocks */
     hr_alarm alarm;

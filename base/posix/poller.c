@@ -27,9 +27,9 @@ static bool set_reason(hr_system_poller *poller, bool *reason, bool holds)
 {
     const bool held = *reason;
     char byte = 0;
-    if (holds != held && (holds ? write(poller->pipe[WRITE_END], &byte, 1)
-                                : read(poller->pipe[READ_END], &byte, 1)) < 0)
-        return held; /* the pipe is never full, so the user has read or closed it */
+    /* The pipe is never full, and is only empty too soon if the user has read from it. */
+    if (holds != held)
+        (void)!(holds ? write(poller->pipe[WRITE_END], &byte, 1) : read(poller->pipe[READ_END], &byte, 1));
     *reason = holds;
     return held;
 }

@@ -7,21 +7,55 @@
 
 static const int64_t LOOK_EVERY = HR_SECOND;
 
-/* On macOS the two clocks also drift apart. This keeps that from counting as a step at each look.
+/* macOS slews only its wall clock. Each time that uses up this room, it counts as a small step. */
+const int64_t hr_room_for_drift = HR_MS;
+
+typedef struct {
+    unsigned count;
+    int64_t forward; /* the sum of those that went forward */
+} steps;
+
+/* Every reading for a job comes here, so a step counts even if it is undone before the next look.
  */
-static const int64_t LEAST_STEP = 10 * HR_MS;
+static steps steps_so_far(void)
+{
+    static steps seen; /* these two are under hr_process_lock */
+    static int64_t last_offset = HR_NEVER;
+    hr_lock(&hr_process_lock);
+    const int64_t offset = hr_system_offset();
+    seen.count += offset != last_offset;
+    if (offset > last_offset)
+        seen.forward = hr_add(seen.forward, offset - last_offset);
+    last_offset = offset;
+    const steps now = seen;
+    hr_unlock(&hr_process_lock);
+    return now;
+}
+
+int64_t hr_time_suspended(void)
+{
+#ifdef HR_CLOCK_WITH_SUSPENDS
+    static _Atomic int64_t kept;
+    steps_so_far();
+    return hr_system_lead(HR_CLOCK_WITH_SUSPENDS, &kept);
+#else
+    /* No clock tells a suspend from a set, so every step forward counts as a suspend. That way its
+     * slots meet the late rule, where a correction would drop them. */
+    return steps_so_far().forward;
+#endif
+}
 
 struct hr_wall_watch {
     const atomic_size_t *jobs;
     hr_futex interrupted;
-    int64_t offset; /* the clock's, as of the last step; only the thread that waits uses it */
+    unsigned reported; /* steps; only the thread that waits uses it */
 };
 
 hr_wall_watch *hr_wall_watch_open(const atomic_size_t *jobs)
 {
     hr_wall_watch *const watch = malloc(sizeof *watch);
     if (watch)
-        *watch = (hr_wall_watch){.jobs = jobs, .offset = hr_system_offset()};
+        *watch = (hr_wall_watch){.jobs = jobs, .reported = steps_so_far().count};
     return watch;
 }
 
@@ -38,11 +72,9 @@ bool hr_wall_watch_await_until(hr_wall_watch *watch, int64_t until)
     /* Pairs with the exchange below: the next call sees what the interruption was about. */
     atomic_exchange(&watch->interrupted, false);
 
-    const int64_t offset = hr_system_offset();
-    if (llabs(offset - watch->offset) < LEAST_STEP)
-        return false;
-    watch->offset = offset;
-    return true;
+    const unsigned before = watch->reported;
+    watch->reported = steps_so_far().count;
+    return watch->reported != before;
 }
 
 bool hr_wall_watch_await(hr_wall_watch *watch)
@@ -60,26 +92,3 @@ void hr_wall_watch_resume(hr_wall_watch *watch)
 {
     hr_wall_watch_interrupt(watch);
 }
-
-#ifdef HR_CLOCK_WITH_SUSPENDS
-int64_t hr_time_suspended(void)
-{
-    static _Atomic int64_t kept;
-    return hr_system_lead(HR_CLOCK_WITH_SUSPENDS, &kept);
-}
-#else
-/* No clock tells a suspend from a set, so every step forward counts as a suspend. That way its
- * slots meet the late rule, where a correction would drop them. */
-int64_t hr_time_suspended(void)
-{
-    static int64_t last_offset = HR_NEVER, forward; /* under hr_process_lock */
-    hr_lock(&hr_process_lock);
-    const int64_t offset = hr_system_offset();
-    if (offset > last_offset)
-        forward = hr_add(forward, offset - last_offset);
-    last_offset = offset;
-    const int64_t total = forward;
-    hr_unlock(&hr_process_lock);
-    return total;
-}
-#endif

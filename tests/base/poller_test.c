@@ -3,7 +3,10 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
+#include "base/fork.h"
 #include "tests/base/support.h"
 
 static const atomic_size_t no_jobs;
@@ -84,6 +87,36 @@ static void an_included_poller_has_reasons_of_its_own(void **state)
     expect_expiry(&poller);
 }
 
+static void a_stray_read_loses_no_later_setting(void **state)
+{
+    (void)state;
+    expect_expiry(&poller);
+    char bytes[8];
+    assert_int_equal(read(poller.fd, bytes, sizeof bytes), PORTABLE ? 1 : -1);
+    reset(&poller, HR_NEVER);
+    expect_expiry(&poller);
+}
+
+static void a_child_that_moves_a_manual_clock_leaves_the_descriptor_alone(void **state)
+{
+    (void)state;
+    assert_true(hr_count_forks());
+    horae_clock *const clock = new_clock(0);
+    assert_ok(hr_poller_open(&poller, clock, &no_jobs));
+    hr_poller_set(&poller, HR_SECOND);
+    const pid_t child = fork();
+    if (child == 0)
+        _exit(horae_clock_advance(clock, horae_seconds(1)) != HORAE_OK);
+    int status;
+    assert_int_equal(waitpid(child, &status, 0), child);
+    assert_int_equal(status, 0);
+    assert_false(turns_readable(0));
+    assert_ok(horae_clock_advance(clock, horae_seconds(1)));
+    assert_true(turns_readable(0));
+    hr_poller_close(&poller);
+    horae_clock_destroy(clock);
+}
+
 #define poller_test(test) cmocka_unit_test_setup_teardown(test, open_poller, close_poller)
 
 int main(void)
@@ -92,6 +125,8 @@ int main(void)
         poller_test(any_number_of_raises_are_cleared_at_once),
         poller_test(a_time_brought_forward_is_kept_and_a_far_one_is_quiet),
         poller_test(an_included_poller_has_reasons_of_its_own),
+ poller_test(a_stray_read_loses_no_later_setting),
+ cmocka_unit_test(a_child_that_moves_a_manual_clock_leaves_the_descriptor_alone),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -195,6 +195,33 @@ static void where_the_two_look_alike_a_step_forward_counts_as_a_suspend(void **s
     assert_missed(cron, 2);
 }
 
+static void a_job_filed_between_a_step_and_its_undoing_is_on_time(void **state)
+{
+    (void)state;
+    at_wall(PLAIN, DAY);
+    pass_time(10);
+    wall_offset -= 2 * HOUR * SECOND;
+    logbook *const at = at_wall(PLAIN, 0);
+    wall_offset += 2 * HOUR * SECOND;
+    report_step();
+    assert_eventually(has_run(at, 1));
+}
+
+static void a_suspend_that_a_step_back_undoes_runs_nothing(void **state)
+{
+    (void)state;
+    logbook *const cron = on_cron(PLAIN, "@hourly");
+    pass_time(10);
+    wall_offset -= 2 * HOUR * SECOND;
+    logbook *const at = at_wall(PLAIN, 0);
+    time_suspended += 2 * HOUR * SECOND + 20 * MS;
+    report_step();
+    assert_eventually(has_run(at, 1));
+    pass_time(10);
+    assert_int_equal(cron->record.runs, 0);
+    assert_between(horae_future_delay(cron->future).ns, HOUR * SECOND / 2, HOUR * SECOND);
+}
+
 static void a_step_back_finds_an_earlier_slot(void **state)
 {
     (void)state;
@@ -244,6 +271,8 @@ int main(void)
         both_ways(a_job_that_comes_after_a_time_with_none_is_followed_too),
         both_ways(a_correction_owes_no_slot_but_a_run_at_job_runs),
         both_ways(where_the_two_look_alike_a_step_forward_counts_as_a_suspend),
+        both_ways(a_job_filed_between_a_step_and_its_undoing_is_on_time),
+        both_ways(a_suspend_that_a_step_back_undoes_runs_nothing),
         both_ways(a_step_back_finds_an_earlier_slot),
         both_ways(a_job_that_wakes_just_before_its_slot_runs_once_and_not_early),
     };
