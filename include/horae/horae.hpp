@@ -8,10 +8,10 @@
 #include <atomic>
 #include <chrono>
 #include <climits>
-#include <cstdio>
 #include <cstdlib>
 #include <exception>
 #include <string>
+#include <string_view>
 #include <tuple>
 #include <type_traits>
 #include <utility>
@@ -69,11 +69,20 @@ class task;
 namespace detail
 {
 
-/* A task's `arg`: the callable, and what is needed to report its exceptions. */
-template <class Callable> struct closure {
+#ifdef __cpp_exceptions
+#define HORAE_CATCHES_ true
+#else
+#define HORAE_CATCHES_ false
+#endif
+
+/* A task's `arg`: the callable, and what is needed to report its exceptions. `Catches` keeps the
+ * linker from taking this from a file that was compiled with -fno-exceptions. */
+template <class Callable, bool Catches> struct closure {
     Callable callable;
     const std::string name;
-    std::atomic<bool> last_run_threw{false}; /* a store's handler runs on several threads at once */
+    /* A hash of what the last run threw, or 0. A store's handler runs on several threads at once.
+     */
+    std::atomic<size_t> last_thrown{0};
 
     template <class... Run> int invoke(Run... run)
     {
@@ -88,24 +97,16 @@ template <class Callable> struct closure {
             callable(run...);
         else
             error = callable(run...);
-        last_run_threw.store(false, std::memory_order_relaxed);
+        last_thrown.store(0, std::memory_order_relaxed);
         return error;
     }
 
     /* An error code cannot carry the exception's text, so that goes to stderr, as one line. */
     int report(const char *what) noexcept
     {
-        if (last_run_threw.exchange(true, std::memory_order_relaxed))
-            return threw;
-        char line[1024];
-        if (name.empty())
-            std::snprintf(line, sizeof line, "an unnamed task threw: %.800s", what);
-        else
-            std::snprintf(line, sizeof line, "task \"%.200s\" threw: %.800s", name.c_str(), what);
-        for (char *next = line; *next; next++)
-            if (static_cast<unsigned char>(*next) < ' ' || *next == '\x7f')
-                *next = ' ';
-        std::fprintf(stderr, "horae: %s\n", line);
+        const size_t hash = std::hash<std::string_view>()(what) | 1;
+        if (last_thrown.exchange(hash, std::memory_order_relaxed) != hash)
+            horae_report_exception_(name.empty() ? nullptr : name.c_str(), what);
         return threw;
     }
 
@@ -166,18 +167,27 @@ inline void dispose(horae_stored_info *jobs) { std::free(jobs); }
 
 /* Owns a callable until horae::call hands it to the library. The callable takes nothing or a
  * horae_run *, and returns void, int or horae_status. If it throws, the run fails with the error
- * horae::threw, and the first exception of a streak is one line on stderr. */
+ * horae::threw, and the exception is one line on stderr unless the last run threw the same. */
 class task
 {
   public:
-    /* Copies or moves the callable, and copies the name. It can throw std::bad_alloc. */
+    /* Copies or moves the callable, and copies the name. It can throw std::bad_alloc. A null
+     * pointer makes an empty task. */
     template <class Callable,
-              class = std::enable_if_t<!std::is_same_v<std::decay_t<Callable>, task>>>
+              class = std::enable_if_t<!std::is_same_v<std::decay_t<Callable>, task>>,
+              bool Catches = HORAE_CATCHES_>
     task(Callable &&callable, const char *name = nullptr, int priority = 0)
     {
-        using closure = detail::closure<std::decay_t<Callable>>;
+        if constexpr (std::is_pointer_v<std::remove_reference_t<Callable>>)
+            if (!callable)
+                return;
+        using closure = detail::closure<std::decay_t<Callable>, Catches>;
         auto *const arg = new closure{std::forward<Callable>(callable), name ? name : ""};
-        owned_ = {closure::fn, arg, nullptr, closure::cleanup, name ? arg->name.c_str() : nullptr,
+        owned_ = {closure::fn,
+                  arg,
+                  nullptr,
+                  closure::cleanup,
+                  arg->name.empty() ? nullptr : arg->name.c_str(),
                   priority};
     }
 
@@ -210,7 +220,7 @@ class task
     template <class... Parameters>
     friend horae_status call(horae_status (*)(Parameters...), detail::parameter<Parameters>...);
 
-    horae_task owned_;
+    horae_task owned_{};
 };
 
 /* Calls a function that takes a horae_task, with a callable or a horae::task in its place:
@@ -246,7 +256,16 @@ template <class T> class handle
     /* Keeps the old value until the statement ends, since it may be another of the arguments. It
      * does not look at the handle again, which by then a task may have changed or destroyed. */
     struct out_parameter {
-        T **const slot, *const old;
+        T **const slot, *old;
+
+        out_parameter(T **to, T *was) noexcept : slot(to), old(was)
+        {
+        }
+
+        out_parameter(out_parameter &&other) noexcept
+            : slot(other.slot), old(std::exchange(other.old, nullptr))
+        {
+        }
 
         operator T **() const &&
         {

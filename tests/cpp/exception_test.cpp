@@ -52,28 +52,30 @@ static void anything_may_be_thrown(void **)
 
 static void the_report_is_one_line_of_bounded_length(void **)
 {
-    std::string line = line_of({[] { throw std::runtime_error("a\nb\033c%s"); }, "x\ry"});
-    assert_string_equal(line.c_str(), "horae: task \"x y\" threw: a b c%s\n");
+    std::string line = line_of({[] { throw std::runtime_error("a\nb\033c%s\u2028"); }, "x\r\"y"});
+    assert_string_equal(line.c_str(),
+                        "horae: task \"x\\x0d\\x22y\" threw: a\\x0ab\\x1bc%s\\xe2\\x80\\xa8\n");
 
     const std::string name(5000, 'n'), what(5000, 'w');
     line = line_of({[&] { throw std::runtime_error(what); }, name.c_str()});
     const std::string expected =
-        "horae: task \"" + name.substr(0, 200) + "\" threw: " + what.substr(0, 800) + "\n";
+        "horae: task \"" + name.substr(0, 200) + "...\" threw: " + what.substr(0, 800) + "...\n";
     assert_string_equal(line.c_str(), expected.c_str());
 }
 
-static void a_series_goes_on_and_shows_the_first_exception_of_each_streak(void **)
+static void a_series_goes_on_and_shows_each_exception_that_is_not_a_repeat(void **)
 {
     rig rig;
     auto tick = [ticks = 0]() mutable {
         if (++ticks != 3)
-            throw std::runtime_error(std::to_string(ticks));
+            throw std::runtime_error(ticks < 5 ? "busy" : "gone");
     };
     assert_ok(horae::call(horae_schedule_at_fixed_rate, rig.scheduler.get(), {tick, "tick"}, 1s, 1s,
                           nullptr));
     const std::string lines = stderr_of([&] { rig.advance(5s); });
     assert_string_equal(lines.c_str(),
-                        "horae: task \"tick\" threw: 1\nhorae: task \"tick\" threw: 4\n");
+                        "horae: task \"tick\" threw: busy\nhorae: task \"tick\" threw: busy\n"
+                        "horae: task \"tick\" threw: gone\n");
     assert_int_equal(rig.failures.load(), 4);
     assert_true(rig.last_error == horae::threw);
 }
@@ -130,7 +132,7 @@ int main()
         cmocka_unit_test(an_exception_fails_the_task_and_its_text_is_shown),
         cmocka_unit_test(anything_may_be_thrown),
         cmocka_unit_test(the_report_is_one_line_of_bounded_length),
-        cmocka_unit_test(a_series_goes_on_and_shows_the_first_exception_of_each_streak),
+        cmocka_unit_test(a_series_goes_on_and_shows_each_exception_that_is_not_a_repeat),
         cmocka_unit_test(an_attempt_that_throws_is_retried),
         cmocka_unit_test(an_exception_does_not_reach_a_caller_that_runs_the_task),
         cmocka_unit_test(a_copy_that_throws_does_so_before_anything_is_submitted),

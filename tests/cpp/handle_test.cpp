@@ -180,6 +180,18 @@ static void a_store_keeps_its_handler_until_it_closes(void **)
     assert_probe(handler, 1, 1);
 }
 
+static void the_old_value_is_released_once_through_a_wrapper(void **)
+{
+    int freed = 0;
+    future done = counted(freed), kept(horae_future_retain(done.get()));
+    const auto inner = [](auto slot) { return horae_future_all(nullptr, 0, std::move(slot)); };
+    const auto outer = [&](auto slot) { return inner(std::move(slot)); };
+    assert_ok(outer(done.out()));
+    assert_int_equal(freed, 0);
+    kept.reset();
+    assert_int_equal(freed, 1);
+}
+
 int main()
 {
     const CMUnitTest tests[] = {
@@ -193,6 +205,7 @@ int main()
         cmocka_unit_test(a_scheduler_ends_its_jobs_which_outlive_their_group_and_cron),
         cmocka_unit_test(a_queue_leaves_its_items_alone),
         cmocka_unit_test(a_store_keeps_its_handler_until_it_closes),
+        cmocka_unit_test(the_old_value_is_released_once_through_a_wrapper),
     };
     return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -269,6 +269,13 @@ static void a_name_is_copied_and_a_priority_is_passed_on(void **)
     assert_null(task.borrow().name);
 }
 
+static void a_null_function_is_refused(void **)
+{
+    rig rig;
+    void (*const none)() = nullptr;
+    assert_status(horae::call(horae_execute, rig.executor(), none), HORAE_INVALID);
+}
+
 int main()
 {
     const CMUnitTest tests[] = {
@@ -288,6 +295,7 @@ int main()
         cmocka_unit_test(a_continuation_keeps_it_until_it_runs_or_is_cancelled),
         cmocka_unit_test(a_borrowed_task_leaves_the_lambda_with_its_owner),
         cmocka_unit_test(a_name_is_copied_and_a_priority_is_passed_on),
+        cmocka_unit_test(a_null_function_is_refused),
     };
     return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

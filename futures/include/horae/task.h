@@ -58,6 +58,9 @@ uint64_t horae_run_missed(const horae_run *run);
 /* Which attempt this is, from 1. */
 unsigned horae_run_attempt(const horae_run *run);
 
+/* Not for programs: how <horae/horae.hpp> writes a line to stderr. `name` may be NULL. */
+void horae_report_exception_(const char *name, const char *what);
+
 HORAE_END_API
 
 #endif
