@@ -14,7 +14,7 @@ typedef struct {
 
 static bool has(hr_text text, const char *part)
 {
-    return memmem(text.at, hr_text_length(text), part, strlen(part)) != NULL;
+    return text.end > text.at && memmem(text.at, hr_text_length(text), part, strlen(part));
 }
 
 /* ---- reading ---- */

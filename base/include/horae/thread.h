@@ -11,7 +11,8 @@
 HORAE_BEGIN_API
 
 /* Zero is the default for every field. A thread that cannot be given the `nice` or `cpus` asked for
- * counts as one that could not be started.
+ * counts as one that could not be started. Those two options are for Linux, and are refused
+ * elsewhere.
  *
  * By default a worker has the signal mask, CPUs, nice value and scheduling policy that its
  * executor's creator had, whichever thread starts it, as far as the system permits: without
@@ -23,7 +24,7 @@ HORAE_BEGIN_API
  * those. A process's only thread moves the whole process when it pins itself: to keep the workers
  * off its CPU, give `cpus`, or start them first. */
 typedef struct {
-    const char *name;     /* copied; threads are "name-1" and so on, cut to Linux's 15 bytes */
+    const char *name;     /* copied; threads are "name-1" and so on, cut to 15 bytes */
     size_t stack_size;    /* raised to 128 KiB; 0: libc's default, raised to 1 MiB */
     int nice;             /* priority, from -20 (highest) to 19; 0: the creator's */
     const unsigned *cpus; /* copied; the CPUs that workers may run on */

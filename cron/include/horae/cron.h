@@ -1,5 +1,5 @@
 /* Cron expressions: parse one, then ask when it next fires. There is no thread and no clock here.
- * docs/cron-syntax.md describes the fields, the dialects and daylight saving. */
+ * The manual's "Cron syntax" describes the fields, the dialects and daylight saving. */
 #ifndef HORAE_CRON_H
 #define HORAE_CRON_H
 
@@ -58,7 +58,7 @@ HORAE_MUST_CHECK horae_status horae_cron_parse(const char *expression,
  * Never blocks or allocates; any thread. */
 bool horae_cron_next(const horae_cron *cron, horae_wall_time after, horae_wall_time *next);
 
-/* Accepts NULL. Jobs that were scheduled with `cron` go on. */
+/* Frees it; NULL is ignored. Jobs that were scheduled with `cron` go on. */
 void horae_cron_destroy(horae_cron *cron);
 
 HORAE_END_API

@@ -57,7 +57,7 @@ typedef struct {
 typedef struct {
     void *context;
     /* Around each run on a worker, but not one under HORAE_REJECT_CALLER_RUNS. After
-     * horae_run_finish_with, the second is called when and where the run ends. */
+     * horae_run_finish_with, `after_run` is called when and where the run ends. */
     void (*before_run)(void *context, const horae_run_info *run);
     void (*after_run)(void *context, const horae_run_info *run);
     /* Told of a failure that no future and no `finished` can show: a task that nobody kept a
@@ -65,8 +65,8 @@ typedef struct {
     void (*failed)(void *context, const horae_run_info *run);
     /* Stands in for the submit, which returns what this does. Returning an error leaves `arg` with
      * the submitter. Returning HORAE_OK takes it over, with the duty to call `finished` and
-     * `cleanup`, most simply by submitting the task elsewhere with the same `future`. If it sets no
-     * future, the submitter gets a cancelled one. */
+     * `cleanup`, most simply by submitting the task elsewhere with the same `future`. Until it sets
+     * that, it holds a cancelled future, which needs no release. */
     horae_status (*rejected)(void *context, const horae_rejected_task *task);
     /* Once, in the tidying state: every task is done and every worker has left. */
     void (*terminated)(void *context);
@@ -102,7 +102,7 @@ horae_executor_options horae_cached_pool(void);
 /* NULL if the options are valid; else a static sentence that names the field at fault. */
 const char *horae_executor_options_check(const horae_executor_options *options);
 
-/* NULL options are the defaults. No thread starts until there is work. */
+/* Makes a thread pool. NULL options are the defaults. No thread starts until there is work. */
 HORAE_MUST_CHECK horae_status horae_executor_create(const horae_executor_options *options,
                                                     horae_executor **executor);
 
@@ -151,7 +151,8 @@ horae_status horae_executor_prestart(horae_executor *executor);
 HORAE_MUST_CHECK horae_status horae_executor_resize(horae_executor *executor, unsigned core_threads,
                                                     unsigned max_threads);
 
-/* Sets the two options of those names. They apply to threads that are idle already. */
+/* Sets the options `keep_alive` and `core_threads_time_out`. They apply to threads that are idle
+ * already. */
 HORAE_MUST_CHECK horae_status horae_executor_set_keep_alive(horae_executor *executor,
                                                             horae_duration keep_alive,
                                                             bool core_threads_time_out);
@@ -188,6 +189,7 @@ typedef struct {
     uint64_t reserved[5];
 } horae_stats;
 
+/* The executor's state, sizes and counts as they are now. */
 horae_stats horae_executor_stats(horae_executor *executor);
 
 /* Refuses new work, and lets what was accepted run. On a scheduler it ends series as cancelled,

@@ -31,8 +31,9 @@ typedef struct {
     uint64_t reserved[4];    /* must be zero */
 } horae_group_options;
 
-/* NULL options are the defaults. HORAE_INVALID for a parent of another executor, a negative
- * `interval`, an `interval` on an executor that is not a scheduler, or a `burst` without one. */
+/* Makes a group of the executor's tasks. NULL options are the defaults. HORAE_INVALID for a parent
+ * of another executor, a negative `interval`, an `interval` on an executor that is not a scheduler,
+ * or a `burst` without one. */
 HORAE_MUST_CHECK horae_status horae_group_create(horae_executor *executor,
                                                  const horae_group_options *options,
                                                  horae_group **group);

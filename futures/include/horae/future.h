@@ -40,6 +40,7 @@ HORAE_MUST_CHECK horae_status horae_future_take(horae_future *future, horae_dura
 /* What the task returned: for a series or a retry, from its latest run. 0 if it has not run. */
 int horae_future_error(const horae_future *future);
 
+/* Whether the task has ended and been cleaned up. Never blocks. False for NULL. */
 bool horae_future_is_done(const horae_future *future);
 
 /* Cancels the task, for good. One that is waiting leaves its queue, and its cleanup runs in this

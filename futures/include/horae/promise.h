@@ -11,6 +11,7 @@ HORAE_BEGIN_API
 typedef struct horae_promise horae_promise;
 typedef struct horae_future_task horae_future_task;
 
+/* Makes a future that is done when you complete or fail the promise. Release both. */
 HORAE_MUST_CHECK horae_status horae_promise_create(horae_promise **promise, horae_future **future);
 
 /* Ends the future as HORAE_OK, with a result that it now owns (see horae_run_set_result). Inline
@@ -23,7 +24,7 @@ horae_status horae_promise_set(horae_promise *promise, void *result, void (*dest
 /* The same, ending it as HORAE_FAILED. `error` must not be 0. */
 horae_status horae_promise_fail(horae_promise *promise, int error);
 
-/* NULL is ignored. */
+/* Lets go of the promise. Its future is cancelled if it is not yet done. NULL is ignored. */
 void horae_promise_release(horae_promise *promise);
 
 /* Wraps a task so that it runs when, and where, horae_future_task_run is called. */
@@ -35,7 +36,7 @@ HORAE_MUST_CHECK horae_status horae_future_task_create(horae_task task,
  * HORAE_TOO_LATE if it had been started or cancelled before. */
 horae_status horae_future_task_run(horae_future_task *runnable);
 
-/* NULL is ignored. */
+/* Lets go of the runnable. Its task is cancelled if it never started. NULL is ignored. */
 void horae_future_task_release(horae_future_task *runnable);
 
 HORAE_END_API

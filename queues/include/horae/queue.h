@@ -50,8 +50,8 @@ typedef struct {
 /* NULL if the options are valid; otherwise a static sentence that names the bad field. */
 const char *horae_queue_options_check(const horae_queue_options *options);
 
-/* NULL options make an unbounded linked queue. `*queue` is NULL on error: HORAE_INVALID or
- * HORAE_NO_MEMORY. */
+/* Makes a queue; with NULL options, an unbounded linked one. `*queue` is NULL on error:
+ * HORAE_INVALID or HORAE_NO_MEMORY. */
 HORAE_MUST_CHECK horae_status horae_queue_create(const horae_queue_options *options,
                                                  horae_queue **queue);
 

@@ -89,7 +89,7 @@ HORAE_MUST_CHECK horae_status horae_schedule_at(horae_scheduler *scheduler, hora
  * run the latest, and for horae_series_run_now the time it started. 0 in any other task. */
 horae_wall_time horae_run_slot(const horae_run *run);
 
-/* The six calls on a series are safe on any thread, the series' own run included, and never
+/* The horae_series_ calls are safe on any thread, the series' own run included, and never
  * disturb a run in progress. They return HORAE_INVALID if the future is not a series, and
  * HORAE_TOO_LATE if it has ended or will end with the run in progress. That includes the run of its
  * last tick, unless a retry may follow or a run_now is waiting. */

@@ -53,7 +53,7 @@ typedef struct {
     /* Idle threads leave after this long; 0: added ones after 60 s, and the rest never. One stays
      * while any task is waiting. */
     horae_duration keep_alive;
-    /* No threads: tasks run in horae_scheduler_run_due. Then `threads` and `keep_alive` must be 0,
+    /* No workers: tasks run in horae_scheduler_run_due. Then `threads` and `keep_alive` must be 0,
      * and `rejection` cannot be HORAE_REJECT_CALLER_RUNS. */
     bool caller_driven;
     horae_thread_options thread;
@@ -64,7 +64,7 @@ typedef struct {
 /* NULL if the options are valid; else a static sentence that names the field at fault. */
 const char *horae_scheduler_options_check(const horae_scheduler_options *options);
 
-/* NULL options are the defaults. No thread starts until there is work. */
+/* Makes a scheduler. NULL options are the defaults. No thread starts until there is work. */
 HORAE_MUST_CHECK horae_status horae_scheduler_create(const horae_scheduler_options *options,
                                                      horae_scheduler **scheduler);
 
@@ -72,8 +72,9 @@ HORAE_MUST_CHECK horae_status horae_scheduler_create(const horae_scheduler_optio
  * it is due at once. */
 horae_executor *horae_scheduler_executor(horae_scheduler *scheduler);
 
-/* horae_executor_destroy. A caller-driven scheduler runs its due one-shots in this call, and then
- * asks the runs that are left to horae_run_finish_with to stop, which cancels their futures. */
+/* Shuts the scheduler down and frees it, as horae_executor_destroy does. A caller-driven scheduler
+ * runs its due one-shots in this call, and then asks the runs that are left to
+ * horae_run_finish_with to stop, which cancels their futures. */
 void horae_scheduler_destroy(horae_scheduler *scheduler);
 
 /* Runs the task once, after `delay`. */

@@ -2,7 +2,8 @@
  * as long as that lives. It has no future and no argument: its function finds the struct from the
  * timer's address. It fires among its scheduler's tasks, in one deadline order, and never early.
  *
- * Every call but the first is safe on any thread, at any time, in the timer's function too. */
+ * Every call but horae_timer_init is safe on any thread, at any time, in the timer's function too.
+ */
 #ifndef HORAE_TIMER_H
 #define HORAE_TIMER_H
 

@@ -1,5 +1,6 @@
 /* Durable jobs: rows in a database, which survive a restart and run once across replicas. Open a
- * store with <horae/sqlite.h> or <horae/postgres.h>; docs/durable.md describes the table.
+ * store with <horae/sqlite.h> or <horae/postgres.h>; the manual's "Durable jobs" describes the
+ * table.
  *
  * A job runs at least once, and under one live lease at a time. Every call is safe on any thread,
  * a handler's included, and all but a close may block on the database for up to about ten seconds.
@@ -93,7 +94,7 @@ HORAE_MUST_CHECK horae_status horae_store_handle(horae_store *store, horae_task 
 /* In such a run, its job, which is valid until the run ends. NULL in any other. */
 const horae_stored_info *horae_run_stored(const horae_run *run);
 
-/* All or none. On HORAE_OK they are on disk.
+/* Stores the jobs, all or none. On HORAE_OK they are on disk.
  *
  * A key that is there already replaces the waiting or dead job, and runs after a running one. A
  * recurring job whose schedule is unchanged only gets the new payload, so put it at every start. */
