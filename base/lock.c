@@ -47,6 +47,7 @@ void hr_lock_contend(hr_mutex *lock)
         hr_futex_wait(&lock->state, HR_LOCKED_WITH_SLEEPERS,
                       is_lookout ? hr_now() + LOOK_EVERY : HR_NEVER);
     }
+    hr_note_acquire(&lock->state);
     if (is_lookout)
         atomic_store_explicit(&lock->has_lookout, false, memory_order_relaxed);
     atomic_fetch_sub_explicit(&lock->contenders, 1, memory_order_relaxed);
@@ -56,6 +57,7 @@ void hr_unlock_and_wake(hr_mutex *lock)
 {
     hr_futex *const wake = lock->wake;
     lock->wake = NULL;
+    hr_note_release(&lock->state);
     /* Pairs with every way of taking the lock. */
     if (atomic_exchange_explicit(&lock->state, HR_UNLOCKED, memory_order_release) != HR_LOCKED)
         hr_futex_wake(&lock->state);

@@ -46,7 +46,8 @@ static inline void hr_lock(hr_mutex *lock)
     if (!atomic_compare_exchange_strong_explicit(&lock->state, &expected, HR_LOCKED,
                                                  memory_order_acquire, memory_order_relaxed))
         hr_lock_contend(lock);
-    hr_note_acquire(&lock->state);
+    else
+        hr_note_acquire(&lock->state);
 }
 
 /* Takes the lock if it is free. It never waits, so the lock order does not apply. */
@@ -66,11 +67,11 @@ static inline bool hr_try_lock(hr_mutex *lock)
 static inline void hr_unlock(hr_mutex *lock)
 {
     hr_witness_unlock(lock->rank);
-    hr_note_release(&lock->state);
     if (lock->wake || atomic_load_explicit(&lock->state, memory_order_relaxed) != HR_LOCKED) {
         hr_unlock_and_wake(lock);
     } else {
         hr_chaos();
+        hr_note_release(&lock->state);
         /* Pairs with every way of taking the lock. */
         atomic_store_explicit(&lock->state, HR_UNLOCKED, memory_order_release);
     }

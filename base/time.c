@@ -27,8 +27,8 @@ int64_t hr_system_lead(clockid_t clock, _Atomic int64_t *kept)
             best = next;
     }
     const int64_t fresh = best.least - hr_room_for_drift;
- atomic_store_explicit(kept, fresh, memory_order_relaxed);
- return fresh;
+    atomic_store_explicit(kept, fresh, memory_order_relaxed);
+    return fresh;
 }
 
 void hr_nap(int64_t until)

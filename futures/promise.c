@@ -2,8 +2,8 @@
 #include <horae/promise.h>
 
 #include "futures/deferred.h"
-#include "futures/standalone.h"
 #include "futures/slot.h"
+#include "futures/standalone.h"
 
 struct horae_promise {
     hr_standalone_task standalone;

@@ -363,7 +363,8 @@ bool hr_trigger_follow_clock(hr_trigger *trigger, hr_reading at)
     if (!hr_trigger_follows_wall(trigger) || offset == ahead->offset)
         return false;
     /* A suspend that a step back has since undone passed no slot. */
-    const int64_t slept = hr_min(at.suspended - trigger->suspended, hr_max(hr_subtract(offset, ahead->offset), 0));
+    const int64_t slept =
+        hr_min(at.suspended - trigger->suspended, hr_max(hr_subtract(offset, ahead->offset), 0));
     trigger->suspended = at.suspended;
     trigger->edits++;
     trigger->owed.offset = hr_add(trigger->owed.offset, slept);

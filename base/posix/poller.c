@@ -29,7 +29,8 @@ static bool set_reason(hr_system_poller *poller, bool *reason, bool holds)
     char byte = 0;
     /* The pipe is never full, and is only empty too soon if the user has read from it. */
     if (holds != held)
-        (void)!(holds ? write(poller->pipe[WRITE_END], &byte, 1) : read(poller->pipe[READ_END], &byte, 1));
+        (void)!(holds ? write(poller->pipe[WRITE_END], &byte, 1)
+                      : read(poller->pipe[READ_END], &byte, 1));
     *reason = holds;
     return held;
 }

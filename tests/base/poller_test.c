@@ -125,8 +125,8 @@ int main(void)
         poller_test(any_number_of_raises_are_cleared_at_once),
         poller_test(a_time_brought_forward_is_kept_and_a_far_one_is_quiet),
         poller_test(an_included_poller_has_reasons_of_its_own),
- poller_test(a_stray_read_loses_no_later_setting),
- cmocka_unit_test(a_child_that_moves_a_manual_clock_leaves_the_descriptor_alone),
+        poller_test(a_stray_read_loses_no_later_setting),
+        cmocka_unit_test(a_child_that_moves_a_manual_clock_leaves_the_descriptor_alone),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

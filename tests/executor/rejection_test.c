@@ -419,6 +419,9 @@ static int run_on_queue(const char *name, horae_queue_kind kind)
                                   &kind),
         cmocka_unit_test_prestate(
             a_handler_that_keeps_the_task_and_sets_no_future_yields_a_cancelled_one, &kind),
+        cmocka_unit_test_prestate(the_future_is_left_alone_once_a_handler_has_the_task, &kind),
+        cmocka_unit_test_prestate(
+            a_handler_that_drops_what_it_cannot_pass_on_yields_a_cancelled_future, &kind),
         cmocka_unit_test_prestate(a_handler_can_pass_the_task_and_its_future_to_another_pool,
                                   &kind),
         cmocka_unit_test_prestate(after_shutdown_every_policy_refuses, &kind),

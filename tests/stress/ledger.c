@@ -271,7 +271,7 @@ static void clean_up_entry(void *arg)
     if (one_in(64))
         call_back_in();
     require_pool_alive(record);
-    REQUIRE(!horae_future_is_done(record->future));
+    REQUIRE(record->handed_over || !horae_future_is_done(record->future));
     give_up_turn(record);
     REQUIRE(ADD(record->cleanups, 1) == 0);
     if (record->forgotten)
