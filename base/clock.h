@@ -49,13 +49,21 @@ struct horae_clock {
 /* The manual clock that this thread works for, if any. */
 extern _Thread_local horae_clock *hr_clock_served;
 
-/* The system's wall time less its monotonic time. As hr_system_lead, it seldom changes, so equal
- * wall times make equal deadlines; and it is never too large, so those are not early. */
+/* The system's wall time less its monotonic time. It is the same number from one step to the next,
+ * so equal wall times make equal deadlines; and never too large, so those are not early. */
 int64_t hr_system_offset(void);
+
+/* On macOS, which slews only its wall clock, that offset also drifts all the time. So a change of
+ * less than 10 ms is followed, but does not count as a step. */
+static inline bool hr_is_step(int64_t offset_before, int64_t offset)
+{
+    const int64_t change = hr_subtract(offset, offset_before);
+    return change >= 10 * HR_MS || change <= -10 * HR_MS;
+}
 
 /* A clock at one moment. Between two readings, a suspend adds as much to `offset` as to
  * `suspended`, and setting the clock changes `offset` alone. On the system's clock each of the two
- * may be too small, by 100 us and twice hr_room_for_drift. */
+ * may be 100 us too small. */
 typedef struct {
     int64_t now;       /* monotonic time */
     int64_t offset;    /* wall time less that */

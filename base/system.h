@@ -29,10 +29,6 @@ void hr_futex_wake(hr_futex *word);
 
 /* ---- The wall clock. It steps when it is set, and when the machine resumes from suspend. ---- */
 
-/* Between steps it may drift against the monotonic clock, or keep exact pace. This is how much room
- * to leave for drift in a kept offset between the two. */
-extern const int64_t hr_room_for_drift;
-
 /* How long the machine has been suspended so far. Only a suspend changes the number, and any step
  * forward where the system cannot tell the two apart. May take hr_process_lock. */
 int64_t hr_time_suspended(void);

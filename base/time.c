@@ -1,6 +1,6 @@
 #include "base/time.h"
 
-#include "base/system.h"
+#include <stdatomic.h>
 
 typedef struct {
     int64_t least, most;
@@ -13,22 +13,22 @@ static bounds measure_lead(clockid_t clock)
     return (bounds){time - hr_now(), time - before};
 }
 
-/* No two measurements agree, so one is kept until another rules it out. */
+/* Most kernels slew their clocks alike, so only a step parts them. But no two measurements agree,
+ * so one is kept until another rules it out. */
 int64_t hr_system_lead(clockid_t clock, _Atomic int64_t *kept)
 {
     enum { TOLERANCE = 100 * HR_US, TRIES = 4 };
     const int64_t lead = atomic_load_explicit(kept, memory_order_relaxed);
     bounds best = measure_lead(clock);
-    if (lead >= best.least - TOLERANCE - 2 * hr_room_for_drift && lead <= best.most)
+    if (lead >= best.least - TOLERANCE && lead <= best.most)
         return lead;
     for (int i = 1; i < TRIES; i++) {
         const bounds next = measure_lead(clock);
         if (next.most - next.least < best.most - best.least)
             best = next;
     }
-    const int64_t fresh = best.least - hr_room_for_drift;
-    atomic_store_explicit(kept, fresh, memory_order_relaxed);
-    return fresh;
+    atomic_store_explicit(kept, best.least, memory_order_relaxed);
+    return best.least;
 }
 
 void hr_nap(int64_t until)

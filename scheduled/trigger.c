@@ -366,7 +366,8 @@ bool hr_trigger_follow_clock(hr_trigger *trigger, hr_reading at)
     const int64_t slept =
         hr_min(at.suspended - trigger->suspended, hr_max(hr_subtract(offset, ahead->offset), 0));
     trigger->suspended = at.suspended;
-    trigger->edits++;
+    if (hr_is_step(ahead->offset, offset)) /* or drift would undo all slow work on a copy */
+        trigger->edits++;
     trigger->owed.offset = hr_add(trigger->owed.offset, slept);
     ahead->offset = hr_add(ahead->offset, slept);
 

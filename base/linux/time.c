@@ -11,8 +11,6 @@
 #include "base/system.h"
 #include "base/time.h"
 
-const int64_t hr_room_for_drift = 0; /* the kernel slews its clocks alike */
-
 struct hr_wall_watch {
     int fd;
 };

@@ -7,9 +7,6 @@
 
 static const int64_t LOOK_EVERY = HR_SECOND;
 
-/* macOS slews only its wall clock. Each time that uses up this room, it counts as a small step. */
-const int64_t hr_room_for_drift = HR_MS;
-
 typedef struct {
     unsigned count;
     int64_t forward; /* the sum of those that went forward */
@@ -23,10 +20,11 @@ static steps steps_so_far(void)
     static int64_t last_offset = HR_NEVER;
     hr_lock(&hr_process_lock);
     const int64_t offset = hr_system_offset();
-    seen.count += offset != last_offset;
-    if (offset > last_offset)
-        seen.forward = hr_add(seen.forward, offset - last_offset);
-    last_offset = offset;
+    if (hr_is_step(last_offset, offset)) {
+        seen.count++;
+        seen.forward = hr_add(seen.forward, hr_max(hr_subtract(offset, last_offset), 0));
+        last_offset = offset;
+    }
     const steps now = seen;
     hr_unlock(&hr_process_lock);
     return now;

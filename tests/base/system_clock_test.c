@@ -35,7 +35,7 @@ static void readings_agree_until_there_is_a_step(void **state)
     suspended += HOUR;
     const hr_reading first = hr_clock_read(NULL);
     const hr_reading second = hr_clock_read(NULL);
-    assert_between(first.offset + hr_room_for_drift, offset - CALL_TAKES, offset);
+    assert_between(first.offset, offset - CALL_TAKES, offset);
     if (!PORTABLE)
         assert_between(first.suspended, suspended - CALL_TAKES, suspended);
     assert_true(second.now > first.now);
@@ -60,26 +60,6 @@ static void a_step_at_any_point_of_a_reading_is_seen_whole_or_not_at_all(void **
     }
 }
 
-/* Each change has a job's work on its slots start again, so one per reading would starve it. */
-static void drift_seldom_changes_the_offset_and_never_makes_it_too_large(void **state)
-{
-    (void)state;
-    if (!PORTABLE)
-        skip();
-    for (int64_t drift = -HR_US; drift <= HR_US; drift += 2 * HR_US) {
-        int changes = 0;
-        int64_t last = hr_system_offset();
-        for (int i = 0; i < 10000; i++) {
-            offset += drift;
-            const int64_t kept = hr_system_offset();
-            assert_between(kept, offset - 3 * HR_MS, offset + CALL_TAKES);
-            changes += kept != last;
-            last = kept;
-        }
-        assert_between(changes, 5, 11);
-    }
-}
-
 static void a_step_back_is_never_a_suspend(void **state)
 {
     (void)state;
@@ -98,7 +78,6 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(readings_agree_until_there_is_a_step),
         cmocka_unit_test(a_step_at_any_point_of_a_reading_is_seen_whole_or_not_at_all),
-        cmocka_unit_test(drift_seldom_changes_the_offset_and_never_makes_it_too_large),
         cmocka_unit_test(a_step_back_is_never_a_suspend),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -235,6 +235,27 @@ static void a_step_back_finds_an_earlier_slot(void **state)
     assert_slots(cron, -DAY);
 }
 
+static bool skip_while_the_clock_drifts(void *log, horae_wall_time slot)
+{
+    (void)log;
+    (void)slot;
+    wall_offset -= MS / 5;
+    return false;
+}
+
+static void drift_does_not_starve_a_job_that_has_a_skip(void **state)
+{
+    (void)state;
+    horae_cron *daily;
+    assert_ok(horae_cron_parse("@daily", &(horae_cron_options){.zone = "UTC"}, &daily, NULL));
+    logbook *const cron = JOB(PLAIN, .trigger = HORAE_TRIGGER_CRON, .cron = daily,
+                              .skip = skip_while_the_clock_drifts);
+    horae_cron_destroy(daily);
+    suspend_until((DAY + HOUR) * SECOND);
+    assert_eventually(has_run(cron, 1));
+    assert_slots(cron, DAY);
+}
+
 /* On the only worker, so never between the start of another run and its reading of the clock. */
 static void drift_back(logbook *self, horae_run *run)
 {
@@ -274,6 +295,7 @@ int main(void)
         both_ways(a_job_filed_between_a_step_and_its_undoing_is_on_time),
         both_ways(a_suspend_that_a_step_back_undoes_runs_nothing),
         both_ways(a_step_back_finds_an_earlier_slot),
+        both_ways(drift_does_not_starve_a_job_that_has_a_skip),
         both_ways(a_job_that_wakes_just_before_its_slot_runs_once_and_not_early),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
