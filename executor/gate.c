@@ -15,16 +15,6 @@ static int64_t park(hr_member *member, hr_link *list)
     return HR_NEVER;
 }
 
-bool hr_gate_unpark(hr_member *member)
-{
-    if (!member || member->state != HR_PARKED)
-        return false;
-    hr_unlink(&member->task->entry.link);
-    member->state = HR_UNDER_WAY;
-    member->group->lane->parked--;
-    return true;
-}
-
 static bool has_place(const horae_group *group)
 {
     return group->places < group->limit && !group->start_taken;

@@ -93,7 +93,15 @@ int64_t hr_gate_start(hr_member *member, int64_t now);
 int64_t hr_gate_leave(hr_member *member);
 
 /* Takes a parked task out of its list. False if it is not parked. `member` may be NULL. */
-bool hr_gate_unpark(hr_member *member);
+static inline bool hr_gate_unpark(hr_member *member)
+{
+    if (!member || member->state != HR_PARKED)
+        return false;
+    hr_unlink(&member->task->entry.link);
+    member->state = HR_UNDER_WAY;
+    member->group->lane->parked--;
+    return true;
+}
 
 /* Unparks the lane's tasks that `pick` chooses, or all if it is NULL, and moves them to the end of
  * `picked`, oldest first. */
