@@ -46,6 +46,8 @@ static horae_status submit(batch *self, bool until_success)
         const horae_status status = hr_pool_submit(self->pool, &request);
         if (status != HORAE_OK)
             return status;
+        if (!*future) /* as a rejection handler may have left it */
+            *future = &hr_cancelled.task;
         self->submitted++;
         if (until_success && succeeded(*future))
             break;
@@ -86,7 +88,7 @@ horae_status horae_invoke_all(horae_executor *executor, const horae_task tasks[]
                               horae_duration timeout, horae_future *futures[])
 {
     for (size_t i = 0; futures && i < count; i++)
-        futures[i] = NULL;
+        hr_clear_slot(&futures[i]);
     if (!is_valid(executor, tasks, count))
         return HORAE_INVALID;
     if (count == 0)
@@ -137,8 +139,7 @@ static horae_status await_winner(const batch *self, horae_future **winner)
 horae_status horae_invoke_any(horae_executor *executor, const horae_task tasks[], size_t count,
                               horae_duration timeout, horae_future **winner)
 {
-    if (winner)
-        *winner = NULL;
+    hr_clear_slot(winner);
     if (count == 0 || !is_valid(executor, tasks, count))
         return HORAE_INVALID;
     batch self = {hr_pool_retain(executor),

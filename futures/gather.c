@@ -2,6 +2,7 @@
 
 #include "futures/future.h"
 #include "futures/listener.h"
+#include "futures/slot.h"
 #include "futures/standalone.h"
 
 typedef struct {
@@ -108,7 +109,10 @@ horae_status hr_gather(horae_future *const futures[], size_t count, hr_gather_ru
     horae_status status = check(futures, count, rule);
     if (status == HORAE_OK)
         status = create(futures, count, rule, &made);
-    *gathered = made;
+    if (made)
+        *gathered = made;
+    else
+        hr_clear_slot(gathered);
     return status;
 }
 

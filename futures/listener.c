@@ -169,9 +169,10 @@ static hr_task *retain_followed(const hr_listener *listener)
     for (hr_home *home; (home = hr_task_lock(listener->target)); sched_yield()) {
         hr_task *const followed =
             hr_task_phase(listener->target) == HR_HELD ? listener->followed : NULL;
-        hr_home *const other = followed ? hr_task_home(followed) : home;
+        const bool counted = followed && !hr_home_inherited(hr_task_home(followed));
+        hr_home *const other = counted ? hr_task_home(followed) : home;
         const bool locked = other == home || hr_try_lock(&other->lock);
-        if (followed && locked)
+        if (counted && locked)
             followed->references++;
         if (other != home && locked)
             hr_unlock(&other->lock);

@@ -172,7 +172,7 @@ class task
 {
   public:
     /* Copies or moves the callable, and copies the name. It can throw std::bad_alloc. A null
-     * pointer makes an empty task. */
+     * function pointer makes an empty task. */
     template <class Callable,
               class = std::enable_if_t<!std::is_same_v<std::decay_t<Callable>, task>>,
               bool Catches = HORAE_CATCHES_>

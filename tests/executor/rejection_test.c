@@ -1,4 +1,5 @@
 /* Every rejection policy, on every kind of queue. */
+#include "futures/slot.h"
 #include "tests/executor/support.h"
 
 enum { ROOM = 2 };
@@ -379,6 +380,63 @@ static void a_handler_that_drops_what_it_cannot_pass_on_yields_a_cancelled_futur
     drain(&full, 0);
 }
 
+static horae_status fail_to_set_the_future(void *ways_left, const horae_rejected_task *task)
+{
+    switch (--*(int *)ways_left) {
+    case 3:
+        return horae_invoke_all(NULL, &task->task, 1, NOW, task->future) != HORAE_INVALID;
+    case 2:
+        return horae_invoke_any(NULL, &task->task, 1, NOW, task->future) != HORAE_INVALID;
+    case 1:
+        return horae_future_any(NULL, 0, task->future) != HORAE_INVALID;
+    default:
+        *task->future = NULL;
+        return HORAE_OK;
+    }
+}
+
+static void no_failing_call_in_a_handler_takes_the_cancelled_future_away(void **state)
+{
+    full_pool full;
+    int ways_left = 4;
+    saturate(state, &full,
+             (horae_executor_options){
+                 .rejection = HORAE_REJECT_CUSTOM,
+                 .hooks = {.context = &ways_left, .rejected = fail_to_set_the_future}});
+    const horae_task task = {.fn = succeed};
+    horae_future *future;
+    while (ways_left > 1) {
+        assert_ok(horae_submit(full.pool, task, &future));
+        assert_outcome(future, HORAE_CANCELLED);
+    }
+    assert_ok(horae_invoke_all(full.pool, &task, 1, HORAE_FOREVER, &future));
+    assert_outcome(future, HORAE_CANCELLED);
+    drain(&full, 0);
+}
+
+/* Before it sleeps, it looks through what it waits for, in case that could never end. */
+static int await_both(void *futures, horae_run *run)
+{
+    (void)run;
+    horae_future *all;
+    if (horae_future_all(futures, 2, &all) != HORAE_OK)
+        return 1;
+    return await_and_release(all) != HORAE_CANCELLED;
+}
+
+static void a_wait_leaves_the_shared_cancelled_future_untouched(void **state)
+{
+    (void)state;
+    horae_scheduler *const timers = new_scheduler((horae_scheduler_options){.threads = 2});
+    horae_future *futures[2] = {NULL, &hr_cancelled.task};
+    assert_ok(horae_schedule(timers, (horae_task){.fn = succeed}, horae_ms(50), &futures[0]));
+    assert_ok(
+        run_on(horae_scheduler_executor(timers), (horae_task){.fn = await_both, .arg = futures}));
+    assert_int_equal(hr_cancelled.task.references, 0);
+    horae_future_release(futures[0]);
+    horae_scheduler_destroy(timers);
+}
+
 static void after_shutdown_every_policy_refuses(void **state)
 {
     for (horae_rejection policy = HORAE_REJECT_ABORT; policy <= HORAE_REJECT_CUSTOM; policy++) {
@@ -422,6 +480,9 @@ static int run_on_queue(const char *name, horae_queue_kind kind)
         cmocka_unit_test_prestate(the_future_is_left_alone_once_a_handler_has_the_task, &kind),
         cmocka_unit_test_prestate(
             a_handler_that_drops_what_it_cannot_pass_on_yields_a_cancelled_future, &kind),
+        cmocka_unit_test_prestate(no_failing_call_in_a_handler_takes_the_cancelled_future_away,
+                                  &kind),
+        cmocka_unit_test_prestate(a_wait_leaves_the_shared_cancelled_future_untouched, &kind),
         cmocka_unit_test_prestate(a_handler_can_pass_the_task_and_its_future_to_another_pool,
                                   &kind),
         cmocka_unit_test_prestate(after_shutdown_every_policy_refuses, &kind),
