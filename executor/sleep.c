@@ -7,6 +7,9 @@
 static const int64_t DENSE = 16 * HR_US;
 static const int64_t NAP = 900 * HR_US;
 
+/* This many dense tasks in a row are a stream, and more are likely to follow. */
+static const int64_t STREAM = 1000;
+
 static const int64_t RESERVE_LOOKS_EVERY = 50 * HR_MS;
 
 static hr_sleeper *first_of(const hr_link *list)
@@ -92,11 +95,10 @@ static void count_searching(hr_pool *pool, bool begins)
     hr_unlock(&pool->lock);
 }
 
-/* Spins in case more work is about to be submitted, but never toward a deadline. */
-static bool found_by_spinning(hr_pool *pool, hr_spin *spin, int64_t now)
+/* Spins in case more work is about to be submitted. `next` is what the source last said. */
+static bool found_by_spinning(hr_pool *pool, hr_spin *spin, int64_t next)
 {
-    const int64_t next = pool->source->next(pool);
-    if (pool->clock || next < now + 2 * HR_SPIN_FOR || !hr_spin_begin(spin))
+    if (!hr_spin_begin(spin))
         return false;
     count_searching(pool, true);
     while (pool->source->next(pool) == next && hr_spin_again(spin, HR_NEVER)) {
@@ -105,6 +107,16 @@ static bool found_by_spinning(hr_pool *pool, hr_spin *spin, int64_t now)
     const bool found = pool->source->next(pool) <= hr_now();
     hr_spin_end(spin, found);
     return found;
+}
+
+/* Stands in for the spin on one CPU. A worker that slept there would be woken for a stream's very
+ * next task, and take the CPU from the submitter for each. */
+static bool found_by_napping(hr_pool *pool, int64_t now)
+{
+    count_searching(pool, true);
+    hr_nap(now + HR_SPIN_FOR);
+    count_searching(pool, false);
+    return pool->source->next(pool) <= hr_now();
 }
 
 bool hr_spin_for_work(hr_pool *pool, hr_sleeper *sleeper, uint64_t runs)
@@ -117,8 +129,14 @@ bool hr_spin_for_work(hr_pool *pool, hr_sleeper *sleeper, uint64_t runs)
         sleeper->idle_since = now;
         sleeper->runs = runs;
     }
-    return ran > 0 && !atomic_load_explicit(&pool->overstaffed, memory_order_relaxed) &&
-           found_by_spinning(pool, &sleeper->spin, now);
+    if (ran == 0 || pool->clock || atomic_load_explicit(&pool->overstaffed, memory_order_relaxed))
+        return false;
+    const int64_t next = pool->source->next(pool);
+    if (next < now + 2 * HR_SPIN_FOR) /* never toward a deadline */
+        return false;
+    return dense && ran >= STREAM && !hr_spinning_can_pay()
+               ? found_by_napping(pool, now)
+               : found_by_spinning(pool, &sleeper->spin, next);
 }
 
 /* For a worker that has been idle for its keep-alive. */

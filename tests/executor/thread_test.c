@@ -174,6 +174,28 @@ static void a_worker_has_the_creators_mask_and_cpus_whoever_starts_it(void **sta
     }
 }
 
+static void streams_and_lone_tasks_all_run_on_one_cpu(void **state)
+{
+    (void)state;
+    if (PORTABLE)
+        skip();
+    const unsigned cpu = (unsigned)sched_getcpu();
+    horae_executor *const pool = new_executor(
+        (horae_executor_options){.core_threads = 1, .thread = {.cpus = &cpu, .cpu_count = 1}});
+    probe record = {0};
+    for (int stream = 1; stream <= 5; stream++) {
+        test_gate gate = {0};
+        assert_ok(
+            horae_execute(pool, (horae_task){.fn = succeed, .arg = &gate, .cleanup = pass_gate}));
+        for (int i = 0; i < 5000; i++)
+            assert_ok(horae_execute(pool, probe_task(&record)));
+        gate_open(&gate);
+        assert_eventually(record.cleanups == stream * 5000);
+        assert_ok(run_on(pool, (horae_task){.fn = succeed}));
+    }
+    horae_executor_destroy(pool);
+}
+
 static void block_signals_blocks_all_but_faults(void **state)
 {
     (void)state;
@@ -338,6 +360,7 @@ int main(void)
         cmocka_unit_test(workers_are_bound_to_a_copy_of_the_cpus),
         cmocka_unit_test(a_thread_that_cannot_be_set_up_counts_as_not_started),
         cmocka_unit_test(a_worker_has_the_creators_mask_and_cpus_whoever_starts_it),
+        cmocka_unit_test(streams_and_lone_tasks_all_run_on_one_cpu),
         cmocka_unit_test(block_signals_blocks_all_but_faults),
         cmocka_unit_test(no_signal_handler_is_installed),
         cmocka_unit_test(create_then_on_start_then_tasks_then_on_exit_on_one_thread),
