@@ -76,7 +76,8 @@ static void set_policy(int policy)
 {
     const struct sched_param none = {0};
     /* The portable build asks libc, which knows only what was set through it. */
-    if (PORTABLE ? pthread_setschedparam(pthread_self(), policy, &none) : syscall(SYS_sched_setscheduler, 0, policy, &none))
+    if (PORTABLE ? pthread_setschedparam(pthread_self(), policy, &none)
+                 : syscall(SYS_sched_setscheduler, 0, policy, &none))
         skip_child();
 }
 

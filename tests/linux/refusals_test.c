@@ -44,7 +44,8 @@ static void a_far_timer_leaves_the_descriptor_quiet(void **state)
         wall_watches = 0;
         int fd;
         hr_system_poller *poller;
-        assert_ok(hr_system_poller_open(&(atomic_size_t){0}, &poller, &fd));
+        static const atomic_size_t no_jobs;
+        assert_ok(hr_system_poller_open(&no_jobs, &poller, &fd));
         assert_int_equal(wall_watches, 1);
         for (size_t i = 0; i < COUNT_OF(times); i++) {
             hr_system_poller_set(poller, 1);
