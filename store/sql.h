@@ -34,6 +34,11 @@
 
 #define HR_FRESH "slot = 0, started = 0, attempts = 0, missed = 0, crashes = 0, reason = NULL"
 
+/* A job that replaces another takes its row, and must then get a new id: a handler may have used the
+ * old one as an idempotency key, and somebody may be about to remove the dead job that had it. Each
+ * engine does that in its own way, after HR_MAKE_WAY and for a row that a put has left with this fence. */
+#define HR_REPLACED "-1"
+
 /* A job that was put while the one before it ran takes the row. */
 #define HR_MAKE_WAY                                                                               \
     "state = 'waiting', due = next_due, next_due = NULL, cancelled = 0, streak = 0, "             \
@@ -52,7 +57,8 @@
     " ON CONFLICT (kind, key) WHERE key IS NOT NULL DO UPDATE SET payload = excluded.payload, "   \
     "cron = excluded.cron, zone = excluded.zone, period = excluded.period, reason = NULL, "       \
     "state = CASE WHEN j.state = 'dead' THEN 'waiting' ELSE j.state END, "                        \
-    "(next_due, due, written, slot, attempts, crashes, streak, last_error) = (SELECT "            \
+    "(fence, next_due, due, written, slot, attempts, crashes, streak, last_error) = (SELECT "     \
+    "CASE WHEN same OR j.state = 'running' THEN j.fence ELSE " HR_REPLACED " END, "               \
     "CASE WHEN same THEN j.next_due WHEN j.state = 'running' THEN excluded.due END, "             \
     HR_NEW("due") ", " HR_NEW("written") ", " HR_NEW("slot") ", " HR_NEW("attempts") ", "         \
     HR_NEW("crashes") ", " HR_NEW("streak") ", " HR_NEW("last_error")                             \

@@ -40,7 +40,7 @@ static const char read_committed[] = "SET transaction_isolation = 'read committe
 static const char prepare_call[] = PREPARE;
 /* A queue's statistics are always out of date, so the planner is left only the plan that is right at
  * every size. */
-static const char prepare_turn[] =
+static const char prepare_by_index[] =
     PREPARE LOCAL("enable_seqscan", "off") LOCAL("enable_bitmapscan", "off")
     LOCAL("enable_hashjoin", "off") LOCAL("enable_mergejoin", "off") LOCAL("enable_sort", "off")
     LOCAL("enable_material", "off") LOCAL("jit", "off") LOCAL("plan_cache_mode", "force_generic_plan");
@@ -53,6 +53,11 @@ static const char notify[] = "NOTIFY horae_jobs";
     "unnest($5), unnest($6), unnest($7), unnest($8), unnest($9)) AS p (kind, key, payload, cron, zone, period, due, relative, timed)"
 static const char put_unkeyed[] = PUT;
 static const char put_keyed[] = PUT HR_ON_SAME_KEY;
+/* A statement of its own, since an identity column can be set to DEFAULT but not to a CASE. */
+static const char renumber[] =
+    "UPDATE horae_jobs SET id = DEFAULT, fence = 0 WHERE id = ANY (ARRAY(SELECT (SELECT id FROM horae_jobs j "
+    "WHERE j.kind = " UTF8("p.kind") " AND j.key = " UTF8("p.key") " AND fence = " HR_REPLACED ") "
+    "FROM unnest($1, $2) AS p (kind, key)))";
 
 /* Returns the writes that were not simply made, by number, with their results. `action` is as in
  * hr_write, or 4 for making way. Only those that store more have a `place` in the arrays from $5 on.
@@ -67,7 +72,7 @@ static const char put_keyed[] = PUT HR_ON_SAME_KEY;
     "renewed AS (UPDATE horae_jobs SET due = " HR_NOW " + $14, written = " HR_NOW                   \
     " WHERE id = ANY (ARRAY(SELECT id FROM seen WHERE action = 0))), "                              \
     "deleted AS (DELETE FROM horae_jobs WHERE id = ANY (ARRAY(SELECT id FROM seen WHERE action = 1))), " \
-    "made_way AS (UPDATE horae_jobs SET " HR_MAKE_WAY " WHERE id = ANY (ARRAY(SELECT id FROM seen WHERE action = 4))), " \
+    "made_way AS (UPDATE horae_jobs SET id = DEFAULT, " HR_MAKE_WAY " WHERE id = ANY (ARRAY(SELECT id FROM seen WHERE action = 4))), " \
     "changed AS (UPDATE horae_jobs j SET state = CASE WHEN action = 3 THEN 'dead' ELSE 'waiting' END, " \
     "reason = $5[place], due = $6[place], slot = $7[place], started = $8[place], attempts = $9[place], " \
     "missed = $10[place], crashes = $11[place], streak = $12[place], last_error = $13[place], "     \
@@ -285,16 +290,22 @@ static size_t run_length(const hr_put puts[], size_t count)
     return length;
 }
 
-static void add_puts(hr_pg_statement *statement, const hr_put puts[], size_t count)
+static bool has_key(const hr_put puts[], size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (puts[i].job->key)
+            return true;
+    return false;
+}
+
+static void add_puts(hr_pg_statement *statement, const char *sql, const hr_put puts[], size_t count)
 {
     enum { COLUMNS = 9, TEXTS = 5 };
-    statement->sql = put_unkeyed;
+    statement->sql = sql;
     for (int i = 0; i < COLUMNS; i++)
         hr_pg_add_array(statement, i < TEXTS ? HR_PG_BYTES : HR_PG_INTEGER, count);
     for (const hr_put *each = puts; each < puts + count; each++) {
         const horae_stored_job *const job = each->job;
-        if (job->key)
-            statement->sql = put_keyed;
         const hr_value values[COLUMNS] = {
             hr_text(job->kind),
             hr_text(job->key),
@@ -310,6 +321,17 @@ static void add_puts(hr_pg_statement *statement, const hr_put puts[], size_t cou
     }
 }
 
+static void add_renumbering(hr_pg_statement *statement, const hr_put puts[], size_t count)
+{
+    statement->sql = renumber;
+    hr_pg_parameter *const kinds = hr_pg_add_array(statement, HR_PG_BYTES, count);
+    hr_pg_parameter *const keys = hr_pg_add_array(statement, HR_PG_BYTES, count);
+    for (size_t i = 0; i < count; i++) {
+        hr_pg_append(kinds, hr_text(puts[i].job->kind));
+        hr_pg_append(keys, hr_text(puts[i].job->key));
+    }
+}
+
 static bool put(hr_engine *engine, hr_call *call, const hr_put puts[], size_t count)
 {
     postgres_engine *const self = (postgres_engine *)engine;
@@ -318,12 +340,17 @@ static bool put(hr_engine *engine, hr_call *call, const hr_put puts[], size_t co
     size_t runs = 0;
     for (size_t i = 0; i < count; i += run_length(puts + i, count - i))
         runs++;
-    hr_pg_statement *const statements = calloc(runs + 3, sizeof *statements);
+    hr_pg_statement *const statements = calloc(runs + 4, sizeof *statements);
     if (!statements)
         return hr_pg_refuse(call, "out of memory");
-    hr_pg_statement *next = call->db ? statements : begin(statements, prepare_call, call);
+    const bool keyed = has_key(puts, count);
+    hr_pg_statement *next =
+        call->db ? statements : begin(statements, keyed ? prepare_by_index : prepare_call, call);
     for (size_t i = 0, length; i < count; i += length)
-        add_puts(next++, puts + i, length = run_length(puts + i, count - i));
+        add_puts(next++, keyed ? put_keyed : put_unkeyed, puts + i,
+                 length = run_length(puts + i, count - i));
+    if (keyed)
+        add_renumbering(next++, puts, count);
     next = add_notify(next, &self->calls, call);
     const bool well = exchange(&self->calls, KEEP_PLANS, call, statements, next);
     free(statements);
@@ -437,7 +464,7 @@ static bool take_turn(hr_engine *engine, hr_call *call, hr_turn *turn)
     if (!is_connected(self, &self->turns, call, false))
         return false;
     hr_pg_statement statements[7];
-    hr_pg_statement *next = begin(statements, prepare_turn, call);
+    hr_pg_statement *next = begin(statements, prepare_by_index, call);
     if (turn->write_count > 0)
         add_writes(next++, write_all, turn->writes, turn->write_count, turn->lease);
     if (turn->one_suspect)

@@ -35,6 +35,41 @@ static void a_key_replaces_a_dead_or_retrying_job_with_fresh_attempts(void **sta
     assert_eventually(count_jobs("true") == 0);
     assert_true(log->runs[1].attempt == 1 && log->runs[2].attempt == 2 &&
                 log->runs[3].attempt == 1);
+    assert_true(log->runs[0].id < log->runs[1].id && log->runs[1].id == log->runs[2].id &&
+                log->runs[2].id < log->runs[3].id);
+}
+
+static void removing_a_dead_job_spares_the_one_that_has_replaced_it(void **state)
+{
+    (void)state;
+    replica *const one = DEFAULT_REPLICA;
+    sql("INSERT INTO horae_jobs (kind, key, state) VALUES ('k', 'a', 'dead')");
+    const int64_t dead = column("id");
+    PUT(one, .kind = "k", .key = "a");
+    assert_status(horae_store_remove(one->store, (uint64_t)dead), HORAE_TOO_LATE);
+    assert_int_equal(count_jobs("state = 'waiting'"), 1);
+}
+
+static void only_a_put_that_makes_a_new_job_takes_a_new_id(void **state)
+{
+    (void)state;
+    replica *const one = DEFAULT_REPLICA;
+    PUT(one, .kind = "k", .key = "a", TEXT("old"), .period = horae_hours(1));
+    const int64_t first = column("id");
+    PUT(one, .kind = "k", .key = "a", TEXT("new"), .period = horae_hours(1));
+    assert_int_equal(column("id"), first);
+
+    assert_ok(database_put(one->store, rig_db(),
+                           JOB(.kind = "k", .key = "a", .period = horae_hours(2)), 1));
+    const int64_t second = column("id");
+    assert_true(second > first);
+    assert_int_equal(column("period"), 2 * HOUR_US);
+    PUT(one, .kind = "k", .key = "a", .period = horae_hours(2));
+    assert_int_equal(column("id"), second);
+
+    assert_ok(horae_store_cancel(one->store, "k", "a"));
+    PUT(one, .kind = "k");
+    assert_true(column("id") > second);
 }
 
 static void a_job_put_over_a_running_one_runs_after_it_however_that_ends(void **state)
@@ -58,6 +93,7 @@ static void a_job_put_over_a_running_one_runs_after_it_however_that_ends(void **
     assert_true(log->started == 3 && log->stops == 0);
     assert_string_equal(log->runs[1].payload, "next");
     assert_string_equal(log->runs[2].payload, "next");
+    assert_true(log->runs[0].id < log->runs[1].id && log->runs[1].id < log->runs[2].id);
 }
 
 static void cancel_deletes_a_waiting_or_dead_job(void **state)
@@ -151,6 +187,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         rig_test(a_key_replaces_a_waiting_job_of_its_own_kind),
         rig_test(a_key_replaces_a_dead_or_retrying_job_with_fresh_attempts),
+        rig_test(removing_a_dead_job_spares_the_one_that_has_replaced_it),
+        rig_test(only_a_put_that_makes_a_new_job_takes_a_new_id),
         rig_test(a_job_put_over_a_running_one_runs_after_it_however_that_ends),
         rig_test(cancel_deletes_a_waiting_or_dead_job),
         rig_test(cancel_stops_a_running_job_for_good),

@@ -96,8 +96,9 @@ const horae_stored_info *horae_run_stored(const horae_run *run);
 
 /* Stores the jobs, all or none. On HORAE_OK they are on disk.
  *
- * A key that is there already replaces the waiting or dead job, and runs after a running one. A
- * recurring job whose schedule is unchanged only gets the new payload, so put it at every start. */
+ * A key that is there already replaces the waiting or dead job, or runs after a running one, under
+ * a new id. A recurring job whose schedule is unchanged only gets the new payload, so put it at
+ * every start. */
 HORAE_MUST_CHECK horae_status horae_store_put(horae_store *store, const horae_stored_job jobs[],
                                               size_t count);
 
