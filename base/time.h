@@ -60,7 +60,8 @@ static inline int64_t hr_now(void)
 #endif
 }
 
-/* Sleeps for a millisecond, or until `until` if that is sooner. Nothing can wake it. */
+/* Sleeps for a millisecond, or until `until` if that is sooner. It stands in for a wait that the
+ * system refused: callers try again at once, so that must still take time. */
 void hr_nap(int64_t until);
 
 /* How far `clock` is ahead of the monotonic clock; never too much. It is the same number from one

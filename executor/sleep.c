@@ -113,8 +113,9 @@ static bool found_by_spinning(hr_pool *pool, hr_spin *spin, int64_t next)
  * next task, and take the CPU from the submitter for each. */
 static bool found_by_napping(hr_pool *pool, int64_t now)
 {
+    hr_futex never_woken = 0;
     count_searching(pool, true);
-    hr_nap(now + HR_SPIN_FOR);
+    hr_futex_wait_punctually(&never_woken, 0, now + HR_SPIN_FOR);
     count_searching(pool, false);
     return pool->source->next(pool) <= hr_now();
 }

@@ -55,7 +55,7 @@ bool hr_futex_wait(hr_futex *word, uint32_t expected, int64_t until)
             in_time = hr_now() < until;
         } else if (errno != EAGAIN) {
             report_refusal(errno);
-            hr_nap(until); /* callers try again at once, so this must still take time */
+            hr_nap(until);
             in_time = hr_now() < until;
         }
     }
