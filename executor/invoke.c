@@ -129,7 +129,7 @@ static horae_status await_winner(const batch *self, horae_future **winner)
     void *decider = NULL;
     if (status == HORAE_OK)
         status = horae_future_get(gathered, horae_ns(0), &decider);
-    if (winner)
+    if (winner && decider)
         *winner = horae_future_retain(decider);
     horae_future_cancel(gathered);
     horae_future_release(gathered);

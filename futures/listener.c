@@ -222,8 +222,9 @@ static void fire_towards(hr_task *task, unsigned search, unsigned forks_left)
         next = NULL;
         settle_if_ready(task);
         hr_full_task *const full = hr_task_full(task);
-        const bool is_new = full && atomic_exchange_explicit(&full->searched, search,
-                                                             memory_order_relaxed) != search;
+        const bool is_new =
+            full && full->follow_count > 0 &&
+            atomic_exchange_explicit(&full->searched, search, memory_order_relaxed) != search;
         for (size_t i = 0; is_new && i < full->follow_count && firing.ready > 0; i++) {
             hr_listener *const listener = &full->follows[i];
             if (atomic_load_explicit(&listener->ready_on, memory_order_relaxed) == &firing)

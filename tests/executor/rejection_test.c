@@ -380,9 +380,21 @@ static void a_handler_that_drops_what_it_cannot_pass_on_yields_a_cancelled_futur
     drain(&full, 0);
 }
 
+static horae_status time_out_elsewhere(const horae_rejected_task *task)
+{
+    horae_executor *const other = new_executor(horae_single_thread());
+    blocker busy = {0};
+    occupy(other, &busy, 1);
+    const horae_status status = horae_invoke_any(other, &task->task, 1, horae_ms(20), task->future);
+    finish(other, &busy);
+    return status;
+}
+
 static horae_status fail_to_set_the_future(void *ways_left, const horae_rejected_task *task)
 {
     switch (--*(int *)ways_left) {
+    case 4:
+        return time_out_elsewhere(task) != HORAE_TIMED_OUT;
     case 3:
         return horae_invoke_all(NULL, &task->task, 1, NOW, task->future) != HORAE_INVALID;
     case 2:
@@ -398,7 +410,7 @@ static horae_status fail_to_set_the_future(void *ways_left, const horae_rejected
 static void no_failing_call_in_a_handler_takes_the_cancelled_future_away(void **state)
 {
     full_pool full;
-    int ways_left = 4;
+    int ways_left = 5;
     saturate(state, &full,
              (horae_executor_options){
                  .rejection = HORAE_REJECT_CUSTOM,

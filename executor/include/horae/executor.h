@@ -65,9 +65,9 @@ typedef struct {
     void (*failed)(void *context, const horae_run_info *run);
     /* Stands in for the submit, which returns what this does. Returning an error leaves `arg` with
      * the submitter. Returning HORAE_OK takes it over, with the duty to call `finished` and
-     * `cleanup`, most simply by submitting the task elsewhere with the same `future`. Until it sets
-     * that, it holds a shared, cancelled future, which needs no release and is never taken. Do not
-     * store NULL there. */
+     * `cleanup`, most simply by submitting the task elsewhere with the same `future`, on this
+     * thread. Until it sets that, it holds a shared, cancelled future, which needs no release and
+     * is never taken. Do not store NULL there. */
     horae_status (*rejected)(void *context, const horae_rejected_task *task);
     /* Once, in the tidying state: every task is done and every worker has left. */
     void (*terminated)(void *context);
