@@ -48,7 +48,7 @@ function(horae_add_library name)
     if(CMAKE_SYSTEM_NAME STREQUAL Linux)
         target_compile_options(${static} PRIVATE -fno-semantic-interposition)
         target_compile_options(${shared} PRIVATE -fno-semantic-interposition)
-        target_link_options(${shared} PRIVATE LINKER:-Bsymbolic-functions)
+        target_link_options(${shared} PRIVATE LINKER:-Bsymbolic) # safe while no data is exported
     endif()
 
     foreach(kind static shared)
