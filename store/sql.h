@@ -39,10 +39,11 @@
  * engine does that in its own way, after HR_MAKE_WAY and for a row that a put has left with this fence. */
 #define HR_REPLACED "-1"
 
-/* A job that was put while the one before it ran takes the row. */
+/* A job that was put while the one before it ran takes the row. If that put has only just committed,
+ * PostgreSQL first tries this on the row as it was before, and there `due` must not come out NULL. */
 #define HR_MAKE_WAY                                                                               \
-    "state = 'waiting', due = next_due, next_due = NULL, cancelled = 0, streak = 0, "             \
-    "last_error = 0, written = " HR_NOW ", " HR_FRESH
+    "state = 'waiting', due = coalesce(next_due, due), next_due = NULL, cancelled = 0, "          \
+    "streak = 0, last_error = 0, written = " HR_NOW ", " HR_FRESH
 
 #define HR_SAME_SCHEDULE                                                                          \
     "((excluded.cron IS NOT NULL OR excluded.period IS NOT NULL) AND j.state <> 'dead' "          \

@@ -40,7 +40,7 @@ static const char read_committed[] = "SET transaction_isolation = 'read committe
 static const char prepare_call[] = PREPARE;
 /* A queue's statistics are always out of date, so the planner is left only the plan that is right at
  * every size. */
-static const char prepare_by_index[] =
+static const char prepare_turn[] =
     PREPARE LOCAL("enable_seqscan", "off") LOCAL("enable_bitmapscan", "off")
     LOCAL("enable_hashjoin", "off") LOCAL("enable_mergejoin", "off") LOCAL("enable_sort", "off")
     LOCAL("enable_material", "off") LOCAL("jit", "off") LOCAL("plan_cache_mode", "force_generic_plan");
@@ -53,11 +53,12 @@ static const char notify[] = "NOTIFY horae_jobs";
     "unnest($5), unnest($6), unnest($7), unnest($8), unnest($9)) AS p (kind, key, payload, cron, zone, period, due, relative, timed)"
 static const char put_unkeyed[] = PUT;
 static const char put_keyed[] = PUT HR_ON_SAME_KEY;
-/* A statement of its own, since an identity column can be set to DEFAULT but not to a CASE. */
+/* A statement of its own, since an identity column can be set to DEFAULT but not to a CASE. Every key
+ * is there by now. An UPDATE would read the index, and so make SERIALIZABLE callers fail each other. */
 static const char renumber[] =
-    "UPDATE horae_jobs SET id = DEFAULT, fence = 0 WHERE id = ANY (ARRAY(SELECT (SELECT id FROM horae_jobs j "
-    "WHERE j.kind = " UTF8("p.kind") " AND j.key = " UTF8("p.key") " AND fence = " HR_REPLACED ") "
-    "FROM unnest($1, $2) AS p (kind, key)))";
+    "INSERT INTO horae_jobs AS j (kind, key) SELECT DISTINCT " UTF8("kind") ", " UTF8("key")
+    " FROM unnest($1, $2) AS p (kind, key) WHERE key IS NOT NULL ON CONFLICT (kind, key) WHERE key IS NOT NULL "
+    "DO UPDATE SET id = DEFAULT, fence = 0 WHERE j.fence = " HR_REPLACED;
 
 /* Returns the writes that were not simply made, by number, with their results. `action` is as in
  * hr_write, or 4 for making way. Only those that store more have a `place` in the arrays from $5 on.
@@ -344,8 +345,7 @@ static bool put(hr_engine *engine, hr_call *call, const hr_put puts[], size_t co
     if (!statements)
         return hr_pg_refuse(call, "out of memory");
     const bool keyed = has_key(puts, count);
-    hr_pg_statement *next =
-        call->db ? statements : begin(statements, keyed ? prepare_by_index : prepare_call, call);
+    hr_pg_statement *next = call->db ? statements : begin(statements, prepare_call, call);
     for (size_t i = 0, length; i < count; i += length)
         add_puts(next++, keyed ? put_keyed : put_unkeyed, puts + i,
                  length = run_length(puts + i, count - i));
@@ -464,7 +464,7 @@ static bool take_turn(hr_engine *engine, hr_call *call, hr_turn *turn)
     if (!is_connected(self, &self->turns, call, false))
         return false;
     hr_pg_statement statements[7];
-    hr_pg_statement *next = begin(statements, prepare_by_index, call);
+    hr_pg_statement *next = begin(statements, prepare_turn, call);
     if (turn->write_count > 0)
         add_writes(next++, write_all, turn->writes, turn->write_count, turn->lease);
     if (turn->one_suspect)

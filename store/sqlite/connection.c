@@ -308,8 +308,10 @@ bool hr_sqlite_connect(hr_sqlite_connection *own, hr_call *call, bool may_create
         return hr_sqlite_refuse(&self, problem);
     sqlite3_busy_handler(own->db, wait_for_lock, own);
     sqlite3_wal_hook(own->db, note_log_size, own); /* in place of the automatic checkpoints */
-    /* On macOS a plain fsync leaves the data in the drive's cache. */
-    return hr_sqlite_execute(&self, "PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON");
+    /* On macOS a plain fsync leaves the data in the drive's cache. And a container may have no
+     * folder for temporary files. */
+    return hr_sqlite_execute(
+        &self, "PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON; PRAGMA temp_store = MEMORY");
 }
 
 void hr_sqlite_close(hr_sqlite_connection *own)

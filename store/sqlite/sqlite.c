@@ -31,20 +31,20 @@ static const char schema[] =
 
 #define HELD " WHERE id = $1 AND fence = $2 AND state = 'running'"
 #define FIND "SELECT " HR_CLAIM_COLUMNS HR_NEXT_FENCE ", " HR_CRASHES ", j.due, j.written FROM horae_jobs j "
-/* Only an INSERT moves AUTOINCREMENT on, so a row gets a new id by giving way to a copy of itself. */
 #define COPIED "kind, key, payload, cron, zone, period, due, written, "
-#define RENUMBER(which) "REPLACE INTO horae_jobs (" COPIED "fence) SELECT " COPIED "max(fence, 0) FROM horae_jobs WHERE " which
-typedef enum { PUT, RENUMBER_KEY, LOOK, RENEW, DELETE, SET, MAKE_WAY, RENUMBER_ID, NEXT, SUSPECT, CLAIM, SOONEST, STATEMENTS } statement;
+typedef enum { PUT, REPLACED, LOOK, RENEW, DELETE, SET, MAKE_WAY, RENUMBER, NEXT, SUSPECT, CLAIM, SOONEST, STATEMENTS } statement;
 static const char *const statements[STATEMENTS] = {
     [PUT] = HR_INSERT "VALUES ($1, $2, $3, $4, $5, $6, $7, $8)" HR_ON_SAME_KEY,
-    [RENUMBER_KEY] = RENUMBER("kind = $1 AND key = $2 AND fence = " HR_REPLACED),
+    [REPLACED] = "SELECT id FROM horae_jobs WHERE kind = $1 AND key = $2 AND fence = " HR_REPLACED,
     [LOOK] = "SELECT cancelled, next_due FROM horae_jobs" HELD,
     [RENEW] = "UPDATE horae_jobs SET due = $now + $3, written = $now" HELD,
     [DELETE] = "DELETE FROM horae_jobs" HELD,
     [SET] = "UPDATE horae_jobs SET state = $3, due = $4, reason = $5, slot = $6, started = $7, "
             "attempts = $8, missed = $9, crashes = $10, streak = $11, last_error = $12, written = $now" HELD,
     [MAKE_WAY] = "UPDATE horae_jobs SET " HR_MAKE_WAY HELD,
-    [RENUMBER_ID] = RENUMBER("id = $1 AND key IS NOT NULL"),
+    /* Only an INSERT moves AUTOINCREMENT on, so a row gets a new id by giving way to a copy of itself. */
+    [RENUMBER] = "REPLACE INTO horae_jobs (" COPIED "fence) SELECT " COPIED "max(fence, 0) "
+                 "FROM horae_jobs WHERE id = $1 AND key IS NOT NULL",
     [NEXT] = FIND "INDEXED BY horae_jobs_due WHERE kind = $1 AND " HR_IS_DUE("$2") " AND " HR_CRASHES
              " < 2 ORDER BY due, id LIMIT $3",
     [SUSPECT] = FIND "INDEXED BY horae_jobs_crashed WHERE kind = $1 AND crashes > 0 AND " HR_IS_DUE("$2")
@@ -142,6 +142,12 @@ static void free_engine(hr_engine *engine)
 
 /* ---- jobs ---- */
 
+static bool keep_id(void *id, const hr_value columns[])
+{
+    *(hr_value *)id = columns[0];
+    return true;
+}
+
 static bool put(hr_engine *engine, hr_call *call, const hr_put puts[], size_t count)
 {
     transaction self;
@@ -158,8 +164,10 @@ static bool put(hr_engine *engine, hr_call *call, const hr_put puts[], size_t co
                                    each->period ? hr_integer(each->period) : (hr_value){0},
                                    hr_integer(each->due + (each->relative ? call->now : 0)),
                                    hr_integer(job->at.unix_ns ? 0 : call->now)};
+        hr_value replaced = {0};
         well = run(&self, PUT, values, NULL, NULL) &&
-               (!job->key || run(&self, RENUMBER_KEY, values, NULL, NULL));
+               (!job->key || run(&self, REPLACED, values, keep_id, &replaced)) &&
+               (replaced.type == HR_NULL || run(&self, RENUMBER, &replaced, NULL, NULL));
     }
     return end(&self, well);
 }
@@ -201,7 +209,7 @@ static bool apply(const transaction *self, hr_write *write, int64_t lease)
                              : row.cancelled || write->action == HR_DELETE ? DELETE
                                                                            : SET;
     return !row.held || (run(self, change, values, NULL, NULL) &&
-                         (change != MAKE_WAY || run(self, RENUMBER_ID, values, NULL, NULL)));
+                         (change != MAKE_WAY || run(self, RENUMBER, values, NULL, NULL)));
 }
 
 static const char *check_callers(const hr_engine *engine, void *db, bool completes)

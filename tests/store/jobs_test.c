@@ -352,8 +352,8 @@ static void jobs_are_counted_and_listed(void **state)
     free(counts);
 
     horae_stored_info *const page = list(one, NULL, 1, 2, 2);
-    assert_true(page[0].id == 2 && !page[0].job.key && !page[0].reason &&
-                page[0].due.unix_ns == 7000);
+    assert_int_equal(page[0].id, sql_integer("SELECT id FROM horae_jobs WHERE due = 7"));
+    assert_true(!page[0].job.key && !page[0].reason && page[0].due.unix_ns == 7000);
     assert_int_equal(page[0].job.size, 3);
     assert_memory_equal(page[0].job.payload, "a\0b", 4);
     assert_string_equal(page[1].job.key, "nightly");

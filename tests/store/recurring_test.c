@@ -211,8 +211,8 @@ static void retry_runs_a_recurring_job_now_and_keeps_its_schedule(void **state)
     HANDLE(one, "k", log, POLICY(.first_backoff = horae_ms(1)));
     HANDLE(one, "rate", rate, POLICY(.first_backoff = horae_ms(1)));
     const int64_t before = column("sum(due)");
-    assert_ok(horae_store_retry(one->store, 1));
-    assert_ok(horae_store_retry(one->store, 2));
+    assert_ok(horae_store_retry(one->store, (uint64_t)column("min(id)")));
+    assert_ok(horae_store_retry(one->store, (uint64_t)column("max(id)")));
     assert_eventually(log->ended == 2 && rate->ended == 2 && count_jobs("state = 'waiting'") == 2);
     assert_int_equal(column("sum(due)"), before);
 }

@@ -109,7 +109,8 @@ horae_status horae_store_cancel(horae_store *store, const char *kind, const char
 /* Makes a dead or waiting job due now, with fresh attempts. HORAE_TOO_LATE if there is none. */
 horae_status horae_store_retry(horae_store *store, uint64_t id);
 
-/* Deletes any job; a running one loses its lease. HORAE_TOO_LATE if there is none. */
+/* Deletes any job. A running one loses its lease, and takes with it one that was put to run after
+ * it. HORAE_TOO_LATE if there is none. */
 horae_status horae_store_remove(horae_store *store, uint64_t id);
 
 /* A row for each kind that has jobs, in order of name. `*counts` is one block: free() it. */

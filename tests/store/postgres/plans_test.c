@@ -10,14 +10,12 @@ static void plans_made_for_an_empty_table_suit_a_large_one(void **state)
     sql("ALTER TABLE horae_jobs SET (autovacuum_enabled = off)"); /* it would renew the plans */
     sql("VACUUM ANALYZE horae_jobs");
     run_log *const log = new_log("1010", false);
-    for (int i = 0; i < 10; i++) /* the server keeps a plan from the sixth use */
-        PUT(one, .kind = "k", .key = "a");
     HANDLE(one, "k", log, POLICY(.first_backoff = horae_ms(1)));
+    PUT(one, .kind = "k");
     assert_eventually(log->ended == 2);
 
     sql("INSERT INTO horae_jobs (kind) SELECT 'other' FROM generate_series(1, %d)", BYSTANDERS);
-    PUT(one, .kind = "k", .key = "b", .delay = horae_hours(1));
-    PUT(one, .kind = "k", .key = "b");
+    PUT(one, .kind = "k");
     assert_eventually(log->ended == 4);
     close_replica(one, HORAE_FOREVER);
 

@@ -255,9 +255,53 @@ static run_log *hold_a_run(const replica *self)
     assert_ok(horae_store_handle(
         self->store, (horae_task){.fn = show_run, .arg = log, .cleanup = note_cleanup, .name = "k"},
         NULL));
-    PUT(self, .kind = "k");
+    PUT(self, .kind = "k", .key = "a");
     assert_eventually(log->started >= 1);
     return log;
+}
+
+static void *complete_shown_run(void *db)
+{
+    const bool done = database_run(db, "BEGIN", NULL) &&
+                      database_complete(shown_run, db) == HORAE_OK &&
+                      database_run(db, "COMMIT", NULL);
+    return done ? db : NULL;
+}
+
+static void a_completion_that_waited_for_a_put_of_its_key_makes_way(void **state)
+{
+    (void)state;
+    replica *const one = REPLICA(.lease = horae_hours(1));
+    run_log *const log = hold_a_run(one);
+    connection *const db = database_connect(database_name());
+    sql("BEGIN");
+    assert_ok(database_put(one->store, rig_db(), JOB(.kind = "k", .key = "a", TEXT("next")), 1));
+    const pthread_t thread = spawn(complete_shown_run, db);
+    assert_eventually(sql_integer("SELECT count(*) FROM pg_locks WHERE NOT granted") == 1);
+    sql("COMMIT");
+    void *completed;
+    pthread_join(thread, &completed);
+    database_disconnect(db);
+    assert_non_null(completed);
+    log->let_go = 9;
+    assert_eventually(log->ended == 2);
+    assert_string_equal(log->runs[1].payload, "next");
+}
+
+static void serializable_puts_of_different_keys_both_commit(void **state)
+{
+    (void)state;
+    replica *const one = DEFAULT_REPLICA;
+    connection *const other = database_connect(database_name());
+    sql("BEGIN ISOLATION LEVEL SERIALIZABLE");
+    assert_true(database_run(other, "BEGIN ISOLATION LEVEL SERIALIZABLE", NULL));
+    assert_ok(database_put(one->store, rig_db(), JOB(.kind = "k", .key = "a"), 1));
+    assert_ok(database_put(one->store, other, JOB(.kind = "k", .key = "b"), 1));
+    assert_ok(database_put(one->store, rig_db(), JOB(.kind = "k", .key = "c"), 1));
+    sql("COMMIT");
+    assert_true(database_run(other, "COMMIT", NULL));
+    database_disconnect(other);
+    assert_int_equal(count_jobs("true"), 3);
 }
 
 static void a_completion_that_is_left_open_frees_its_job_after_a_lease(void **state)
@@ -341,6 +385,8 @@ int main(void)
         rig_test(notifications_are_read_while_no_job_can_be_taken),
         rig_test(a_completion_that_is_left_open_frees_its_job_after_a_lease),
         rig_test(that_limit_is_for_one_transaction_and_keeps_a_shorter_one),
+        rig_test(a_completion_that_waited_for_a_put_of_its_key_makes_way),
+        rig_test(serializable_puts_of_different_keys_both_commit),
         rig_test(a_close_with_grace_waits_for_a_finished_jobs_locked_row),
         rig_test(a_close_with_no_grace_does_not),
     };

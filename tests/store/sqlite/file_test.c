@@ -1,4 +1,5 @@
 /* Trouble with an SQLite file: full, locked, read-only, damaged, gone, or no database at all. */
+#include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
 #include <sqlite3.h>
@@ -273,6 +274,30 @@ static void a_checkpoint_neither_races_a_writer_nor_waits_long_for_one(void **st
     assert_true(size_of(database_name()) > 5000000);
 }
 
+static atomic_int temporary_files;
+
+/* Every temporary file of SQLite's has this in its name. */
+static int open_and_count(const char *path, int flags, int mode)
+{
+    temporary_files += strstr(path, "etilqs_") != NULL;
+    return open(path, flags, mode);
+}
+
+static void replacing_a_large_job_needs_no_temporary_file(void **state)
+{
+    (void)state;
+    static char payload[1 << 20];
+    sqlite3_vfs *const vfs = sqlite3_vfs_find(NULL);
+    assert_int_equal(vfs->xSetSystemCall(vfs, "open", (sqlite3_syscall_ptr)open_and_count),
+                     SQLITE_OK);
+    replica *const one = DEFAULT_REPLICA;
+    for (int i = 0; i < 2; i++)
+        PUT(one, .kind = "k", .key = "a", .payload = payload, .size = sizeof payload);
+    close_replica(one, HORAE_FOREVER);
+    vfs->xSetSystemCall(vfs, "open", NULL);
+    assert_int_equal(temporary_files, 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -285,6 +310,7 @@ int main(void)
         rig_test(a_file_that_is_gone_is_an_outage),
         rig_test(a_call_waits_for_a_lock_only_until_its_deadline),
         rig_test(a_lock_that_outlasts_a_lease_is_reported),
+        rig_test(replacing_a_large_job_needs_no_temporary_file),
         rig_test(the_log_does_not_grow_for_ever),
         rig_test(a_checkpoint_neither_races_a_writer_nor_waits_long_for_one),
     };
