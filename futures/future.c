@@ -176,13 +176,14 @@ static inline horae_cancel_result cancel(hr_task *future, hr_task **next)
         return HORAE_CANCEL_PREVENTED;
     const hr_phase phase = hr_task_phase(future);
     horae_run *const run = phase == HR_RUNNING ? future->entry.run : NULL;
+    const bool prevented = phase == HR_DROPPING || (run && run->skipped);
     const bool hooked = run && hr_stop_request(&run->stop, HR_STOP_CANCELLED);
     hr_unlock(&home->lock);
     if (hooked)
         *next = hr_run_call_stop_hook(run);
     if (phase == HR_DONE)
         return HORAE_CANCEL_TOO_LATE;
-    return phase == HR_DROPPING ? HORAE_CANCEL_PREVENTED : HORAE_CANCEL_RUNNING;
+    return prevented ? HORAE_CANCEL_PREVENTED : HORAE_CANCEL_RUNNING;
 }
 
 /* That future may be a deferred run's too, and so on: follow them in a loop, not on the stack. */

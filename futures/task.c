@@ -101,7 +101,7 @@ void hr_task_end(hr_home *home, hr_task *task, const hr_outcome *outcome, horae_
     if (run)
         hr_run_detach(run);
     if (needs_cleanup(task, outcome)) {
-        const bool prevented = !run && outcome->status == HORAE_CANCELLED;
+        const bool prevented = (!run || run->skipped) && outcome->status == HORAE_CANCELLED;
         hr_task_set_phase(task, prevented ? HR_DROPPING : HR_FINISHING);
         clean_up(home, task, outcome, run);
     }

@@ -148,6 +148,9 @@ void hr_job_begin(hr_job *job, horae_run *run)
 {
     run->outcome = job->full.last;
     come_due(job, run, HR_DUE);
+    /* A series counts as running all the same, since it may be about to call its `skip`. */
+    run->skipped =
+        job->plan.action != HR_RUN && job->runs == 0 && !hr_trigger_is_series(&job->series.trigger);
 }
 
 /* Ticks are merged only for the run that is about to start. Otherwise the late rule has to do only
@@ -293,8 +296,9 @@ void hr_job_settle(hr_job *job, horae_run *run)
 
     event.kind = HR_LOOK;
     const hr_plan plan = hr_job_step(job, &event);
-    const bool interrupted = hr_stop_reasons(&run->stop) & (HR_STOP_CANCELLED | HR_STOP_HALTED) &&
-                             hr_trigger_is_series(&series->trigger) && series->status == HORAE_OK;
+    const bool interrupted =
+        hr_stop_reasons(&run->stop) & (HR_STOP_CANCELLED | HR_STOP_HALTED) &&
+        (run->skipped || (hr_trigger_is_series(&series->trigger) && series->status == HORAE_OK));
     if (plan.action == HR_FINISH)
         end(job, run, interrupted ? HORAE_CANCELLED : series->status);
     else if (is_stopped(job, run, false))

@@ -81,9 +81,10 @@ static inline void begin_at(hr_lane *lane, horae_run *run, int64_t now)
     if (!job || !job->repeats)
         hr_lane_unseat(lane, task);
     hr_member *const member = hr_member_of(task);
+    run->skipped = member && member->start_at > now;
     if (job) {
         hr_job_begin(job, run);
-    } else if (member && member->start_at <= now) {
+    } else if (member && !run->skipped) {
         run->due = member->key;
         hr_gate_start(member, now);
     }
@@ -218,15 +219,10 @@ static bool take(hr_runner *runner)
     return false;
 }
 
-static bool was_let_through(const hr_task *task)
-{
-    return !hr_member_of(task) || hr_member_of(task)->state == HR_STARTED;
-}
-
 static bool prepare(hr_runner *runner)
 {
     hr_task *const task = hr_run_task(&runner->run);
-    return hr_job_of(task) ? hr_job_prepare(hr_job_of(task), &runner->run) : was_let_through(task);
+    return hr_job_of(task) ? hr_job_prepare(hr_job_of(task), &runner->run) : !runner->run.skipped;
 }
 
 static void settle(hr_runner *runner)
@@ -234,7 +230,7 @@ static void settle(hr_runner *runner)
     hr_task *const task = hr_run_task(&runner->run);
     if (hr_job_of(task)) {
         hr_job_settle(hr_job_of(task), &runner->run);
-    } else if (was_let_through(task)) {
+    } else if (!runner->run.skipped) {
         hr_runner_end_task(runner);
     } else {
         runner->run.outcome.status = HORAE_CANCELLED;

@@ -348,6 +348,38 @@ static void shutdown_waits_for_a_rate_and_destroy_does_not(void **state)
     assert_done(logs[3], 0, HORAE_CANCELLED);
 }
 
+typedef struct {
+    horae_future *future;
+    horae_cancel_result answer;
+} self_canceller;
+
+static void cancel_self(void *arg)
+{
+    self_canceller *const self = arg;
+    self->answer = horae_future_cancel(self->future);
+}
+
+static void a_task_that_destroy_drops_for_its_rate_is_never_said_to_be_running(void **state)
+{
+    (void)state;
+    START_EITHER_WIDE();
+    horae_group *const group = GROUP(RATE(10));
+    add(group);
+    static self_canceller tasks[2];
+    for (size_t i = 0; i < COUNT_OF(tasks); i++) {
+        const horae_task task = {.fn = succeed, .arg = &tasks[i], .cleanup = cancel_self};
+        const horae_job_options options = {.group = group, .run_timeout = horae_hours((int)i)};
+        tasks[i].answer = HORAE_CANCEL_TOO_LATE;
+        assert_ok(horae_schedule_job(rig.scheduler, task, &options, &tasks[i].future));
+    }
+    pass(1);
+    destroy_scheduler();
+    for (size_t i = 0; i < COUNT_OF(tasks); i++) {
+        assert_status(await_and_release(tasks[i].future), HORAE_CANCELLED);
+        assert_int_equal(tasks[i].answer, HORAE_CANCEL_PREVENTED);
+    }
+}
+
 static void destroy_runs_a_backlog_that_needs_no_clock(void **state)
 {
     (void)state;
@@ -480,6 +512,7 @@ int main(void)
         group_test(a_retry_that_runs_out_of_time_in_the_line_gives_up_its_turn),
         group_test(a_cancel_reaches_tasks_in_every_state),
         group_test(shutdown_waits_for_a_rate_and_destroy_does_not),
+        group_test(a_task_that_destroy_drops_for_its_rate_is_never_said_to_be_running),
         group_test(destroy_runs_a_backlog_that_needs_no_clock),
         group_test(tasks_that_wait_for_a_rate_fill_the_scheduler_and_are_dropped),
         group_test(a_foreign_group_or_a_bad_rate_is_refused),
