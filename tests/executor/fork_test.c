@@ -5,14 +5,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#if defined(__SANITIZE_THREAD__)
-#define UNDER_TSAN true
-#elif defined(__has_feature)
-#define UNDER_TSAN __has_feature(thread_sanitizer)
-#else
-#define UNDER_TSAN false
-#endif
-
 /* cmocka cannot assert in a child, which instead exits with its failed check's line. */
 #define CHECK(condition) ((condition) ? (void)0 : _exit(__LINE__))
 

@@ -6,24 +6,6 @@
 
 #include <sys/types.h>
 
-#if defined(__has_feature)
-#define HAS_FEATURE(feature) __has_feature(feature)
-#else
-#define HAS_FEATURE(feature) 0
-#endif
-
-#if defined(__SANITIZE_THREAD__) || HAS_FEATURE(thread_sanitizer)
-#define UNDER_TSAN true
-#else
-#define UNDER_TSAN false
-#endif
-
-#if defined(__SANITIZE_ADDRESS__) || HAS_FEATURE(address_sanitizer)
-#define UNDER_ASAN true
-#else
-#define UNDER_ASAN false
-#endif
-
 bool is_emulated(void);
 
 /* In a child, on any thread: unless the condition holds, says so and fails the child. */

@@ -132,6 +132,8 @@ static void check_new_pools(void)
 {
     /* Neither ThreadSanitizer nor qemu can start a thread in the child of a threaded process. */
     const bool threadless = UNDER_TSAN || is_emulated();
+    if (threadless && PORTABLE) /* where even a caller-driven scheduler has one */
+        return;
     horae_scheduler *fresh;
     CHECK(horae_scheduler_create(&(horae_scheduler_options){.caller_driven = threadless}, &fresh) ==
           HORAE_OK);

@@ -51,7 +51,8 @@ static void it_has_no_worker_and_destroy_closes_its_descriptors(void **state)
     on_cron(PLAIN, "0 0 0 1 1 * 2199");
     JOB(PLAIN, .run_timeout = horae_hours(1));
     assert_int_equal(run_due(0), 1);
-    assert_true(thread_count() <= threads + PORTABLE); /* the poller's */
+    /* The poller has a thread, and ThreadSanitizer starts one of its own along with the first. */
+    assert_true(thread_count() <= threads + (PORTABLE ? 1 + UNDER_TSAN : 0));
     assert_int_equal(fcntl(descriptor(), F_GETFD), FD_CLOEXEC);
     destroy_scheduler();
     for (int fd = 0; fd < 256; fd++)

@@ -236,6 +236,8 @@ static bool fails_fast(horae_future *series)
         if (statuses[i] != HORAE_SHUT_DOWN)
             return false;
     destroy_scheduler();
+    if (PORTABLE && UNDER_TSAN) /* which cannot start a poller's thread in such a child */
+        return true;
     START_REAL(.caller_driven = true);
     once(PLAIN, 0);
     return run_due(0) == 1;

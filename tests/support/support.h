@@ -22,6 +22,24 @@ enum { PORTABLE = true };
 enum { PORTABLE = false };
 #endif
 
+#if defined(__has_feature)
+#define HAS_FEATURE(feature) __has_feature(feature)
+#else
+#define HAS_FEATURE(feature) 0
+#endif
+
+#if defined(__SANITIZE_THREAD__) || HAS_FEATURE(thread_sanitizer)
+#define UNDER_TSAN true
+#else
+#define UNDER_TSAN false
+#endif
+
+#if defined(__SANITIZE_ADDRESS__) || HAS_FEATURE(address_sanitizer)
+#define UNDER_ASAN true
+#else
+#define UNDER_ASAN false
+#endif
+
 #define assert_status(actual, expected) \
     assert_string_equal(horae_status_string(actual), horae_status_string(expected))
 #define assert_ok(actual) assert_status(actual, HORAE_OK)
