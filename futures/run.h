@@ -15,7 +15,7 @@ struct horae_run {
     hr_stop stop;
     hr_surplus surplus;   /* for the owner to give back */
     int64_t due, started; /* for the owner */
-    bool skipped;         /* the owner will not call the task this time, and never has */
+    bool skipped;         /* the owner has claimed the task only to drop it */
     hr_listener awaited;  /* these two are for deferred.h */
     void (*settle)(horae_run *run);
 };

@@ -148,9 +148,6 @@ void hr_job_begin(hr_job *job, horae_run *run)
 {
     run->outcome = job->full.last;
     come_due(job, run, HR_DUE);
-    /* A series counts as running all the same, since it may be about to call its `skip`. */
-    run->skipped =
-        job->plan.action != HR_RUN && job->runs == 0 && !hr_trigger_is_series(&job->series.trigger);
 }
 
 /* Ticks are merged only for the run that is about to start. Otherwise the late rule has to do only

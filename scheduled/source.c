@@ -81,7 +81,7 @@ static inline void begin_at(hr_lane *lane, horae_run *run, int64_t now)
     if (!job || !job->repeats)
         hr_lane_unseat(lane, task);
     hr_member *const member = hr_member_of(task);
-    run->skipped = member && member->start_at > now;
+    run->skipped = hr_is_at_gate(member) && member->start_at > now; /* see waits_for_rate */
     if (job) {
         hr_job_begin(job, run);
     } else if (member && !run->skipped) {

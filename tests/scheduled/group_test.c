@@ -365,12 +365,15 @@ static void a_task_that_destroy_drops_for_its_rate_is_never_said_to_be_running(v
     START_EITHER_WIDE();
     horae_group *const group = GROUP(RATE(10));
     add(group);
-    static self_canceller tasks[2];
+    const horae_job_options kinds[] = {{.group = group},
+                                       {.group = group, .run_timeout = horae_hours(1)},
+                                       {.group = group, .retry = POLICY(STEADY(1))},
+                                       {.group = group, EVERY(60)}};
+    static self_canceller tasks[COUNT_OF(kinds)];
     for (size_t i = 0; i < COUNT_OF(tasks); i++) {
         const horae_task task = {.fn = succeed, .arg = &tasks[i], .cleanup = cancel_self};
-        const horae_job_options options = {.group = group, .run_timeout = horae_hours((int)i)};
         tasks[i].answer = HORAE_CANCEL_TOO_LATE;
-        assert_ok(horae_schedule_job(rig.scheduler, task, &options, &tasks[i].future));
+        assert_ok(horae_schedule_job(rig.scheduler, task, &kinds[i], &tasks[i].future));
     }
     pass(1);
     destroy_scheduler();

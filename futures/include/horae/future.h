@@ -44,8 +44,9 @@ int horae_future_error(const horae_future *future);
 bool horae_future_is_done(const horae_future *future);
 
 /* Cancels the task, for good. One that is waiting leaves its queue, and its cleanup runs in this
- * call. One that is running is asked to stop, and is not waited for; if it is a one-shot and
- * returns 0 all the same, it keeps its result. A NULL future is HORAE_CANCEL_TOO_LATE. */
+ * call, unless another thread is already dropping it. One that is running is asked to stop, and is
+ * not waited for; if it is a one-shot and returns 0 all the same, it keeps its result. A NULL
+ * future is HORAE_CANCEL_TOO_LATE. */
 horae_cancel_result horae_future_cancel(horae_future *future);
 
 /* Cancels the task only if it is waiting, and says whether this call did. One that has started is
