@@ -184,7 +184,7 @@ static bool resolve(hr_job *job, int64_t now, bool to_run)
 
 bool hr_job_prepare(hr_job *job, horae_run *run)
 {
-    if (job->plan.action == HR_RESOLVE && !job->plan.failed_tick) {
+    if (job->plan.action == HR_RESOLVE && !job->plan.failed_tick && !run->skipped) {
         hr_lock(&job->full.home->lock);
         const bool ready =
             resolve(job, run->started, !job->series.paused) && !is_stopped(job, run, true);
