@@ -156,6 +156,8 @@ static bool start(hr_timer_lane *self, hr_entry *entry, hr_runner *runner, int64
     }
     hr_task *const task = hr_task_of(entry);
     horae_run *const run = &runner->run;
+    if (hr_member_of(task)) /* its group may have started another since `now` was read */
+        now = hr_clock_now(self->lane.home.clock);
     const bool passes = passes_gate(&self->lane, task, now);
     if (passes) {
         hr_run_claim(run, task);

@@ -1,5 +1,6 @@
 /* Order and fairness on the system's clock. */
 #include <pthread.h>
+#include <sched.h>
 #include <stdlib.h>
 
 #include "tests/scheduled/rig.h"
@@ -184,6 +185,46 @@ static void cancel_and_wait_frees_the_arg_of_a_callback_that_reschedules_itself(
     }
 }
 
+static atomic_int held, freed;
+
+/* Two of these hold both workers until destroy has begun, and then free them at the same moment. */
+static int hold_until_closing(void *executor, horae_run *run)
+{
+    (void)run;
+    held++;
+    while (horae_executor_stats(executor).state == HORAE_STATE_RUNNING)
+        sched_yield();
+    freed++;
+    for (int spins = 0; freed < 2; spins++)
+        if (spins > 2000)
+            sched_yield();
+    return 0;
+}
+
+static void destroy_runs_all_of_a_burst_though_two_workers_race_for_it(void **state)
+{
+    (void)state;
+    const horae_group_options options = {.interval = horae_hours(1), .burst = 2};
+    for (int round = 0; round < 2000; round++) {
+        horae_scheduler *const scheduler = new_scheduler((horae_scheduler_options){.threads = 2});
+        horae_executor *const executor = horae_scheduler_executor(scheduler);
+        horae_group *group;
+        assert_ok(horae_group_create(executor, &options, &group));
+        held = freed = 0;
+        for (int i = 0; i < 2; i++)
+            assert_ok(
+                horae_execute(executor, (horae_task){.fn = hold_until_closing, .arg = executor}));
+        while (held < 2)
+            sched_yield();
+        probe record = {0};
+        for (int i = 0; i < 2; i++)
+            assert_ok(horae_group_submit(group, probe_task(&record), NULL));
+        horae_scheduler_destroy(scheduler);
+        horae_group_destroy(group);
+        assert_int_equal(record.runs, 2);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -195,6 +236,7 @@ int main(void)
         rig_test(a_new_earliest_deadline_wakes_a_sleeping_worker),
         rig_test(timers_that_fall_due_together_get_a_worker_each),
         rig_test(cancel_and_wait_frees_the_arg_of_a_callback_that_reschedules_itself),
+        cmocka_unit_test(destroy_runs_all_of_a_burst_though_two_workers_race_for_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
