@@ -64,6 +64,14 @@ enum {
 /* False if memory ran out, which fails the call. */
 typedef bool (*hr_take_row)(void *context, const hr_value columns[]);
 
+/* Keeps the first column in an int64_t, unless it is NULL. */
+static inline bool hr_keep_integer(void *value, const hr_value columns[])
+{
+    if (columns[0].type != HR_NULL)
+        *(int64_t *)value = columns[0].integer;
+    return true;
+}
+
 /* One use of the database. */
 typedef struct {
     int64_t deadline;

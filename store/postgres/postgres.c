@@ -124,18 +124,12 @@ typedef struct {
     connection calls, turns, listener;
 } postgres_engine;
 
-static bool keep_integer(void *value, const hr_value columns[])
-{
-    if (columns[0].type != HR_NULL)
-        *(int64_t *)value = columns[0].integer;
-    return true;
-}
-
 static bool ask(PGconn *db, hr_call *call, const char *sql, int64_t *answer)
 {
     return hr_pg_exchange(
         db, NULL, call,
-        &(hr_pg_statement){.sql = sql, .take = answer ? keep_integer : NULL, .context = answer}, 1);
+        &(hr_pg_statement){.sql = sql, .take = answer ? hr_keep_integer : NULL, .context = answer},
+        1);
 }
 
 /* ---- connections ---- */
@@ -240,7 +234,7 @@ static void free_engine(hr_engine *engine)
 static hr_pg_statement *begin(hr_pg_statement *first, const char *settings, hr_call *call)
 {
     first[0] = (hr_pg_statement){.sql = read_committed};
-    first[1] = (hr_pg_statement){.sql = settings, .take = keep_integer, .context = &call->now};
+    first[1] = (hr_pg_statement){.sql = settings, .take = hr_keep_integer, .context = &call->now};
     return first + 2;
 }
 
@@ -472,8 +466,8 @@ static bool take_turn(hr_engine *engine, hr_call *call, hr_turn *turn)
     if (turn->total > 0)
         add_claim(next++, turn, false);
     if (turn->wants_soonest) {
-        *next =
-            (hr_pg_statement){.sql = find_soonest, .take = keep_integer, .context = &turn->soonest};
+        *next = (hr_pg_statement){
+            .sql = find_soonest, .take = hr_keep_integer, .context = &turn->soonest};
         add_kinds(next++, turn);
     }
     if (gives_any_back(turn)) /* and takes no more, so it is for others to run them */

@@ -124,16 +124,10 @@ bool hr_sqlite_run_kept(const hr_sqlite_session *self, const char *sql, sqlite3_
            step(self, *kept, values, take, context);
 }
 
-static bool keep_integer(void *answer, const hr_value columns[])
-{
-    *(int64_t *)answer = columns[0].integer;
-    return true;
-}
-
 bool hr_sqlite_ask(const hr_sqlite_session *self, const char *sql, int64_t *answer)
 {
     *answer = 0;
-    return hr_sqlite_run(self, sql, NULL, keep_integer, answer);
+    return hr_sqlite_run(self, sql, NULL, hr_keep_integer, answer);
 }
 
 bool hr_sqlite_execute(const hr_sqlite_session *self, const char *sql)
