@@ -145,8 +145,3 @@ int create_rationed(void *ration, pthread_t *thread, pthread_attr_t *attributes,
     --*left;
     return pthread_create(thread, attributes, start, arg);
 }
-
-bool is_emulated(void)
-{
-    return getenv("HORAE_TEST_EMULATED") != NULL;
-}

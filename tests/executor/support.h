@@ -72,6 +72,5 @@ int create_rationed(void *ration, pthread_t *thread, pthread_attr_t *attributes,
                     void *(*start)(void *), void *arg);
 
 bool is_asleep(int thread_id);
-bool is_emulated(void);
 
 #endif

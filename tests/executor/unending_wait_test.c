@@ -1,7 +1,6 @@
 /* Every worker waits for the pool's own queued work, though not each directly. */
 #include <pthread.h>
 #include <signal.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "tests/executor/support.h"
@@ -26,7 +25,7 @@ static void wait_in_cleanup(void *arg)
 {
     waiter *const self = arg;
     gate_pass(&self->gate);
-    self->thread_id = (int)syscall(SYS_gettid);
+    self->thread_id = this_thread_id();
     the.deadlocks += self->wait() == HORAE_DEADLOCK;
     self->returned = true;
 }

@@ -8,11 +8,6 @@
 
 enum { SKIPPED = 77, SECONDS_TO_HANG = 120 };
 
-bool is_emulated(void)
-{
-    return getenv("HORAE_TEST_EMULATED");
-}
-
 void fail_child(const char *file, int line, const char *what)
 {
     (void)fprintf(stderr, "%s:%d: not true in the child: %s\n", file, line, what);

@@ -6,8 +6,6 @@
 
 #include <sys/types.h>
 
-bool is_emulated(void);
-
 /* In a child, on any thread: unless the condition holds, says so and fails the child. */
 #define CHECK(condition) ((condition) ? (void)0 : fail_child(__FILE__, __LINE__, #condition))
 _Noreturn void fail_child(const char *file, int line, const char *what);

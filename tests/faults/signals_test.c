@@ -27,7 +27,7 @@ static void *storm(void *arg)
         CHECK(threads);
         for (const struct dirent *entry; (entry = readdir(threads));) {
             const long thread = strtol(entry->d_name, NULL, 10);
-            if (thread > 0 && thread != syscall(SYS_gettid))
+            if (thread > 0 && thread != this_thread_id())
                 syscall(SYS_tgkill, getpid(), thread, SIGUSR1);
         }
         closedir(threads);

@@ -24,7 +24,7 @@ size_t __sanitizer_get_current_allocated_bytes(void) __attribute__((weak));
 /* A sanitizer or an emulator has pages of its own, so there only the slabs are counted. */
 static bool is_native(void)
 {
-    return !__sanitizer_get_current_allocated_bytes && !getenv("HORAE_TEST_EMULATED");
+    return !__sanitizer_get_current_allocated_bytes && !is_emulated();
 }
 
 static int64_t resident_bytes(void)

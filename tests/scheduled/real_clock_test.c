@@ -214,8 +214,7 @@ static void destroy_runs_all_of_a_burst_though_two_workers_race_for_it(void **st
         for (int i = 0; i < 2; i++)
             assert_ok(
                 horae_execute(executor, (horae_task){.fn = hold_until_closing, .arg = executor}));
-        while (held < 2)
-            sched_yield();
+        assert_eventually(held == 2);
         probe record = {0};
         for (int i = 0; i < 2; i++)
             assert_ok(horae_group_submit(group, probe_task(&record), NULL));

@@ -113,7 +113,7 @@ static int print_a_delay(void)
 static void another_process_of_the_program_gets_the_same_shift(void **state)
 {
     (void)state;
-    if (getenv("HORAE_TEST_EMULATED")) /* it cannot start itself */
+    if (is_emulated()) /* it cannot start itself */
         skip();
     int ends[2];
     assert_int_equal(pipe(ends), 0);

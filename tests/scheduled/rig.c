@@ -241,7 +241,7 @@ int64_t allocated_bytes(void)
 
 int64_t footprint(void)
 {
-    if (getenv("HORAE_TEST_EMULATED")) /* the mappings would be the emulator's */
+    if (is_emulated()) /* the mappings would be the emulator's */
         return allocated_bytes();
     char pages[128] = "";
     const int statm = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);

@@ -156,6 +156,11 @@ int thread_count(void)
     return count;
 }
 
+bool is_emulated(void)
+{
+    return getenv("HORAE_TEST_EMULATED") != NULL;
+}
+
 uint64_t number_from(const char *variable, uint64_t otherwise)
 {
     const char *const text = getenv(variable);

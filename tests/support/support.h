@@ -123,6 +123,9 @@ int this_thread_id(void);
 /* How many threads the process has. */
 int thread_count(void);
 
+/* Whether it runs under qemu. */
+bool is_emulated(void);
+
 /* A whole number from the environment. Anything else there ends the process. */
 uint64_t number_from(const char *variable, uint64_t otherwise);
 
