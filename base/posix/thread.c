@@ -7,15 +7,20 @@
 
 const bool hr_threads_have_nice_and_cpus = false;
 
+/* The latest count, or 0. It is the same for every thread, and asking may open a file. */
+static atomic_uint cpus_online;
+
 unsigned hr_cpus_allowed(void)
 {
-    const long count = sysconf(_SC_NPROCESSORS_ONLN);
-    return count > 0 ? (unsigned)count : 1;
+    const unsigned known = atomic_load_explicit(&cpus_online, memory_order_relaxed);
+    return known ? known : hr_cpus_usable();
 }
 
 unsigned hr_cpus_usable(void)
 {
-    return hr_cpus_allowed();
+    const unsigned count = (unsigned)hr_max(sysconf(_SC_NPROCESSORS_ONLN), 1);
+    atomic_store_explicit(&cpus_online, count, memory_order_relaxed);
+    return count;
 }
 
 static int get_policy(int *priority)
