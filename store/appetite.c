@@ -58,7 +58,7 @@ int64_t hr_appetite_total(const hr_appetite *self, hr_handler *const handlers[],
 }
 
 bool hr_appetite_plan(hr_appetite *self, hr_handler *const handlers[], size_t count,
-                      hr_cursor cursors[], hr_turn *turn, int64_t now)
+                      hr_cursor cursors[], hr_batch *turn, int64_t now)
 {
     const bool rewinds = now >= self->rewind_at;
     int64_t backlogs = 0;
@@ -80,7 +80,7 @@ bool hr_appetite_plan(hr_appetite *self, hr_handler *const handlers[], size_t co
 }
 
 void hr_appetite_learn(hr_appetite *self, hr_handler *const handlers[], size_t count,
-                       const hr_turn *turn, bool rewound, int64_t began, int64_t now)
+                       const hr_batch *turn, bool rewound, int64_t began, int64_t now)
 {
     int64_t total = 0;
     const size_t first = self->first_kind;

@@ -30,10 +30,10 @@ int64_t hr_appetite_total(const hr_appetite *self, hr_handler *const handlers[],
  * the rows before that. But late commits land there too, so the cursors go back whenever that is
  * cheap. */
 bool hr_appetite_plan(hr_appetite *self, hr_handler *const handlers[], size_t count,
-                      hr_cursor cursors[], hr_turn *turn, int64_t now);
+                      hr_cursor cursors[], hr_batch *turn, int64_t now);
 
 /* After a turn that was planned so. Each handler's `claimed` says how many it got. */
 void hr_appetite_learn(hr_appetite *self, hr_handler *const handlers[], size_t count,
-                       const hr_turn *turn, bool rewound, int64_t began, int64_t now);
+                       const hr_batch *turn, bool rewound, int64_t began, int64_t now);
 
 #endif

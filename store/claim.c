@@ -17,15 +17,17 @@ hr_claim *hr_claim_new(hr_handler *handler, const hr_value columns[])
     char *space = claim->text;
     claim->info = hr_read_job(columns, &space);
     claim->info.state = HORAE_STORED_RUNNING;
-    claim->info.due.unix_ns = hr_from_micros(claim->due = columns[HR_COLUMN_CLAIMED_DUE].integer);
-    claim->written = columns[HR_COLUMN_WRITTEN].integer;
-    claim->memory = (hr_memory){.slot = columns[HR_COLUMN_SLOT].integer,
-                                .started = columns[HR_COLUMN_FIRST_START].integer,
-                                .attempts = claim->info.attempts,
-                                .missed = columns[HR_COLUMN_MISSED].integer,
-                                .crashes = columns[HR_COLUMN_CRASH_COUNT].integer,
-                                .streak = columns[HR_COLUMN_STREAK].integer,
-                                .last_error = claim->info.last_error};
+    claim->info.due.unix_ns = hr_from_micros(claim->due = columns[HR_COLUMN_FORMER_DUE].integer);
+    claim->first_claim = columns[HR_COLUMN_FORMER_FENCE].integer == 0;
+    claim->was_crashed = columns[HR_COLUMN_CRASHES].integer > columns[HR_COLUMN_RESCUED].integer;
+    claim->written = columns[HR_COLUMN_FORMER_WRITTEN].integer;
+    claim->progress = (hr_job_progress){.slot = columns[HR_COLUMN_SLOT].integer,
+                                        .started = columns[HR_COLUMN_STARTED].integer,
+                                        .attempts = claim->info.attempts,
+                                        .missed = columns[HR_COLUMN_MISSED].integer,
+                                        .crashes = columns[HR_COLUMN_CRASHES].integer,
+                                        .streak = columns[HR_COLUMN_STREAK].integer,
+                                        .last_error = claim->info.last_error};
     claim->write =
         (hr_write){.id = columns[HR_COLUMN_ID].integer, .fence = columns[HR_COLUMN_FENCE].integer};
     if (columns[HR_COLUMN_PAYLOAD].type == HR_NULL) /* it was too large to fetch */
@@ -47,13 +49,13 @@ void hr_claim_give_back(hr_claim *claim)
 {
     claim->write.action = HR_REQUEUE;
     claim->write.due = claim->due;
-    claim->write.memory = claim->memory;
+    claim->write.progress = claim->progress;
 }
 
-static bool bury(hr_claim *claim, int failure, const char *reason)
+static bool mark_dead(hr_claim *claim, int failure, const char *reason)
 {
     hr_claim_give_back(claim);
-    claim->write.action = HR_BURY;
+    claim->write.action = HR_MARK_DEAD;
     claim->write.reason = reason;
     claim->failure = failure;
     return false;
@@ -75,9 +77,9 @@ static int64_t shift_of(const hr_claim *claim)
 static void restore_trigger(hr_claim *claim, const horae_cron *cron, int64_t now)
 {
     const horae_stored_job *const job = &claim->info.job;
-    const hr_memory *const memory = &claim->memory;
+    const hr_job_progress *const progress = &claim->progress;
     const int64_t due = claim->info.due.unix_ns != 0 ? claim->info.due.unix_ns : now;
-    const int64_t tick = memory->slot != 0 ? hr_from_micros(memory->slot) : due;
+    const int64_t tick = progress->slot != 0 ? hr_from_micros(progress->slot) : due;
     const horae_job_options options = {.trigger = cron             ? HORAE_TRIGGER_CRON
                                                   : job->period.ns ? HORAE_TRIGGER_FIXED_RATE
                                                                    : HORAE_TRIGGER_ONCE,
@@ -85,14 +87,14 @@ static void restore_trigger(hr_claim *claim, const horae_cron *cron, int64_t now
                                        .period = job->period};
     /* A slot whose run was lost with its process is not to be skipped as late. */
     const horae_late late = claim->handler->options.late;
-    const bool rescued = memory->crashes > 0 && late == HORAE_LATE_SKIP;
-    const int64_t shift = cron || memory->slot == 0 ? shift_of(claim) : 0;
+    const bool rescued = progress->crashes > 0 && late == HORAE_LATE_SKIP;
+    const int64_t shift = cron || progress->slot == 0 ? shift_of(claim) : 0;
     hr_trigger *const trigger = &claim->series.trigger;
     hr_trigger_init(trigger, &options, rescued ? HORAE_LATE_MERGE : late, NULL, shift,
                     (hr_reading){.now = tick});
     if (cron)
         hr_go_on_after(trigger, &trigger->ahead, hr_subtract(tick, 1));
-    if (memory->attempts > 0) {
+    if (progress->attempts > 0) {
         trigger->ahead.next = tick;
         hr_trigger_serve(trigger, now);
     }
@@ -100,22 +102,22 @@ static void restore_trigger(hr_claim *claim, const horae_cron *cron, int64_t now
 
 static void restore(hr_claim *claim, const horae_cron *cron, int64_t now)
 {
-    const hr_memory *const memory = &claim->memory;
+    const hr_job_progress *const progress = &claim->progress;
     hr_series *const series = &claim->series;
     restore_trigger(claim, cron, now);
     series->backoff = claim->handler->backoff;
-    series->backoff.random += claim->info.id << 16 | (uint64_t)memory->attempts;
-    const bool before_its_tick = claim->due < memory->slot && memory->attempts == 0;
+    series->backoff.random += claim->info.id << 16 | (uint64_t)progress->attempts;
+    const bool before_its_tick = claim->due < progress->slot && progress->attempts == 0;
     series->asked_at = before_its_tick && hr_trigger_is_series(&series->trigger) ? now : HR_NEVER;
-    series->streak = (uint64_t)memory->streak;
-    if (memory->attempts == 0)
+    series->streak = (uint64_t)progress->streak;
+    if (progress->attempts == 0)
         return;
     series->state = HR_BETWEEN_ATTEMPTS;
-    series->attempts = (unsigned)memory->attempts;
+    series->attempts = (unsigned)progress->attempts;
     series->retry_at = now;
-    series->give_up = hr_add(hr_min(hr_from_micros(memory->started), now), series->backoff.total);
+    series->give_up = hr_add(hr_min(hr_from_micros(progress->started), now), series->backoff.total);
     series->slot = cron ? series->trigger.previous : 0;
-    series->merged = (uint64_t)memory->missed;
+    series->merged = (uint64_t)progress->missed;
     hr_backoff_resume(&series->backoff, series->attempts);
 }
 
@@ -137,16 +139,17 @@ static void write_down(hr_series *series, hr_write *write, int64_t now)
     const bool recurs = hr_trigger_is_series(trigger);
     write->action = HR_REQUEUE;
     write->due = hr_to_micros(plan.deadline);
-    write->memory.slot = hr_to_micros(retries ? tick_in_hand(series) : trigger->ahead.next);
-    write->memory.attempts = retries || !recurs ? series->attempts : 0;
-    write->memory.missed = retries ? (int64_t)series->merged : 0;
-    write->memory.streak = (int64_t)series->streak;
+    write->progress.slot = hr_to_micros(retries ? tick_in_hand(series) : trigger->ahead.next);
+    write->progress.attempts = retries || !recurs ? series->attempts : 0;
+    write->progress.missed = retries ? (int64_t)series->merged : 0;
+    write->progress.streak = (int64_t)series->streak;
     if (plan.action == HR_FINISH) {
-        write->action = !recurs && series->status == HORAE_OK ? HR_DELETE : HR_BURY;
+        write->action = !recurs && series->status == HORAE_OK ? HR_DELETE : HR_MARK_DEAD;
         write->reason =
             recurs ? "its cron has no fire time left" : "it failed, and its retry policy gave up";
     } else if (!retries && recurs && trigger->previous > hr_add(now, HR_LARGEST_ADJUSTMENT)) {
-        write->memory.slot = 0; /* it ran on a clock that has since been corrected: start afresh */
+        write->progress.slot =
+            0; /* it ran on a clock that has since been corrected: start afresh */
         write->due = hr_to_micros(hr_add(now, trigger->period));
     }
 }
@@ -168,13 +171,13 @@ static hr_plan come_due(hr_series *series, int64_t now)
 static const char *check_unit(hr_claim *claim, int64_t now)
 {
     const int64_t year_2001 = 1000000000; /* in seconds */
-    hr_memory *const memory = &claim->memory;
-    const bool marked = memory->attempts == 0 && memory->last_error == HORAE_INVALID;
-    if (!(claim->write.fence == 1 || marked) || claim->due < year_2001 ||
+    hr_job_progress *const progress = &claim->progress;
+    const bool marked = progress->attempts == 0 && progress->last_error == HORAE_INVALID;
+    if (!(claim->first_claim || marked) || claim->due < year_2001 ||
         claim->due >= year_2001 * 10000 ||
         hr_min(claim->written, now / HR_US) < year_2001 * 1000000)
         return NULL;
-    memory->last_error = HORAE_INVALID;
+    progress->last_error = HORAE_INVALID;
     return claim->due < year_2001 * 100
                ? "its due seems to be in seconds, and must be in microseconds since 1970"
                : "its due seems to be in milliseconds, and must be in microseconds since 1970";
@@ -186,12 +189,12 @@ static bool load(hr_claim *claim, int64_t now)
     const horae_stored_job *const job = &claim->info.job;
     const char *problem = hr_check_job(job);
     if (problem || (problem = check_unit(claim, now)))
-        return bury(claim, HORAE_INVALID, problem);
+        return mark_dead(claim, HORAE_INVALID, problem);
     horae_cron *cron = NULL;
     horae_cron_error error;
     const horae_status status = job->cron ? hr_parse_stored_cron(job, &cron, &error) : HORAE_OK;
     if (status == HORAE_INVALID && (claim->reason = strdup(error.message)))
-        return bury(claim, HORAE_INVALID, claim->reason);
+        return mark_dead(claim, HORAE_INVALID, claim->reason);
     if (status == HORAE_OK)
         restore(claim, cron, now);
     horae_cron_destroy(cron);
@@ -204,18 +207,19 @@ bool hr_claim_begin(hr_claim *claim, int64_t now)
     hr_claim_give_back(claim);
     if (claim->superseded || !load(claim, now))
         return false;
-    if (claim->memory.attempts == 0)
-        claim->write.memory.started = hr_to_micros(now);
+    if (claim->progress.attempts == 0)
+        claim->write.progress.started = hr_to_micros(now);
     const hr_plan plan = come_due(series, now);
     if (plan.action != HR_RUN) {
-        claim->failure = plan.failed_tick ? (int)claim->memory.last_error : 0;
+        claim->failure = plan.failed_tick ? (int)claim->progress.last_error : 0;
         write_down(series, &claim->write, now);
         return false;
     }
-    if (claim->memory.crashes < MOST_CRASHES)
+    if (claim->progress.crashes < MOST_CRASHES)
         return true;
     if (!hr_trigger_is_series(&series->trigger))
-        return bury(claim, HORAE_STORE_FAILED, "its process died, or lost its lease, five times");
+        return mark_dead(claim, HORAE_STORE_FAILED,
+                         "its process died, or lost its lease, five times");
     hr_claim_end(claim, HORAE_FAILED, HORAE_STORE_FAILED, (hr_advice){.no_retry = true}, now);
     return false;
 }
@@ -223,8 +227,8 @@ bool hr_claim_begin(hr_claim *claim, int64_t now)
 static hr_plan record(hr_series *series, hr_write *write, const hr_event *ran, int error)
 {
     const hr_plan plan = hr_series_step(series, ran);
-    write->memory.crashes = 0;
-    write->memory.last_error = error;
+    write->progress.crashes = 0;
+    write->progress.last_error = error;
     write_down(series, write, ran->at.now);
     if (ran->advice.no_retry && !hr_trigger_is_series(&series->trigger))
         write->reason = "it failed, and its handler asked for no retry";

@@ -41,8 +41,10 @@ typedef struct {
     hr_handler *handler;
     horae_stored_info info;
     int64_t due, written; /* these three are as it was claimed */
-    hr_memory memory;
-    bool superseded; /* it was cancelled or replaced under a lease that has been lost */
+    hr_job_progress progress;
+    bool first_claim;
+    bool was_crashed; /* it was claimed as a crashed row */
+    bool superseded;  /* it was cancelled or replaced under a lease that has been lost */
     hr_series series;
     hr_write write;
     int failure;       /* if not 0, the failure hook is to be told of this */
@@ -96,7 +98,7 @@ static inline size_t hr_claim_bytes(const hr_claim *claim)
 
 static inline bool hr_claim_is_suspect(const hr_claim *claim)
 {
-    return claim->memory.crashes >= HR_SUSPECT_CRASHES;
+    return claim->was_crashed;
 }
 
 #endif

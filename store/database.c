@@ -9,7 +9,11 @@
 
 static const int64_t PATIENCE = 10 * HR_SECOND;
 
-enum { CALLS_FAIL = 1, TURNS_FAIL = 2, MOST_SHARING = 1000 /* jobs of other puts in one commit */ };
+enum {
+    CALLS_FAIL = 1,
+    BATCHES_FAIL = 2,
+    MOST_SHARING = 1000 /* jobs of other puts in one commit */
+};
 
 int64_t hr_store_time(const horae_store *store)
 {
@@ -53,7 +57,7 @@ typedef struct {
 
 static use new_use(horae_store *store, unsigned who, int64_t deadline)
 {
-    const bool apart = who == TURNS_FAIL && !store->engine->ops->one_connection;
+    const bool apart = who == BATCHES_FAIL && !store->engine->ops->one_connection;
     return (use){.call = {.deadline = hr_min(deadline, hr_now() + PATIENCE),
                           .why = "it is busy with this process's other calls"},
                  .who = who,
@@ -137,7 +141,7 @@ horae_status hr_database_open(horae_store *store)
 
 horae_status hr_database_query(horae_store *store, hr_query *query, int64_t deadline)
 {
-    use self = new_use(store, query->kind == HR_REPAIR ? TURNS_FAIL : CALLS_FAIL, deadline);
+    use self = new_use(store, query->kind == HR_REPAIR ? BATCHES_FAIL : CALLS_FAIL, deadline);
     if (take_channel(store, &self)) {
         self.succeeded = store->engine->ops->query(store->engine, &self.call, query);
         leave_channel(store, &self);
@@ -147,15 +151,15 @@ horae_status hr_database_query(horae_store *store, hr_query *query, int64_t dead
     return conclude(store, &self, query->changed);
 }
 
-horae_status hr_database_turn(horae_store *store, hr_turn *turn, int64_t deadline, int64_t *now)
+horae_status hr_database_batch(horae_store *store, hr_batch *batch, int64_t deadline, int64_t *now)
 {
-    use self = new_use(store, TURNS_FAIL, deadline);
+    use self = new_use(store, BATCHES_FAIL, deadline);
     if (take_channel(store, &self)) {
-        self.succeeded = store->engine->ops->turn(store->engine, &self.call, turn);
+        self.succeeded = store->engine->ops->batch(store->engine, &self.call, batch);
         leave_channel(store, &self);
     }
     *now = hr_from_micros(self.call.now);
-    return conclude(store, &self, turn->write_count > 0);
+    return conclude(store, &self, batch->write_count > 0);
 }
 
 /* Trouble on the caller's own connection is no part of the store's, and is always reported. */

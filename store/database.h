@@ -18,8 +18,8 @@ horae_status hr_database_open(horae_store *store);
 horae_status hr_database_query(horae_store *store, hr_query *query, int64_t deadline);
 horae_status hr_database_complete(horae_store *store, void *db, hr_write *write);
 
-/* `*now` gets the database's time during the turn. */
-horae_status hr_database_turn(horae_store *store, hr_turn *turn, int64_t deadline, int64_t *now);
+/* `*now` gets the database's time during the batch. */
+horae_status hr_database_batch(horae_store *store, hr_batch *batch, int64_t deadline, int64_t *now);
 
 /* `db` is the caller's own connection, or NULL. */
 horae_status hr_database_put(horae_store *store, void *db, const hr_put puts[], size_t count);

@@ -11,7 +11,7 @@
 
 typedef struct horae_engine_ hr_engine;
 
-enum { HR_STORE_FORMAT = 1, HR_SUSPECT_CRASHES = 2 };
+enum { HR_STORE_FORMAT = 1 };
 
 #define HR_NO_SCHEMA "the database has no horae tables"
 #define HR_NO_TRANSACTION "the connection has no open transaction: BEGIN one first"
@@ -35,29 +35,36 @@ static inline hr_value hr_text(const char *text)
     return text ? (hr_value){.type = HR_TEXT, .bytes = text, .size = strlen(text)} : (hr_value){0};
 }
 
-/* The columns that sql.h selects: those of any job, and then a listed or a claimed one's. */
+/* The columns of a row that is listed or claimed. Both begin with the job's description. */
 enum {
     HR_COLUMN_ID,
     HR_COLUMN_KIND,
     HR_COLUMN_KEY,
-    HR_COLUMN_PAYLOAD,
+    HR_COLUMN_PAYLOAD, /* NULL if it is too large to fetch */
     HR_COLUMN_CRON,
     HR_COLUMN_ZONE,
     HR_COLUMN_PERIOD,
     HR_COLUMN_ATTEMPTS,
     HR_COLUMN_LAST_ERROR
 };
+
+/* The rest of a listed row. */
 enum { HR_COLUMN_LISTED_DUE = HR_COLUMN_LAST_ERROR + 1, HR_COLUMN_STATE, HR_COLUMN_REASON };
+
+/* The rest of a claimed row. All are integers. A FORMER one is as it was before the claim. */
 enum {
     HR_COLUMN_SLOT = HR_COLUMN_LAST_ERROR + 1,
-    HR_COLUMN_FIRST_START,
+    HR_COLUMN_STARTED,
     HR_COLUMN_MISSED,
     HR_COLUMN_STREAK,
-    HR_COLUMN_SUPERSEDED,
+    HR_COLUMN_CRASHES,    /* as now stored: one more than before if the row was rescued */
+    HR_COLUMN_SUPERSEDED, /* 1 if it was cancelled or replaced under a lease that was then lost */
     HR_COLUMN_FENCE,
-    HR_COLUMN_CRASH_COUNT,
-    HR_COLUMN_CLAIMED_DUE,
-    HR_COLUMN_WRITTEN,
+    HR_COLUMN_RESCUED,      /* 1 if its former state was 'running', and 0 if it was 'waiting' */
+    HR_COLUMN_FORMER_FENCE, /* 0 if the job has never been claimed */
+    HR_COLUMN_FORMER_HOLDER,
+    HR_COLUMN_FORMER_DUE,
+    HR_COLUMN_FORMER_WRITTEN,
     HR_MOST_COLUMNS,
 };
 
@@ -91,21 +98,24 @@ typedef struct {
     int64_t period; /* 0 for none */
 } hr_put;
 
-/* What a job remembers between runs. Zero is none. */
+/* What a job's row keeps between runs. Zero is none. */
 typedef struct {
     int64_t slot;    /* its next tick, or with `attempts` the one in hand */
     int64_t started; /* the first of those attempts */
     int64_t attempts, missed, crashes, streak, last_error;
-} hr_memory;
+} hr_job_progress;
 
-/* A change to a claimed job. It counts only if the job is running under that fence. A job that was
- * replaced or cancelled meanwhile makes way, or goes, whatever else than HR_RENEW is asked. */
+/* A change to a claimed job. It counts only if the job is running under that fence.
+ *
+ * HR_RENEW extends the lease, and stores `progress.crashes` alone. Any other action ends the run.
+ * If a job was put behind the run, that job is then promoted: it takes the row, under a new id.
+ * Otherwise a job that was cancelled is deleted. Only if neither happened is the action done. */
 typedef struct {
     int64_t id, fence;
-    enum { HR_RENEW, HR_DELETE, HR_REQUEUE, HR_BURY } action;
+    enum { HR_RENEW, HR_DELETE, HR_REQUEUE, HR_MARK_DEAD } action;
     int64_t due;
-    hr_memory memory;
-    const char *reason;
+    hr_job_progress progress;
+    const char *reason; /* for HR_MARK_DEAD */
     /* Set by the engine, if it is not HR_WRITTEN. */
     enum {
         HR_WRITTEN,
@@ -115,32 +125,45 @@ typedef struct {
     } result;
 } hr_write;
 
-/* Claims up to `most` of the jobs of a kind that come after (`due`, `id`). */
+/* What to claim of one kind. */
 typedef struct {
     const char *kind;
-    int64_t due, id, most;
+    int64_t due, id;      /* an engine may skip the ordinary jobs up to this place in the queue */
+    int64_t most;         /* ordinary jobs; may be 0 */
+    int64_t most_crashed; /* crashed jobs; may be 0 */
 } hr_cursor;
 
-/* One commit that settles, renews and claims. */
+/* One commit that makes the writes, and then claims jobs that are due.
+ *
+ * A row is *crashed* if its stored `crashes` is above 0, and *ordinary* if not. A running row is
+ * due when its lease has ended. To claim it is to rescue it, which adds 1 to its `crashes`. A batch
+ * never rescues a row of its own `holder`. What `crashes` means beyond that is up to the caller. */
 typedef struct {
     hr_write *writes;
     size_t write_count;
     int64_t lease, holder;
+    int64_t fence; /* for every job that it claims: a fresh hr_fence_from() for each batch */
 
-    /* In this order, up to `total` in all, and no more once it has `bytes` of
-     * payloads. Never a job that is running under this `holder`, or has lost HR_SUSPECT_CRASHES
-     * leases; but with `one_suspect`, one of the latter besides. */
+    /* It claims up to `total_crashed` crashed jobs, and then up to `total` ordinary ones. Each
+     * claim goes through the cursors in order, and takes a kind's jobs in order of `due`. It takes
+     * no more once it has `bytes` of payloads. */
     const hr_cursor *cursors;
     size_t cursor_count;
-    int64_t total, bytes;
-    bool one_suspect;
-    hr_take_row take; /* gets HR_CLAIM_COLUMNS; they count only if the turn succeeds */
+    int64_t total, total_crashed, bytes;
+    hr_take_row take; /* gets each claimed row; they count only if the batch succeeds */
     void *context;
 
     /* If wanted, gets the first time after now at which a job of those kinds is due, if any is. */
     bool wants_soonest;
     int64_t soonest;
-} hr_turn;
+} hr_batch;
+
+/* A fence is random, because a counter would repeat after a restore or a failover. It is never 0,
+ * which marks a job that has not been claimed, and it leaves room for version 0.2 to count on. */
+static inline int64_t hr_fence_from(uint64_t random)
+{
+    return (int64_t)(random >> 3) + 2;
+}
 
 typedef enum { HR_CANCEL, HR_RETRY, HR_REMOVE, HR_COUNT, HR_LIST, HR_REPAIR } hr_query_kind;
 
@@ -154,12 +177,12 @@ typedef struct {
     bool changed;       /* set by the engine: whether it changed a row */
 } hr_query;
 
-/* Each that can fail returns false and says why. Turns and repairs come from one thread at a time,
- * and so do the other calls that have no `db`. */
+/* Each that can fail returns false and says why. Batches and repairs come from one thread at a
+ * time, and so do the other calls that have no `db`. */
 typedef struct {
     /* Connects, and checks or makes the schema. */
     bool (*open)(hr_engine *engine, hr_call *call, bool may_create);
-    bool (*turn)(hr_engine *engine, hr_call *call, hr_turn *turn);
+    bool (*batch)(hr_engine *engine, hr_call *call, hr_batch *batch);
     bool (*put)(hr_engine *engine, hr_call *call, const hr_put puts[], size_t count);
     bool (*complete)(hr_engine *engine, hr_call *call, hr_write *write, int64_t lease);
     /* NULL, or why the caller's connection will not do for a put, or else for a completion. */
@@ -169,7 +192,7 @@ typedef struct {
     void (*listen)(hr_engine *engine, int stop);
     void (*free)(hr_engine *engine);
 
-    bool one_connection; /* so turns and other calls must also come one at a time */
+    bool one_connection; /* so batches and other calls must also come one at a time */
     bool uses_callers_clock;
 } hr_engine_ops;
 
@@ -178,5 +201,15 @@ struct horae_engine_ {
     const char *refusal;  /* if set, why it cannot be opened as it was asked to */
     const char *files[2]; /* without `listen`, and once open: a write to either may be a new job */
 };
+
+/* How an engine's library reaches libhorae. These are exported, but are not for programs. `version`
+ * must be libhorae's own, and `ops` says which engine `db` is a connection of. */
+HORAE_BEGIN_API
+horae_status horae_store_open_(int version, hr_engine *engine, const horae_store_options *options,
+                               horae_store **store);
+horae_status horae_store_put_(horae_store *store, const void *ops, void *db,
+                              const horae_stored_job jobs[], size_t count);
+horae_status horae_store_complete_(horae_run *run, const void *ops, void *db);
+HORAE_END_API
 
 #endif

@@ -20,7 +20,7 @@ static void print_failure(const hr_claim *claim)
 {
     enum { LONGEST_REASON = 300 };
     const hr_write *const write = &claim->write;
-    const bool dead = write->action == HR_BURY;
+    const bool dead = write->action == HR_MARK_DEAD;
     if (!dead && claim->series.streak > 1)
         return;
     char kind[HR_ESCAPED_SIZE(HORAE_STORE_MAX_KIND)];
@@ -28,8 +28,8 @@ static void print_failure(const hr_claim *claim)
     char error[32] = "";
     hr_escape(claim->handler->kind, HORAE_STORE_MAX_KIND, true, kind);
     hr_escape(dead ? write->reason : "it goes on to its next slot", LONGEST_REASON, false, reason);
-    if (!dead || write->memory.attempts > 0)
-        (void)snprintf(error, sizeof error, " (last error %d)", (int)write->memory.last_error);
+    if (!dead || write->progress.attempts > 0)
+        (void)snprintf(error, sizeof error, " (last error %d)", (int)write->progress.last_error);
     (void)fprintf(stderr, "horae: job %" PRIu64 " of kind \"%s\" %s: %s%s\n", claim->info.id, kind,
                   dead ? "is dead" : "failed", reason, error);
 }

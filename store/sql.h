@@ -19,14 +19,11 @@
 #define HR_PAYLOAD "CASE WHEN " HR_SIZE " <= 16777216 THEN j.payload END"
 #define HR_DESCRIPTION "j.id, j.kind, j.key, " HR_PAYLOAD ", j.cron, j.zone, j.period, j.attempts, j.last_error, "
 
-/* Those of a claimed row, but for its last four: its new fence and crashes, and its old `due` and
- * `written`. */
-#define HR_CLAIM_COLUMNS                                                                          \
-    HR_DESCRIPTION "j.slot, j.started, j.missed, j.streak, "                                      \
+/* No number that another program has left in a row can make this overflow. */
+#define HR_CRASHES "(j.crashes + CASE WHEN j.state = 'running' AND j.crashes < 1000000000 THEN 1 ELSE 0 END)"
+#define HR_CLAIM_COLUMNS(crashes)                                                                 \
+    HR_DESCRIPTION "j.slot, j.started, j.missed, j.streak, " crashes ", "                         \
     "CASE WHEN j.cancelled = 1 OR j.next_due IS NOT NULL THEN 1 ELSE 0 END, "
-/* No number that another program has left in a row can make these overflow. */
-#define HR_CRASHES "(j.crashes + CASE WHEN j.state = 'running' AND j.crashes < 1000 THEN 1 ELSE 0 END)"
-#define HR_NEXT_FENCE "(j.fence % 4000000000000000000 + 1)"
 /* A lease's end takes the place of `due`, which until a cron's first run is all that has its slot. */
 #define HR_KEPT_SLOT "CASE WHEN j.slot = 0 AND j.cron IS NOT NULL THEN j.due ELSE j.slot END"
 #define HR_IS_DUE(holder) \
@@ -36,12 +33,12 @@
 
 /* A job that replaces another takes its row, and must then get a new id: a handler may have used the
  * old one as an idempotency key, and somebody may be about to remove the dead job that had it. Each
- * engine does that in its own way, after HR_MAKE_WAY and for a row that a put has left with this fence. */
+ * engine does that in its own way, after HR_PROMOTE and for a row that a put has left with this fence. */
 #define HR_REPLACED "-1"
 
 /* A job that was put while the one before it ran takes the row. If that put has only just committed,
  * PostgreSQL first tries this on the row as it was before, and there `due` must not come out NULL. */
-#define HR_MAKE_WAY                                                                               \
+#define HR_PROMOTE                                                                               \
     "state = 'waiting', due = coalesce(next_due, due), next_due = NULL, cancelled = 0, "          \
     "streak = 0, last_error = 0, written = " HR_NOW ", " HR_FRESH
 

@@ -158,7 +158,7 @@ static hr_handler *new_handler(horae_store *store, const horae_task *task,
     *handler = (hr_handler){
         .store = store, .task = *task, .options = *options, .on_retry = retry->on_retry};
     handler->task.name = memcpy(handler->kind, task->name, size);
-    handler->cursor = (hr_cursor){.kind = handler->kind, .due = INT64_MIN};
+    handler->cursor = (hr_cursor){.kind = handler->kind, .due = INT64_MIN, .most_crashed = 1};
     handler->options.retry = NULL;
     if (!options->late)
         handler->options.late = store->options.scheduler->late;

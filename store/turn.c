@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/random.h"
 #include "store/database.h"
 #include "store/runs.h"
 
@@ -16,7 +17,7 @@ static const int64_t LONGEST_UNWRITTEN = 10 * HR_MS;
 
 typedef struct {
     horae_store *store;
-    hr_turn turn;
+    hr_batch turn;
     hr_claim **written;    /* one for each write */
     size_t settling_count; /* the first so many are of runs that have ended */
     hr_handler **handlers;
@@ -165,9 +166,11 @@ static void plan_writes(this_turn *self)
          link = link->next) {
         hr_claim *const claim = hr_claim_of(link);
         if (claim->standing != HR_LEASE_LOST)
-            add_write(
-                self, claim,
-                (hr_write){.id = claim->write.id, .fence = claim->write.fence, .action = HR_RENEW});
+            add_write(self, claim,
+                      (hr_write){.id = claim->write.id,
+                                 .fence = claim->write.fence,
+                                 .action = HR_RENEW,
+                                 .progress.crashes = claim->progress.crashes});
     }
 }
 
@@ -231,7 +234,7 @@ static void note_settled(horae_store *store, hr_turn_state *state, hr_claim *cla
 {
     if (write->action != HR_RENEW || write->result == HR_LOST) {
         state->unsure |=
-            write->action == HR_REQUEUE || write->action == HR_BURY || claim->info.job.key;
+            write->action == HR_REQUEUE || write->action == HR_MARK_DEAD || claim->info.job.key;
         hr_unlink(&claim->link);
         hr_claim_release(claim);
     } else if (claim->holds == 1) {
@@ -305,7 +308,7 @@ static void forget_claims(hr_link *claims)
 static void learn(const this_turn *self, hr_turn_state *state, bool rewound, int64_t began,
                   int64_t offset)
 {
-    const hr_turn *const turn = &self->turn;
+    const hr_batch *const turn = &self->turn;
     hr_appetite *const appetite = &state->appetite;
     hr_appetite_learn(appetite, self->handlers, self->handler_count, turn, rewound, began,
                       hr_now());
@@ -354,7 +357,7 @@ static bool commit(this_turn *self, hr_turn_state *state)
         claims && hr_appetite_plan(&state->appetite, self->handlers, self->handler_count,
                                    self->cursors, &self->turn, began);
     const bool polls = rewound && free_places(store) > 0;
-    self->turn.one_suspect = polls && store->suspects == 0;
+    self->turn.total_crashed = polls && store->suspects == 0;
     const bool repairs = !store->closing;
     store->hinted &= !claims;
     hr_wake_all(&store->hinter, &store->lock);
@@ -365,7 +368,7 @@ static bool commit(this_turn *self, hr_turn_state *state)
     hr_list_init(&idle);
     if (repairs)
         repair(store, state, deadline);
-    const bool succeeded = hr_database_turn(store, &self->turn, deadline, &now) == HORAE_OK;
+    const bool succeeded = hr_database_batch(store, &self->turn, deadline, &now) == HORAE_OK;
     const int64_t offset =
         store->engine->ops->uses_callers_clock ? hr_clock_offset(store->clock) : now - hr_now();
     if (succeeded)
@@ -391,6 +394,7 @@ bool hr_take_turn(horae_store *store, hr_turn_state *state)
     this_turn self = {.store = store,
                       .turn = {.lease = hr_to_micros(store->options.lease.ns),
                                .holder = state->holder,
+                               .fence = hr_fence_from(hr_random_seed()),
                                .total = wanted(store, state),
                                .bytes = MOST_QUEUED_BYTES - (int64_t)store->queued_bytes,
                                .take = take_row,

@@ -1,4 +1,4 @@
-/* The PostgreSQL engine: a connection for calls, one for turns, and one that listens. */
+/* The PostgreSQL engine: a connection for calls, one for batches, and one that listens. */
 #include <horae/postgres.h>
 #include <horae/version.h>
 #include <poll.h>
@@ -40,7 +40,7 @@ static const char read_committed[] = "SET transaction_isolation = 'read committe
 static const char prepare_call[] = PREPARE;
 /* A queue's statistics are always out of date, so the planner is left only the plan that is right at
  * every size. */
-static const char prepare_turn[] =
+static const char prepare_batch[] =
     PREPARE LOCAL("enable_seqscan", "off") LOCAL("enable_bitmapscan", "off")
     LOCAL("enable_hashjoin", "off") LOCAL("enable_mergejoin", "off") LOCAL("enable_sort", "off")
     LOCAL("enable_material", "off") LOCAL("jit", "off") LOCAL("plan_cache_mode", "force_generic_plan");
@@ -70,10 +70,10 @@ static const char renumber[] =
     "WHEN h.next_due IS NOT NULL THEN 4 WHEN h.cancelled = 1 THEN 1 ELSE asked END AS action "      \
     "FROM unnest($1, $2, $3, $4) WITH ORDINALITY AS g (id, fence, asked, place, number) "           \
     "LEFT JOIN LATERAL (SELECT cancelled, next_due FROM horae_jobs WHERE " IS_HELD("g") lock ") h ON true), " \
-    "renewed AS (UPDATE horae_jobs SET due = " HR_NOW " + $14, written = " HR_NOW                   \
-    " WHERE id = ANY (ARRAY(SELECT id FROM seen WHERE action = 0))), "                              \
+    "renewed AS (UPDATE horae_jobs j SET crashes = $11[place], due = " HR_NOW " + $14, written = " HR_NOW                   \
+    " FROM seen s WHERE j.id = ANY (ARRAY[s.id]) AND action = 0), "                              \
     "deleted AS (DELETE FROM horae_jobs WHERE id = ANY (ARRAY(SELECT id FROM seen WHERE action = 1))), " \
-    "made_way AS (UPDATE horae_jobs SET id = DEFAULT, " HR_MAKE_WAY " WHERE id = ANY (ARRAY(SELECT id FROM seen WHERE action = 4))), " \
+    "promoted AS (UPDATE horae_jobs SET id = DEFAULT, " HR_PROMOTE " WHERE id = ANY (ARRAY(SELECT id FROM seen WHERE action = 4))), " \
     "changed AS (UPDATE horae_jobs j SET state = CASE WHEN action = 3 THEN 'dead' ELSE 'waiting' END, " \
     "reason = $5[place], due = $6[place], slot = $7[place], started = $8[place], attempts = $9[place], " \
     "missed = $10[place], crashes = $11[place], streak = $12[place], last_error = $13[place], "     \
@@ -91,21 +91,21 @@ static const char limit_idling[] =
     "SELECT set_config(" IDLE_LIMIT ", $1::text, true) "
     "WHERE current_setting(" IDLE_LIMIT ")::interval NOT BETWEEN '1ms' AND $1 * interval '1ms'";
 
-/* The rest use the time at which the turn began, so that no job falls due between two of them. */
+/* The rest use the time at which the batch began, so that no job falls due between two of them. */
 #undef HR_NOW
 #define HR_NOW ONCE(MICROS("now()"))
 
-/* `ctid` is where a row is stored. One that changed just as it was found waits for a later turn. */
+/* `ctid` is where a row is stored. One that changed just as it was found waits for a later batch. */
 #define CLAIM(which)                                                                                \
     "WITH found AS MATERIALIZED (SELECT f.* FROM unnest($1, $2, $3, $4) AS k (kind, due, id, most), LATERAL (" \
-    "SELECT j.ctid, j.due, j.written, " HR_SIZE " AS size FROM horae_jobs j WHERE j.kind = k.kind AND " HR_IS_DUE("$5") \
+    "SELECT j.ctid, j.state, j.fence, j.holder, j.due, j.written, " HR_SIZE " AS size FROM horae_jobs j WHERE j.kind = k.kind AND " HR_IS_DUE("$5") \
     " AND " which " LIMIT k.most FOR UPDATE SKIP LOCKED) f LIMIT $6), "                                 \
-    "kept AS (SELECT ctid, due, written, sum(size) OVER (ROWS UNBOUNDED PRECEDING) - size AS before FROM found) " \
-    "UPDATE horae_jobs j SET crashes = " HR_CRASHES ", state = 'running', fence = " HR_NEXT_FENCE ", holder = $5, " \
+    "kept AS (SELECT ctid, state, fence, holder, due, written, sum(size) OVER (ROWS UNBOUNDED PRECEDING) - size AS before FROM found) " \
+    "UPDATE horae_jobs j SET crashes = " HR_CRASHES ", state = 'running', fence = $9, holder = $5, " \
     "slot = " HR_KEPT_SLOT ", due = " HR_NOW " + $7, written = " HR_NOW " FROM kept WHERE j.ctid = kept.ctid AND before < $8 "   \
-    "RETURNING " HR_CLAIM_COLUMNS "j.fence, j.crashes, kept.due, kept.written"
-static const char claim_next[] = CLAIM("(j.due, j.id) > (k.due, k.id) AND " HR_CRASHES " < 2 ORDER BY j.due, j.id");
-static const char claim_suspect[] = CLAIM("j.crashes > 0 AND " HR_CRASHES " >= 2 ORDER BY j.due");
+    "RETURNING " HR_CLAIM_COLUMNS("j.crashes") "j.fence, (kept.state = 'running')::integer, kept.fence, kept.holder, kept.due, kept.written"
+static const char claim_next[] = CLAIM("(j.due, j.id) > (k.due, k.id) AND j.crashes <= 0 ORDER BY j.due, j.id");
+static const char claim_crashed[] = CLAIM("j.crashes > 0 ORDER BY j.due");
 static const char find_soonest[] =
     "SELECT min((SELECT min(due) FROM horae_jobs WHERE kind = k AND state <> 'dead' AND due > " HR_NOW ")) FROM unnest($1) AS k";
 /* clang-format on */
@@ -121,7 +121,7 @@ typedef struct {
 typedef struct {
     hr_engine engine;
     char *conninfo;
-    connection calls, turns, listener;
+    connection calls, batches, listener;
 } postgres_engine;
 
 static bool ask(PGconn *db, hr_call *call, const char *sql, int64_t *answer)
@@ -179,7 +179,7 @@ static bool is_connected(const postgres_engine *self, connection *own, hr_call *
     return false;
 }
 
-/* Parsing and planning cost more than a put or a small turn does. But a plan that is kept must be
+/* Parsing and planning cost more than a put or a small batch does. But a plan that is kept must be
  * right at every size of the table. */
 typedef enum { PLAN_AFRESH, KEEP_PLANS } plans;
 
@@ -224,7 +224,7 @@ static void free_engine(hr_engine *engine)
 {
     postgres_engine *const self = (postgres_engine *)engine;
     hang_up(&self->calls);
-    hang_up(&self->turns);
+    hang_up(&self->batches);
     hang_up(&self->listener);
     free(self->conninfo);
     free(self);
@@ -351,7 +351,7 @@ static bool put(hr_engine *engine, hr_call *call, const hr_put puts[], size_t co
     return well;
 }
 
-/* ---- turns ---- */
+/* ---- batches ---- */
 
 static bool note_result(void *writes, const hr_value columns[])
 {
@@ -364,7 +364,7 @@ static bool note_result(void *writes, const hr_value columns[])
 
 static bool stores_more(const hr_write *write)
 {
-    return write->action == HR_REQUEUE || write->action == HR_BURY;
+    return write->action != HR_DELETE;
 }
 
 static void add_writes(hr_pg_statement *statement, const char *sql, hr_write writes[], size_t count,
@@ -381,21 +381,22 @@ static void add_writes(hr_pg_statement *statement, const char *sql, hr_write wri
     hr_pg_add(statement, hr_integer(lease));
     int64_t place = 0;
     for (const hr_write *each = writes; each < writes + count; each++) {
-        const hr_memory *const memory = &each->memory;
+        const hr_job_progress *const progress = &each->progress;
         place += stores_more(each);
-        const hr_value values[COLUMNS] = {hr_integer(each->id),
-                                          hr_integer(each->fence),
-                                          hr_integer(each->action),
-                                          hr_integer(place),
-                                          hr_text(each->action == HR_BURY ? each->reason : NULL),
-                                          hr_integer(each->due),
-                                          hr_integer(memory->slot),
-                                          hr_integer(memory->started),
-                                          hr_integer(memory->attempts),
-                                          hr_integer(memory->missed),
-                                          hr_integer(memory->crashes),
-                                          hr_integer(memory->streak),
-                                          hr_integer(memory->last_error)};
+        const hr_value values[COLUMNS] = {
+            hr_integer(each->id),
+            hr_integer(each->fence),
+            hr_integer(each->action),
+            hr_integer(place),
+            hr_text(each->action == HR_MARK_DEAD ? each->reason : NULL),
+            hr_integer(each->due),
+            hr_integer(progress->slot),
+            hr_integer(progress->started),
+            hr_integer(progress->attempts),
+            hr_integer(progress->missed),
+            hr_integer(progress->crashes),
+            hr_integer(progress->streak),
+            hr_integer(progress->last_error)};
         for (int i = 0; i < (stores_more(each) ? COLUMNS : REASON); i++)
             hr_pg_append(&statement->parameters[i], values[i]);
     }
@@ -419,66 +420,69 @@ static bool complete(hr_engine *engine, hr_call *call, hr_write *write, int64_t 
     return well;
 }
 
-static void add_kinds(hr_pg_statement *statement, const hr_turn *turn)
+static void add_kinds(hr_pg_statement *statement, const hr_batch *batch)
 {
-    hr_pg_parameter *const kinds = hr_pg_add_array(statement, HR_PG_TEXT, turn->cursor_count);
-    for (size_t i = 0; i < turn->cursor_count; i++)
-        hr_pg_append(kinds, hr_text(turn->cursors[i].kind));
+    hr_pg_parameter *const kinds = hr_pg_add_array(statement, HR_PG_TEXT, batch->cursor_count);
+    for (size_t i = 0; i < batch->cursor_count; i++)
+        hr_pg_append(kinds, hr_text(batch->cursors[i].kind));
 }
 
-static void add_claim(hr_pg_statement *statement, const hr_turn *turn, bool suspect)
+static void add_claim(hr_pg_statement *statement, const hr_batch *batch, bool crashed)
 {
-    *statement = (hr_pg_statement){
-        .sql = suspect ? claim_suspect : claim_next, .take = turn->take, .context = turn->context};
-    add_kinds(statement, turn);
-    hr_pg_parameter *const dues = hr_pg_add_array(statement, HR_PG_INTEGER, turn->cursor_count);
-    hr_pg_parameter *const ids = hr_pg_add_array(statement, HR_PG_INTEGER, turn->cursor_count);
-    hr_pg_parameter *const mosts = hr_pg_add_array(statement, HR_PG_INTEGER, turn->cursor_count);
-    for (size_t i = 0; i < turn->cursor_count; i++) {
-        hr_pg_append(mosts, hr_integer(turn->cursors[i].most));
-        hr_pg_append(dues, hr_integer(turn->cursors[i].due));
-        hr_pg_append(ids, hr_integer(turn->cursors[i].id));
+    *statement = (hr_pg_statement){.sql = crashed ? claim_crashed : claim_next,
+                                   .take = batch->take,
+                                   .context = batch->context};
+    add_kinds(statement, batch);
+    hr_pg_parameter *const dues = hr_pg_add_array(statement, HR_PG_INTEGER, batch->cursor_count);
+    hr_pg_parameter *const ids = hr_pg_add_array(statement, HR_PG_INTEGER, batch->cursor_count);
+    hr_pg_parameter *const mosts = hr_pg_add_array(statement, HR_PG_INTEGER, batch->cursor_count);
+    for (size_t i = 0; i < batch->cursor_count; i++) {
+        hr_pg_append(mosts,
+                     hr_integer(crashed ? batch->cursors[i].most_crashed : batch->cursors[i].most));
+        hr_pg_append(dues, hr_integer(batch->cursors[i].due));
+        hr_pg_append(ids, hr_integer(batch->cursors[i].id));
     }
-    const int64_t rest[] = {turn->holder, suspect ? 1 : turn->total, turn->lease, turn->bytes};
+    const int64_t rest[] = {batch->holder, crashed ? batch->total_crashed : batch->total,
+                            batch->lease, batch->bytes, batch->fence};
     for (size_t i = 0; i < sizeof rest / sizeof *rest; i++)
         hr_pg_add(statement, hr_integer(rest[i]));
 }
 
-static bool gives_any_back(const hr_turn *turn)
+static bool gives_any_back(const hr_batch *batch)
 {
-    for (size_t i = 0; i < turn->write_count; i++)
-        if (turn->writes[i].action == HR_REQUEUE && turn->total == 0)
+    for (size_t i = 0; i < batch->write_count; i++)
+        if (batch->writes[i].action == HR_REQUEUE && batch->total == 0)
             return true;
     return false;
 }
 
-static bool take_turn(hr_engine *engine, hr_call *call, hr_turn *turn)
+static bool commit_batch(hr_engine *engine, hr_call *call, hr_batch *batch)
 {
     postgres_engine *const self = (postgres_engine *)engine;
-    if (!is_connected(self, &self->turns, call, false))
+    if (!is_connected(self, &self->batches, call, false))
         return false;
     hr_pg_statement statements[7];
-    hr_pg_statement *next = begin(statements, prepare_turn, call);
-    if (turn->write_count > 0)
-        add_writes(next++, write_all, turn->writes, turn->write_count, turn->lease);
-    if (turn->one_suspect)
-        add_claim(next++, turn, true);
-    if (turn->total > 0)
-        add_claim(next++, turn, false);
-    if (turn->wants_soonest) {
+    hr_pg_statement *next = begin(statements, prepare_batch, call);
+    if (batch->write_count > 0)
+        add_writes(next++, write_all, batch->writes, batch->write_count, batch->lease);
+    if (batch->total_crashed > 0)
+        add_claim(next++, batch, true);
+    if (batch->total > 0)
+        add_claim(next++, batch, false);
+    if (batch->wants_soonest) {
         *next = (hr_pg_statement){
-            .sql = find_soonest, .take = hr_keep_integer, .context = &turn->soonest};
-        add_kinds(next++, turn);
+            .sql = find_soonest, .take = hr_keep_integer, .context = &batch->soonest};
+        add_kinds(next++, batch);
     }
-    if (gives_any_back(turn)) /* and takes no more, so it is for others to run them */
-        next = add_notify(next, &self->turns, call);
-    return exchange(&self->turns, KEEP_PLANS, call, statements, next);
+    if (gives_any_back(batch)) /* and takes no more, so it is for others to run them */
+        next = add_notify(next, &self->batches, call);
+    return exchange(&self->batches, KEEP_PLANS, call, statements, next);
 }
 
 static bool query(hr_engine *engine, hr_call *call, hr_query *query)
 {
     postgres_engine *const self = (postgres_engine *)engine;
-    connection *const own = query->kind == HR_REPAIR ? &self->turns : &self->calls;
+    connection *const own = query->kind == HR_REPAIR ? &self->batches : &self->calls;
     if (!is_connected(self, own, call, false))
         return false;
     hr_pg_statement statements[5] = {0};
@@ -499,7 +503,7 @@ static bool query(hr_engine *engine, hr_call *call, hr_query *query)
 }
 
 static const hr_engine_ops ops = {.open = open_engine,
-                                  .turn = take_turn,
+                                  .batch = commit_batch,
                                   .put = put,
                                   .complete = complete,
                                   .check_callers = check_callers,

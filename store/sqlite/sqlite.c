@@ -30,26 +30,26 @@ static const char schema[] =
     HR_INDEXES;
 
 #define HELD " WHERE id = $1 AND fence = $2 AND state = 'running'"
-#define FIND "SELECT " HR_CLAIM_COLUMNS HR_NEXT_FENCE ", " HR_CRASHES ", j.due, j.written FROM horae_jobs j "
+#define FIND "SELECT " HR_CLAIM_COLUMNS(HR_CRASHES) "$4, j.state = 'running', j.fence, j.holder, j.due, j.written FROM horae_jobs j "
 #define COPIED "kind, key, payload, cron, zone, period, due, written, "
-typedef enum { PUT, REPLACED, LOOK, RENEW, DELETE, SET, MAKE_WAY, RENUMBER, NEXT, SUSPECT, CLAIM, SOONEST, STATEMENTS } statement;
+typedef enum { PUT, REPLACED, LOOK, RENEW, DELETE, SET, PROMOTE, RENUMBER, NEXT, CRASHED, CLAIM, SOONEST, STATEMENTS } statement;
 static const char *const statements[STATEMENTS] = {
     [PUT] = HR_INSERT "VALUES ($1, $2, $3, $4, $5, $6, $7, $8)" HR_ON_SAME_KEY,
     [REPLACED] = "SELECT id FROM horae_jobs WHERE kind = $1 AND key = $2 AND fence = " HR_REPLACED,
     [LOOK] = "SELECT cancelled, next_due FROM horae_jobs" HELD,
-    [RENEW] = "UPDATE horae_jobs SET due = $now + $3, written = $now" HELD,
+    [RENEW] = "UPDATE horae_jobs SET due = $now + $3, crashes = $10, written = $now" HELD,
     [DELETE] = "DELETE FROM horae_jobs" HELD,
     [SET] = "UPDATE horae_jobs SET state = $3, due = $4, reason = $5, slot = $6, started = $7, "
             "attempts = $8, missed = $9, crashes = $10, streak = $11, last_error = $12, written = $now" HELD,
-    [MAKE_WAY] = "UPDATE horae_jobs SET " HR_MAKE_WAY HELD,
+    [PROMOTE] = "UPDATE horae_jobs SET " HR_PROMOTE HELD,
     /* Only an INSERT moves AUTOINCREMENT on, so a row gets a new id by giving way to a copy of itself. */
     [RENUMBER] = "REPLACE INTO horae_jobs (" COPIED "fence) SELECT " COPIED "max(fence, 0) "
                  "FROM horae_jobs WHERE id = $1 AND key IS NOT NULL",
-    [NEXT] = FIND "INDEXED BY horae_jobs_due WHERE kind = $1 AND " HR_IS_DUE("$2") " AND " HR_CRASHES
-             " < 2 ORDER BY due, id LIMIT $3",
-    [SUSPECT] = FIND "INDEXED BY horae_jobs_crashed WHERE kind = $1 AND crashes > 0 AND " HR_IS_DUE("$2")
-                " AND " HR_CRASHES " >= 2 ORDER BY due LIMIT $3",
-    [CLAIM] = "UPDATE horae_jobs AS j SET crashes = " HR_CRASHES ", state = 'running', fence = " HR_NEXT_FENCE
+    [NEXT] = FIND "INDEXED BY horae_jobs_due WHERE kind = $1 AND " HR_IS_DUE("$2") 
+             " AND crashes <= 0 ORDER BY due, id LIMIT $3",
+    [CRASHED] = FIND "INDEXED BY horae_jobs_crashed WHERE kind = $1 AND crashes > 0 AND " HR_IS_DUE("$2")
+                " ORDER BY due LIMIT $3",
+    [CLAIM] = "UPDATE horae_jobs AS j SET crashes = " HR_CRASHES ", state = 'running', fence = $4"
               ", slot = " HR_KEPT_SLOT ", holder = $2, due = $now + $3, written = $now WHERE id = $1",
     [SOONEST] = "SELECT min(due) FROM horae_jobs INDEXED BY horae_jobs_due "
                 "WHERE kind = $1 AND state <> 'dead' AND due > $now",
@@ -184,32 +184,32 @@ static bool note_standing(void *context, const hr_value columns[])
 
 static bool apply(const transaction *self, hr_write *write, int64_t lease)
 {
-    const hr_memory *const memory = &write->memory;
+    const hr_job_progress *const progress = &write->progress;
     const hr_value values[] = {hr_integer(write->id),
                                hr_integer(write->fence),
                                write->action == HR_RENEW
                                    ? hr_integer(lease)
-                                   : hr_text(write->action == HR_BURY ? "dead" : "waiting"),
+                                   : hr_text(write->action == HR_MARK_DEAD ? "dead" : "waiting"),
                                hr_integer(write->due),
-                               hr_text(write->action == HR_BURY ? write->reason : NULL),
-                               hr_integer(memory->slot),
-                               hr_integer(memory->started),
-                               hr_integer(memory->attempts),
-                               hr_integer(memory->missed),
-                               hr_integer(memory->crashes),
-                               hr_integer(memory->streak),
-                               hr_integer(memory->last_error)};
+                               hr_text(write->action == HR_MARK_DEAD ? write->reason : NULL),
+                               hr_integer(progress->slot),
+                               hr_integer(progress->started),
+                               hr_integer(progress->attempts),
+                               hr_integer(progress->missed),
+                               hr_integer(progress->crashes),
+                               hr_integer(progress->streak),
+                               hr_integer(progress->last_error)};
     standing row = {0};
     if (!run(self, LOOK, values, note_standing, &row))
         return false;
     if (!row.held || (row.cancelled && write->action == HR_RENEW))
         write->result = row.held ? HR_WRITTEN_BUT_CANCELLED : HR_LOST;
     const statement change = write->action == HR_RENEW                     ? RENEW
-                             : row.replaced                                ? MAKE_WAY
+                             : row.replaced                                ? PROMOTE
                              : row.cancelled || write->action == HR_DELETE ? DELETE
                                                                            : SET;
     return !row.held || (run(self, change, values, NULL, NULL) &&
-                         (change != MAKE_WAY || run(self, RENUMBER, values, NULL, NULL)));
+                         (change != PROMOTE || run(self, RENUMBER, values, NULL, NULL)));
 }
 
 static const char *check_callers(const hr_engine *engine, void *db, bool completes)
@@ -222,15 +222,15 @@ static const char *check_callers(const hr_engine *engine, void *db, bool complet
 static bool complete(hr_engine *engine, hr_call *call, hr_write *write, int64_t lease)
 {
     transaction self;
-    /* A write first, which waits for the lock as a read that then turns into one would not. */
+    /* A write first, which waits for the lock as a read that then batches into one would not. */
     return begin(&self, engine, call) &&
            end(&self, run(&self, DELETE, VALUES(hr_integer(0), hr_integer(0)), NULL, NULL) &&
                           apply(&self, write, lease));
 }
 
-/* The rows that a turn has found, to be marked once the search is over. */
+/* The rows that a batch has found, to be marked once the search is over. */
 typedef struct {
-    hr_turn *turn;
+    hr_batch *batch;
     int64_t *ids;
     int64_t count, bytes;
 } found_rows;
@@ -238,60 +238,63 @@ typedef struct {
 static bool take_found(void *context, const hr_value columns[])
 {
     found_rows *const found = context;
-    if (found->bytes >= found->turn->bytes)
+    if (found->bytes >= found->batch->bytes)
         return true;
     found->bytes += (int64_t)columns[HR_COLUMN_PAYLOAD].size;
     found->ids[found->count++] = columns[HR_COLUMN_ID].integer;
-    return found->turn->take(found->turn->context, columns);
+    return found->batch->take(found->batch->context, columns);
 }
 
 static bool keep_soonest(void *context, const hr_value columns[])
 {
-    hr_turn *const turn = context;
-    if (columns[0].type != HR_NULL && columns[0].integer < turn->soonest)
-        turn->soonest = columns[0].integer;
+    hr_batch *const batch = context;
+    if (columns[0].type != HR_NULL && columns[0].integer < batch->soonest)
+        batch->soonest = columns[0].integer;
     return true;
 }
 
 /* SQLite forgets a row as it is deleted, so it has no use for the cursors' places. */
-static bool claim(const transaction *self, hr_turn *turn, found_rows *found)
+static bool claim(const transaction *self, hr_batch *batch, found_rows *found)
 {
-    const hr_value holder = hr_integer(turn->holder);
-    const hr_cursor *const end = turn->cursors + turn->cursor_count;
+    const hr_value holder = hr_integer(batch->holder);
+    const hr_cursor *const end = batch->cursors + batch->cursor_count;
     bool well = true;
-    for (const hr_cursor *each = turn->cursors;
-         each < end && well && turn->one_suspect && found->count == 0; each++)
-        well = run(self, SUSPECT, VALUES(hr_text(each->kind), holder, hr_integer(1)), take_found,
-                   found);
-    const int64_t total = turn->total + found->count;
-    for (const hr_cursor *each = turn->cursors;
-         each < end && well && found->count < total && found->bytes < turn->bytes; each++) {
-        const int64_t left = total - found->count;
-        well = run(
-            self, NEXT,
-            VALUES(hr_text(each->kind), holder, hr_integer(left < each->most ? left : each->most)),
-            take_found, found);
+    const hr_value fence = hr_integer(batch->fence);
+    for (int crashed = 1; crashed >= 0; crashed--) {
+        const int64_t total = found->count + (crashed ? batch->total_crashed : batch->total);
+        for (const hr_cursor *each = batch->cursors;
+             each < end && well && found->count < total && found->bytes < batch->bytes; each++) {
+            const int64_t left = total - found->count;
+            const int64_t most = crashed ? each->most_crashed : each->most;
+            well = run(
+                self, crashed ? CRASHED : NEXT,
+                VALUES(hr_text(each->kind), holder, hr_integer(left < most ? left : most), fence),
+                take_found, found);
+        }
     }
     for (int64_t i = 0; i < found->count && well; i++)
-        well = run(self, CLAIM, VALUES(hr_integer(found->ids[i]), holder, hr_integer(turn->lease)),
-                   NULL, NULL);
-    for (const hr_cursor *each = turn->cursors; each < end && well && turn->wants_soonest; each++)
-        well = run(self, SOONEST, VALUES(hr_text(each->kind)), keep_soonest, turn);
+        well = run(self, CLAIM,
+                   VALUES(hr_integer(found->ids[i]), holder, hr_integer(batch->lease), fence), NULL,
+                   NULL);
+    for (const hr_cursor *each = batch->cursors; each < end && well && batch->wants_soonest; each++)
+        well = run(self, SOONEST, VALUES(hr_text(each->kind)), keep_soonest, batch);
     return well;
 }
 
-static bool take_turn(hr_engine *engine, hr_call *call, hr_turn *turn)
+static bool commit_batch(hr_engine *engine, hr_call *call, hr_batch *batch)
 {
     transaction self;
     if (!begin(&self, engine, call))
         return false;
-    found_rows found = {.turn = turn, .ids = malloc((size_t)(turn->total + 1) * sizeof(int64_t))};
+    found_rows found = {
+        .batch = batch,
+        .ids = malloc((size_t)(batch->total + batch->total_crashed + 1) * sizeof(int64_t))};
     if (!found.ids)
         return end(&self, hr_sqlite_refuse(&self.on, "out of memory"));
     bool well = true;
-    for (size_t i = 0; i < turn->write_count && well; i++)
-        well = apply(&self, &turn->writes[i], turn->lease);
-    well = end(&self, well && claim(&self, turn, &found));
+    for (size_t i = 0; i < batch->write_count && well; i++)
+        well = apply(&self, &batch->writes[i], batch->lease);
+    well = end(&self, well && claim(&self, batch, &found));
     free(found.ids);
     return well;
 }
@@ -314,7 +317,7 @@ static bool query(hr_engine *engine, hr_call *call, hr_query *query)
 }
 
 static const hr_engine_ops ops = {.open = open_engine,
-                                  .turn = take_turn,
+                                  .batch = commit_batch,
                                   .put = put,
                                   .complete = complete,
                                   .check_callers = check_callers,

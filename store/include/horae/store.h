@@ -132,15 +132,6 @@ HORAE_MUST_CHECK horae_status horae_store_jobs(horae_store *store, const char *k
  * From one of those it returns without waiting, and the rest happens later. NULL is ignored. */
 void horae_store_close(horae_store *store, horae_duration grace);
 
-/* Not for programs: how the engines' libraries, which must be of the same version, reach this one.
- */
-struct horae_engine_;
-horae_status horae_store_open_(int version, struct horae_engine_ *engine,
-                               const horae_store_options *options, horae_store **store);
-horae_status horae_store_put_(horae_store *store, const void *ops, void *db,
-                              const horae_stored_job jobs[], size_t count);
-horae_status horae_store_complete_(horae_run *run, const void *ops, void *db);
-
 HORAE_END_API
 
 #endif

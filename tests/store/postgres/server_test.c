@@ -181,18 +181,18 @@ static void a_job_that_falls_due_during_a_turn_is_claimed_or_foreseen(void **sta
         "CREATE TRIGGER dawdle AFTER UPDATE ON horae_jobs EXECUTE FUNCTION dawdle()");
     PUT(one, .kind = "k", .delay = horae_ms(200));
     int claimed = 0;
-    hr_turn turn = {.cursors = &(hr_cursor){.kind = "k", .most = 1},
-                    .cursor_count = 1,
-                    .holder = 1,
-                    .total = 1,
-                    .bytes = 1,
-                    .take = count_row,
-                    .context = &claimed,
-                    .wants_soonest = true,
-                    .soonest = INT64_MAX};
+    hr_batch batch = {.cursors = &(hr_cursor){.kind = "k", .most = 1},
+                      .cursor_count = 1,
+                      .holder = 1,
+                      .total = 1,
+                      .bytes = 1,
+                      .take = count_row,
+                      .context = &claimed,
+                      .wants_soonest = true,
+                      .soonest = INT64_MAX};
     hr_engine *const engine = one->store->engine;
-    assert_true(engine->ops->turn(engine, &(hr_call){.deadline = patience_ends()}, &turn));
-    assert_true(claimed == 1 || turn.soonest == column("due"));
+    assert_true(engine->ops->batch(engine, &(hr_call){.deadline = patience_ends()}, &batch));
+    assert_true(claimed == 1 || batch.soonest == column("due"));
 }
 
 /* One statement for each would not be done in the time that a call has. */
