@@ -78,8 +78,8 @@ horae_status horae_store_put(horae_store *store, const horae_stored_job jobs[], 
     return status == HORAE_OK ? put_on(store, NULL, jobs, count) : status;
 }
 
-static horae_status check_connection(const horae_store *store, const void *ops, void *db,
-                                     bool completes)
+horae_status hr_check_connection(const horae_store *store, const void *ops, void *db,
+                                 bool completes)
 {
     const horae_status status = check_store(store);
     if (status != HORAE_OK)
@@ -96,7 +96,7 @@ static horae_status check_connection(const horae_store *store, const void *ops, 
 horae_status horae_store_put_(horae_store *store, const void *ops, void *db,
                               const horae_stored_job jobs[], size_t count)
 {
-    const horae_status status = check_connection(store, ops, db, false);
+    const horae_status status = hr_check_connection(store, ops, db, false);
     return status == HORAE_OK ? put_on(store, db, jobs, count) : status;
 }
 
@@ -104,7 +104,7 @@ horae_status horae_store_complete_(horae_run *run, const void *ops, void *db)
 {
     hr_claim *const claim = run ? hr_claim_of_task(hr_run_task(run)) : NULL;
     horae_store *const store = claim ? claim->handler->store : NULL;
-    horae_status status = check_connection(store, ops, db, true);
+    horae_status status = hr_check_connection(store, ops, db, true);
     if (status != HORAE_OK)
         return status;
     hr_lock(&store->lock);

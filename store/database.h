@@ -12,6 +12,11 @@ int64_t hr_store_time(const horae_store *store);
 __attribute__((format(printf, 3, 4))) horae_status
 hr_complain(const horae_store_options *options, horae_status status, const char *format, ...);
 
+/* Whether `db`, a caller's own connection of the engine `ops`, will do for a put, or for a
+ * completion. If not, `on_error` is told why. `store` may be NULL. */
+horae_status hr_check_connection(const horae_store *store, const void *ops, void *db,
+                                 bool completes);
+
 /* Each returns HORAE_OK or HORAE_STORE_FAILED, and reports the start of a spell of trouble. A
  * `deadline` is on the system's clock, and may be HR_NEVER: no call waits for long. */
 horae_status hr_database_open(horae_store *store);
