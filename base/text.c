@@ -34,23 +34,39 @@ bool hr_is_utf8(const char *text)
     return length > 0;
 }
 
+size_t hr_cut_length(const char *text, size_t longest)
+{
+    size_t kept = 0;
+    while (text[kept]) {
+        uint32_t code;
+        const size_t length = decode((const unsigned char *)text + kept, &code);
+        const size_t end = kept + (length > 0 ? length : 1);
+        if (end > longest)
+            break;
+        kept = end;
+    }
+    return kept;
+}
+
 static bool is_unsafe(uint32_t code, bool quoted)
 {
-    return code < ' ' || (code >= 0x7f && code < 0xa0) ||
-           (quoted && (code == '"' || code == '\\')) || code == 0x2028 || code == 0x2029;
+    const bool is_control = code < ' ' || (code >= 0x7f && code < 0xa0);
+    const bool ends_line = code == 0x2028 || code == 0x2029;
+    const bool changes_direction =
+        (code >= 0x202a && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
+    return is_control || ends_line || changes_direction ||
+           (quoted && (code == '"' || code == '\\'));
 }
 
 void hr_escape(const char *text, size_t longest, bool quoted, char *out)
 {
     const unsigned char *const bytes = (const unsigned char *)text;
+    const size_t kept = hr_cut_length(text, longest);
     size_t i = 0;
-    while (text[i]) {
+    while (i < kept) {
         uint32_t code;
         const size_t length = decode(bytes + i, &code);
-        const size_t end = i + (length > 0 ? length : 1);
-        if (end > longest)
-            break;
-        for (; i < end; i++) {
+        for (const size_t end = i + (length > 0 ? length : 1); i < end; i++) {
             if (length == 0 || is_unsafe(code, quoted))
                 out += snprintf(out, LONGEST_ESCAPE + 1, "\\x%02x", bytes[i]);
             else

@@ -97,17 +97,17 @@ static void end_wait(hr_home *home)
     hr_pool_end_wait(hr_lane_of(home)->pool);
 }
 
-static void report(hr_home *home, const hr_task *task, const horae_run *run, int error,
-                   uint64_t streak)
+static void report(hr_home *home, const hr_task *task, const horae_run *run,
+                   const hr_outcome *outcome, uint64_t streak)
 {
     const horae_hooks *const hooks = &hr_lane_of(home)->pool->hooks;
-    horae_run_info info = hr_describe_run(task, run, error);
+    horae_run_info info = hr_describe_run(task, run, outcome);
     info.streak = streak;
     hr_witness_no_locks();
     if (hooks->failed)
         hooks->failed(hooks->context, &info);
     else
-        hr_report_failure(info.name, error, streak);
+        hr_report_failure(info.name, outcome, streak);
 }
 
 static void deserted(hr_home *home)

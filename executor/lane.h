@@ -111,6 +111,16 @@ static inline int64_t hr_lane_enqueue(hr_lane *lane, hr_task *task, int64_t now)
     return lane->pool->source->put(lane, task, now);
 }
 
+/* Takes a task back from its run, to wait for another. The caller then puts it in the source. */
+static inline void hr_lane_put_back(hr_lane *lane, horae_run *run)
+{
+    hr_task *const task = hr_run_task(run);
+    hr_run_detach(run);
+    hr_run_set_task(run, NULL);
+    hr_task_set_phase(task, HR_QUEUED);
+    hr_lane_seat(lane, task);
+}
+
 /* Puts a newly accepted task where it is to wait. Returns as the source's `put` does. */
 static inline int64_t hr_lane_place(hr_lane *lane, hr_task *task, const hr_request *request)
 {

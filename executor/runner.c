@@ -54,11 +54,12 @@ void hr_runner_leave(hr_runner *runner)
     hr_frame_leave(&runner->run.frame);
 }
 
-horae_run_info hr_describe_run(const hr_task *task, const horae_run *run, int error)
+horae_run_info hr_describe_run(const hr_task *task, const horae_run *run, const hr_outcome *outcome)
 {
     return (horae_run_info){.name = hr_task_name(task),
                             .arg = task->work.arg,
-                            .error = error,
+                            .error = outcome ? outcome->error : 0,
+                            .explanation = outcome ? outcome->explanation : NULL,
                             .due = horae_ns(run ? run->due : 0),
                             .started = horae_ns(run ? run->started : 0)};
 }
@@ -74,17 +75,17 @@ static inline void leave_the_rest(hr_pool *pool)
 }
 
 static inline void call_hook(const hr_runner *runner, void (*hook)(void *, const horae_run_info *),
-                             int error)
+                             const hr_outcome *outcome)
 {
     if (!hook || !runner->calls_hooks)
         return;
-    const horae_run_info info = hr_describe_run(hr_run_task(&runner->run), &runner->run, error);
+    const horae_run_info info = hr_describe_run(hr_run_task(&runner->run), &runner->run, outcome);
     hook(runner->pool->hooks.context, &info);
 }
 
 static inline void settle_run(hr_runner *runner)
 {
-    call_hook(runner, runner->pool->hooks.after_run, runner->run.outcome.error);
+    call_hook(runner, runner->pool->hooks.after_run, &runner->run.outcome);
     runner->pool->source->settle(runner);
 }
 
@@ -156,7 +157,7 @@ void hr_runner_perform(hr_runner **current)
         run->started = hr_max(hr_now(), run->due);
     }
     runner->runs++;
-    call_hook(runner, pool->hooks.before_run, 0);
+    call_hook(runner, pool->hooks.before_run, NULL);
     hr_run_call(run);
     if (hr_run_is_deferred(run))
         *current = defer(runner);

@@ -33,8 +33,9 @@ void hr_runner_call(hr_runner *runner, void (*fn)(void *arg), void *arg, const c
 /* A home's `can_defer`. */
 bool hr_runner_can_defer(horae_run *run);
 
-/* What hooks are shown. `run` may be NULL. */
-horae_run_info hr_describe_run(const hr_task *task, const horae_run *run, int error);
+/* What hooks are shown. `run` may be NULL, and so may `outcome` before the run has one. */
+horae_run_info hr_describe_run(const hr_task *task, const horae_run *run,
+                               const hr_outcome *outcome);
 
 /* A source's `settle` for a task that runs once. */
 void hr_runner_end_task(hr_runner *runner);

@@ -53,8 +53,9 @@ static void borrow_result(horae_run *run, hr_task *future)
         return;
     if (holder->outcome.result) {
         holder->references++;
-        run->outcome =
-            (hr_outcome){.result = holder, .destroy = hr_release_result, .borrowed = true};
+        run->outcome.result = holder;
+        run->outcome.destroy = hr_release_result;
+        run->outcome.borrowed = true;
     }
     hr_unlock(&home->lock);
 }
@@ -70,6 +71,10 @@ void hr_run_adopt_outcome(horae_run *run)
     hr_run_set_error(run, status == HORAE_OK       ? 0
                           : status == HORAE_FAILED ? future->outcome.error
                                                    : stopped);
+    if (status == HORAE_OK)
+        horae_run_explain(run, NULL);
+    else if (!run->outcome.explanation)
+        horae_run_explain(run, future->outcome.explanation);
     run->awaited.followed = NULL;
     run->awaited.state = HR_LISTENER_NEW;
     horae_future_release(future);

@@ -2,9 +2,16 @@
 #ifndef HORAE_FUTURES_REPORT_H
 #define HORAE_FUTURES_REPORT_H
 
-#include <stdint.h>
+#include "base/text.h"
+#include "futures/task.h"
 
-/* Writes one line to stderr if this is the first failure of a streak. `name` may be NULL. */
-void hr_report_failure(const char *name, int error, uint64_t streak);
+#define HR_CAUSE_SIZE (sizeof ": " + HR_ESCAPED_SIZE(HR_LONGEST_EXPLANATION))
+
+/* Writes how a line about a failure ends: a colon and the escaped explanation, or nothing if that
+ * is NULL. */
+void hr_write_cause(const char *explanation, char cause[HR_CAUSE_SIZE]);
+
+/* Logs one line if this is the first failure of a streak. `name` may be NULL. */
+void hr_report_failure(const char *name, const hr_outcome *outcome, uint64_t streak);
 
 #endif

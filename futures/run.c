@@ -1,5 +1,10 @@
 #include "futures/run.h"
 
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+
 void hr_run_init(horae_run *run, const void *owner, horae_clock *clock)
 {
     *run = (horae_run){.frame = {.owner = owner}};
@@ -10,6 +15,8 @@ void hr_run_init(horae_run *run, const void *owner, horae_clock *clock)
 void hr_run_call(horae_run *run)
 {
     const hr_work *const work = &hr_run_task(run)->work;
+    if (run->outcome.explanation) /* it is of the run before */
+        horae_run_explain(run, NULL);
     const unsigned generation = hr_run_before_call(run);
     const int error = work->fn(work->arg, run);
     hr_run_after_call(run, generation);
@@ -19,6 +26,8 @@ void hr_run_call(horae_run *run)
         horae_future_release(run->awaited.followed);
         run->awaited.followed = NULL;
     }
+    if (error == 0 && !run->awaited.followed && run->outcome.explanation)
+        horae_run_explain(run, NULL);
     if (run->stop.hooked)
         hr_stop_set_hook(&run->stop, NULL, NULL);
 }
@@ -46,6 +55,20 @@ void horae_run_set_result(horae_run *run, void *result, void (*destroy)(void *))
     run->outcome.borrowed = false;
     if (old.destroy && (old.result != result || old.borrowed))
         old.destroy(old.result);
+}
+
+void horae_run_explain(horae_run *run, const char *text)
+{
+    if (!run)
+        return;
+    const size_t length = text ? hr_cut_length(text, HR_LONGEST_EXPLANATION) : 0;
+    char *const copy = length > 0 ? malloc(length + 1) : NULL;
+    if (copy) {
+        memcpy(copy, text, length);
+        copy[length] = '\0';
+    }
+    free(run->outcome.explanation);
+    run->outcome.explanation = copy;
 }
 
 bool horae_run_should_stop(const horae_run *run)

@@ -5,6 +5,7 @@
 
 #include <pthread.h>
 
+#include "futures/advice.h"
 #include "futures/frame.h"
 #include "futures/listener.h"
 #include "futures/memory.h"
@@ -12,6 +13,7 @@
 struct horae_run {
     hr_frame frame; /* its `task` is the one that is running */
     hr_outcome outcome;
+    hr_advice advice;
     hr_stop stop;
     hr_surplus surplus;   /* for the owner to give back */
     int64_t due, started; /* for the owner */
@@ -36,6 +38,7 @@ static inline void hr_run_set_task(horae_run *run, hr_task *task)
 static inline void hr_run_claim(horae_run *run, hr_task *task)
 {
     run->outcome = (hr_outcome){0};
+    run->advice = (hr_advice){0};
     hr_run_set_task(run, task);
     task->entry.run = run;
     hr_task_set_phase(task, HR_RUNNING);

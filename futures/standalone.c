@@ -14,11 +14,11 @@ static bool ended(hr_home *home, hr_task *task, horae_run *run, bool continuing)
     return false;
 }
 
-static void report(hr_home *home, const hr_task *task, const horae_run *run, int error,
-                   uint64_t streak)
+static void report(hr_home *home, const hr_task *task, const horae_run *run,
+                   const hr_outcome *outcome, uint64_t streak)
 {
     (void)home, (void)run;
-    hr_report_failure(hr_task_name(task), error, streak);
+    hr_report_failure(hr_task_name(task), outcome, streak);
 }
 
 static void deserted(hr_home *home)

@@ -43,6 +43,7 @@ static inline void let_go(hr_home *home, hr_task *task, horae_run *run, bool fol
     }
     void *const result = task->outcome.result;
     void (*const destroy)(void *) = task->outcome.destroy;
+    char *const explanation = task->outcome.explanation;
     hr_full_task *const full = hr_task_full(task);
     if (!full)
         hr_arena_free(&home->arena, task, false);
@@ -58,6 +59,8 @@ static inline void let_go(hr_home *home, hr_task *task, horae_run *run, bool fol
         home->ops->deserted(home);
     if (full)
         free(full);
+    if (explanation)
+        free(explanation);
     if (destroy)
         destroy(result);
 }
@@ -85,7 +88,7 @@ static void clean_up(hr_home *home, hr_task *task, const hr_outcome *outcome, co
     hr_unlock(&home->lock);
     hr_frame_enter(&frame);
     if (reports)
-        home->ops->report(home, task, run, outcome->error, 1);
+        home->ops->report(home, task, run, outcome, 1);
     hr_work_wrap_up(&task->work, outcome);
     hr_full_task *const full = hr_task_full(task);
     for (size_t i = 0; full && i < full->follow_count; i++)

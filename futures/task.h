@@ -41,13 +41,17 @@ typedef struct {
     void (*cleanup)(void *arg);
 } hr_work;
 
+enum { HR_LONGEST_EXPLANATION = 2000 };
+
+/* How a run or a task ended. It owns its result and its explanation. */
 typedef struct {
     void *result;
     void (*destroy)(void *result);
+    char *explanation; /* of `error`; may be NULL */
     int error;
-    horae_status status;
-    bool borrowed;   /* `result` is a future, whose result this shares */
-    bool unreported; /* `error` is a failure that nobody has been told of */
+    horae_status status : 8; /* so that this is no larger than hr_work */
+    bool borrowed;           /* `result` is a future, whose result this shares */
+    bool unreported;         /* `error` is a failure that nobody has been told of */
 } hr_outcome;
 
 static inline void hr_work_wrap_up(const hr_work *work, const hr_outcome *outcome)
@@ -125,8 +129,8 @@ typedef struct {
     bool (*can_defer)(horae_run *run);
     /* No lock held. Reports a failure; `streak` counts the task's failures in a row. `run` is NULL
      * if the task was dropped. */
-    void (*report)(hr_home *home, const hr_task *task, const horae_run *run, int error,
-                   uint64_t streak);
+    void (*report)(hr_home *home, const hr_task *task, const horae_run *run,
+                   const hr_outcome *outcome, uint64_t streak);
     /* No lock held. The home is closed, and its last task has been freed. */
     void (*deserted)(hr_home *home);
 } hr_home_ops;

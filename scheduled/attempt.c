@@ -2,14 +2,9 @@
  * fields, so no lock is needed. */
 #include "scheduled/job.h"
 
-static hr_job *job_of(const horae_run *run)
-{
-    return hr_job_of(hr_run_task(run));
-}
-
 static hr_attempt attempt_of(const horae_run *run)
 {
-    const hr_job *const job = job_of(run);
+    const hr_job *const job = hr_job_of(hr_run_task(run));
     if (!job)
         return (hr_attempt){.number = 1};
     const hr_series *const series = &job->series;
@@ -36,15 +31,22 @@ horae_wall_time horae_run_slot(const horae_run *run)
 
 void horae_run_no_retry(horae_run *run)
 {
-    if (job_of(run))
-        job_of(run)->advice.no_retry = true;
+    run->advice = (hr_advice){.no_retry = true};
+}
+
+static void ask_for_wait(horae_run *run, horae_duration wait, bool snoozes)
+{
+    if (!run->advice.no_retry)
+        run->advice =
+            (hr_advice){.asks_for_wait = true, .snoozes = snoozes, .wait = hr_max(wait.ns, 0)};
 }
 
 void horae_run_retry_after(horae_run *run, horae_duration wait)
 {
-    hr_job *const job = job_of(run);
-    if (!job)
-        return;
-    job->advice.asks_for_wait = true;
-    job->advice.wait = hr_max(wait.ns, 0);
+    ask_for_wait(run, wait, false);
+}
+
+void horae_run_snooze(horae_run *run, horae_duration wait)
+{
+    ask_for_wait(run, wait, true);
 }

@@ -65,17 +65,26 @@ static int64_t draw(hr_backoff *backoff, int64_t most)
     return backoff->jitter ? (int64_t)(hr_random(&backoff->random) % (uint64_t)(most + 1)) : 0;
 }
 
+/* Jitter must not cost an attempt that would have started in time. */
+static int64_t lengthened(hr_backoff *backoff, int64_t wait, int64_t time_left)
+{
+    const int64_t spare = hr_max(hr_subtract(time_left, wait) - 1, 0);
+    return hr_add(wait, draw(backoff, hr_min(wait / 10, spare)));
+}
+
 int64_t hr_backoff_next(hr_backoff *backoff, unsigned attempt, hr_advice advice, int64_t time_left)
 {
+    if (advice.snoozes)
+        return lengthened(backoff, advice.wait, time_left);
     if (attempt >= backoff->max_attempts || advice.no_retry)
         return HR_GIVE_UP;
     const int64_t wait = attempt == 1 ? backoff->first : backoff->next;
     backoff->next = grown(backoff, wait);
     if (!advice.asks_for_wait)
         return wait - draw(backoff, wait / 2);
-    if (advice.wait > LONGEST_ASKED_FOR && backoff->total == HR_NEVER)
-        return HR_GIVE_UP;
-    /* Jitter must not cost an attempt that would have started in time. */
-    const int64_t spare = hr_max(hr_subtract(time_left, advice.wait) - 1, 0);
-    return hr_add(advice.wait, draw(backoff, hr_min(advice.wait / 10, spare)));
+    const bool is_patient =
+        backoff->total != HR_NEVER || backoff->max_attempts == HORAE_RETRY_FOREVER;
+    return is_patient || advice.wait <= LONGEST_ASKED_FOR
+               ? lengthened(backoff, advice.wait, time_left)
+               : HR_GIVE_UP;
 }

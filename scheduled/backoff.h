@@ -4,6 +4,8 @@
 
 #include <horae/retry.h>
 
+#include "futures/advice.h"
+
 typedef struct {
     unsigned max_attempts;
     bool jitter;
@@ -23,17 +25,10 @@ void hr_backoff_init(hr_backoff *backoff, const horae_retry_policy *policy);
 /* For one that is new, when that many attempts have failed already. */
 void hr_backoff_resume(hr_backoff *backoff, unsigned attempts);
 
-/* What an attempt has said about the next one. Starts zeroed. */
-typedef struct {
-    bool no_retry;
-    bool asks_for_wait;
-    int64_t wait;
-} hr_advice;
-
 enum { HR_GIVE_UP = -1 };
 
 /* The wait after the failure of attempt number `attempt`, or HR_GIVE_UP. Call it for each in turn,
- * from 1. `time_left` is of the total timeout. */
+ * from 1, and with the same number again after a snooze. `time_left` is of the total timeout. */
 int64_t hr_backoff_next(hr_backoff *backoff, unsigned attempt, hr_advice advice, int64_t time_left);
 
 #endif

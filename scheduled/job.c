@@ -1,6 +1,7 @@
 #include "scheduled/job.h"
 
 #include "scheduled/deadlines.h"
+#include "scheduled/snooze.h"
 #include "scheduled/timeouts.h"
 
 static const int64_t SHORTEST_STINT = 10 * HR_MS;
@@ -57,7 +58,7 @@ bool hr_scheduler_keeps(const hr_pool *pool, const hr_task *task, bool due)
     const hr_job *const job = hr_job_of(task);
     if (job && hr_trigger_is_series(&job->series.trigger))
         return closing == HR_CLOSE_SHUTDOWN && scheduler->shutdown_keeps_series;
-    const bool has_run = job && job->series.attempts > 0;
+    const bool has_run = job && job->runs > 0;
     return due ||
            (closing == HR_CLOSE_SHUTDOWN && !scheduler->shutdown_cancels_delayed && !has_run);
 }
@@ -137,7 +138,6 @@ static int64_t come_due(hr_job *job, horae_run *run, hr_event_kind kind)
     if (job->plan.action != HR_RUN)
         return HR_NEVER;
     count_missed(job);
-    job->advice = (hr_advice){0};
     run->started = event.at.now;
     run->due = hr_min(hr_max(job->due, job->series.trigger.fell_due), run->started);
     run->stop.deadline = hr_min(hr_add(run->started, job->run_timeout), job->series.give_up);
@@ -193,14 +193,25 @@ bool hr_job_prepare(hr_job *job, horae_run *run)
     return job->plan.action == HR_RUN;
 }
 
-static void record(hr_job *job, const horae_run *run, int64_t now)
+/* A caller that keeps the series makes the next attempt itself. If this one snoozed, the job has
+ * not failed. */
+static hr_event how_it_ran(hr_job *job, const horae_run *run)
+{
+    if (!job->attempt)
+        return (hr_event){.kind = HR_RAN, .status = run->outcome.status, .advice = run->advice};
+    job->advice = run->advice;
+    return (hr_event){.kind = HR_RAN,
+                      .status = hr_run_has_snoozed(run) ? HORAE_OK : run->outcome.status};
+}
+
+static void record(hr_job *job, const horae_run *run, horae_status status, int64_t now)
 {
     job->last_start = run->started;
     job->last_duration = now - run->started;
     job->busy_for += job->last_duration;
     job->runs++;
-    hr_lane_count_run(lane_of(job), run->outcome.status);
-    if (run->outcome.status == HORAE_FAILED) {
+    hr_lane_count_run(lane_of(job), status);
+    if (status == HORAE_FAILED) {
         job->failures++;
         job->last_error = run->outcome.error;
     }
@@ -215,9 +226,9 @@ static void tell_user(hr_job *job, horae_run *run, bool ran, int64_t now)
     if (job->plan.failed_tick && hr_trigger_is_series(&series->trigger)) {
         run->outcome.unreported = false;
         hr_unlock(&home->lock);
-        home->ops->report(home, task, run, run->outcome.error, series->streak);
+        home->ops->report(home, task, run, &run->outcome, series->streak);
         hr_lock(&home->lock);
-    } else if (ran && series->state == HR_BETWEEN_ATTEMPTS && job->on_retry &&
+    } else if (ran && series->state == HR_BETWEEN_ATTEMPTS && !job->plan.snoozed && job->on_retry &&
                !is_stopped(job, run, false)) {
         const horae_duration wait = horae_ns(series->retry_at - now);
         hr_unlock(&home->lock);
@@ -244,10 +255,7 @@ static void rearm(hr_job *job, horae_run *run, hr_plan plan, bool ran, int64_t n
     hr_lane *const lane = lane_of(job);
     hr_task *const task = &job->full.task;
     job->full.last = run->outcome;
-    hr_run_detach(run);
-    hr_run_set_task(run, NULL);
-    hr_task_set_phase(task, HR_QUEUED);
-    hr_lane_seat(lane, task);
+    hr_lane_put_back(lane, run);
     task->entry.key = next_key(job, job->due = plan.deadline, now);
     const bool between_ticks = job->series.state == HR_BETWEEN_TICKS;
     const bool on_schedule = between_ticks && hr_trigger_due(&job->series.trigger) == plan.deadline;
@@ -279,10 +287,10 @@ void hr_job_settle(hr_job *job, horae_run *run)
         horae_run_set_result(run, NULL, NULL);
     hr_lock(&job->full.home->lock);
     run->stop.deadline = HR_NEVER;
-    hr_event event = {.kind = HR_RAN, .status = run->outcome.status, .advice = job->advice};
+    hr_event event = how_it_ran(job, run);
     if (ran) {
         job->plan = hr_job_step(job, &event);
-        record(job, run, event.at.now);
+        record(job, run, job->plan.snoozed ? HORAE_OK : event.status, event.at.now);
         job->full.last = run->outcome;
     }
     tell_user(job, run, ran, event.at.now);

@@ -25,7 +25,7 @@ typedef struct {
 
     /* For the runner that has claimed it. */
     hr_plan plan;
-    hr_advice advice;
+    hr_advice advice;      /* of its run, if it is only an `attempt` */
     horae_future *timeout; /* the timer that asks its run to stop, if one was needed */
 
     /* The rest is under its lane's lock. Times are monotonic. */

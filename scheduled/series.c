@@ -76,6 +76,7 @@ static bool end_attempt(hr_series *series, const hr_event *event)
                              : HR_GIVE_UP;
     if (wait == HR_GIVE_UP || (series->give_up != HR_NEVER && hr_add(now, wait) >= series->give_up))
         return end_tick(series, event->status, now);
+    series->attempts -= event->advice.snoozes;
     series->state = HR_BETWEEN_ATTEMPTS;
     series->retry_at = hr_add(now, wait);
     return false;
@@ -100,7 +101,7 @@ static bool begin_retry(hr_series *series, int64_t now)
     series->asked_at = HR_NEVER;
     if (now >= series->give_up)
         return end_tick(series, HORAE_FAILED, now);
-    series->attempts++;
+    series->attempts += series->attempts < HORAE_RETRY_FOREVER - 1; /* it never gets there */
     series->state = HR_IN_ATTEMPT;
     return false;
 }
@@ -179,6 +180,8 @@ hr_plan hr_series_step(hr_series *series, const hr_event *event)
         control(series, event);
         plan = plan_for(series, event->at.now);
         plan.failed_tick = failed_tick;
+        plan.snoozed =
+            event->kind == HR_RAN && event->advice.snoozes && series->state == HR_BETWEEN_ATTEMPTS;
         plan.refused = refused;
     }
     /* A last run stays the last, whether or not anybody asks. */

@@ -40,7 +40,7 @@ typedef struct {
     horae_status status; /* of the latest tick; once it is over, its own */
 
     /* The tick in hand. */
-    unsigned attempts; /* started so far */
+    unsigned attempts; /* started so far, less those that snoozed */
     int64_t retry_at;  /* when the next is due */
     int64_t give_up;   /* none starts from then on */
     int64_t slot;      /* for a wall trigger; else 0 */
@@ -82,6 +82,7 @@ typedef struct {
     int64_t deadline; /* `now` unless it is to wait */
     hr_action action;
     bool failed_tick;  /* by this event a tick has used up its attempts */
+    bool snoozed;      /* the attempt that ran does not count, and will be made again */
     bool dropped_slot; /* the clock was corrected past one */
     bool refused;      /* the cron to set has no slot left */
 } hr_plan;

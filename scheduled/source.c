@@ -2,6 +2,7 @@
 #include "executor/runner.h"
 #include "scheduled/deadlines.h"
 #include "scheduled/job.h"
+#include "scheduled/snooze.h"
 #include "scheduled/timer.h"
 #include "scheduled/wall.h"
 
@@ -232,6 +233,8 @@ static void settle(hr_runner *runner)
     hr_task *const task = hr_run_task(&runner->run);
     if (hr_job_of(task)) {
         hr_job_settle(hr_job_of(task), &runner->run);
+    } else if (hr_run_has_snoozed(&runner->run)) {
+        hr_settle_snooze(&runner->run);
     } else if (!runner->run.skipped) {
         hr_runner_end_task(runner);
     } else {

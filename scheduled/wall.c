@@ -1,8 +1,8 @@
 #include "scheduled/wall.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
+#include "base/log.h"
 #include "base/system.h"
 
 typedef struct hr_step_thread {
@@ -60,10 +60,9 @@ void hr_follow_wall_clock(horae_scheduler *scheduler)
     const size_t jobs =
         atomic_exchange_explicit(&scheduler->dropped_slots, 0, memory_order_relaxed);
     if (jobs > 0)
-        (void)fprintf(stderr,
-                      "horae: the clock was set by more than three hours; %zu cron job%s "
-                      "will not run for the times in between\n",
-                      jobs, jobs > 1 ? "s" : "");
+        hr_log("the clock was set by more than three hours; %zu cron job%s "
+               "will not run for the times in between",
+               jobs, jobs > 1 ? "s" : "");
 }
 
 /* True if no check was planned. */

@@ -1,9 +1,11 @@
 #include "store/claim.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/random.h"
+#include "futures/report.h"
 
 enum { MOST_CRASHES = 5 };
 
@@ -50,6 +52,19 @@ void hr_claim_give_back(hr_claim *claim)
     claim->write.memory = claim->memory;
 }
 
+void hr_claim_explain(hr_claim *claim, const char *explanation)
+{
+    if (!explanation || claim->write.action != HR_BURY)
+        return;
+    char cause[HR_CAUSE_SIZE];
+    hr_write_cause(explanation, cause);
+    const size_t size = strlen(claim->write.reason) + strlen(cause) + 1;
+    if (!(claim->reason = malloc(size)))
+        return;
+    (void)snprintf(claim->reason, size, "%s%s", claim->write.reason, cause);
+    claim->write.reason = claim->reason;
+}
+
 static bool bury(hr_claim *claim, int failure, const char *reason)
 {
     hr_claim_give_back(claim);
@@ -69,6 +84,18 @@ static int64_t shift_of(const hr_claim *claim)
     uint64_t state = hr_hash(options->seed, job->kind);
     state = job->key ? hr_hash(state, job->key) : state + claim->info.id;
     return (int64_t)(hr_random(&state) % (uint64_t)(options->jitter.ns / HR_US)) * HR_US;
+}
+
+/* Whether the job is between two attempts at one tick. If all of them so far have snoozed, then
+ * `attempts` is still 0, and a negated `started` says so. */
+static bool has_tick_in_hand(const hr_memory *memory)
+{
+    return memory->attempts > 0 || (memory->started < 0 && memory->slot != 0);
+}
+
+static int64_t first_start(const hr_memory *memory)
+{
+    return memory->started < 0 ? hr_subtract(0, memory->started) : memory->started;
 }
 
 /* The series' monotonic clock and its wall clock are both the database's. */
@@ -92,7 +119,7 @@ static void restore_trigger(hr_claim *claim, const horae_cron *cron, int64_t now
                     (hr_reading){.now = tick});
     if (cron)
         hr_go_on_after(trigger, &trigger->ahead, hr_subtract(tick, 1));
-    if (memory->attempts > 0) {
+    if (has_tick_in_hand(memory)) {
         trigger->ahead.next = tick;
         hr_trigger_serve(trigger, now);
     }
@@ -105,15 +132,16 @@ static void restore(hr_claim *claim, const horae_cron *cron, int64_t now)
     restore_trigger(claim, cron, now);
     series->backoff = claim->handler->backoff;
     series->backoff.random += claim->info.id << 16 | (uint64_t)memory->attempts;
-    const bool before_its_tick = claim->due < memory->slot && memory->attempts == 0;
+    const bool before_its_tick = claim->due < memory->slot && !has_tick_in_hand(memory);
     series->asked_at = before_its_tick && hr_trigger_is_series(&series->trigger) ? now : HR_NEVER;
     series->streak = (uint64_t)memory->streak;
-    if (memory->attempts == 0)
+    if (!has_tick_in_hand(memory))
         return;
     series->state = HR_BETWEEN_ATTEMPTS;
     series->attempts = (unsigned)memory->attempts;
     series->retry_at = now;
-    series->give_up = hr_add(hr_min(hr_from_micros(memory->started), now), series->backoff.total);
+    series->give_up =
+        hr_add(hr_min(hr_from_micros(first_start(memory)), now), series->backoff.total);
     series->slot = cron ? series->trigger.previous : 0;
     series->merged = (uint64_t)memory->missed;
     hr_backoff_resume(&series->backoff, series->attempts);
@@ -139,6 +167,9 @@ static void write_down(hr_series *series, hr_write *write, int64_t now)
     write->due = hr_to_micros(plan.deadline);
     write->memory.slot = hr_to_micros(retries ? tick_in_hand(series) : trigger->ahead.next);
     write->memory.attempts = retries || !recurs ? series->attempts : 0;
+    write->memory.started = first_start(&write->memory);
+    if (retries && series->attempts == 0)
+        write->memory.started = -write->memory.started;
     write->memory.missed = retries ? (int64_t)series->merged : 0;
     write->memory.streak = (int64_t)series->streak;
     if (plan.action == HR_FINISH) {
@@ -204,7 +235,7 @@ bool hr_claim_begin(hr_claim *claim, int64_t now)
     hr_claim_give_back(claim);
     if (claim->superseded || !load(claim, now))
         return false;
-    if (claim->memory.attempts == 0)
+    if (!has_tick_in_hand(&claim->memory))
         claim->write.memory.started = hr_to_micros(now);
     const hr_plan plan = come_due(series, now);
     if (plan.action != HR_RUN) {

@@ -82,6 +82,10 @@ bool hr_claim_begin(hr_claim *claim, int64_t now);
 int64_t hr_claim_end(hr_claim *claim, horae_status status, int error, hr_advice advice,
                      int64_t now);
 
+/* After that. If the job is now dead, adds its run's explanation, which may be NULL, to the reason.
+ * It is escaped, since a database takes only valid text. */
+void hr_claim_explain(hr_claim *claim, const char *explanation);
+
 /* As if it had not been claimed. */
 void hr_claim_give_back(hr_claim *claim);
 

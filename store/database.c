@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/log.h"
 #include "base/text.h"
 
 static const int64_t PATIENCE = 10 * HR_SECOND;
@@ -33,7 +34,7 @@ horae_status hr_complain(const horae_store_options *options, horae_status status
     if (options->on_error)
         options->on_error(options->context, line);
     else
-        (void)fprintf(stderr, "horae: %s\n", line);
+        hr_log("%s", line);
     return status;
 }
 

@@ -3,7 +3,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "base/text.h"
+#include "base/log.h"
+#include "futures/report.h"
 #include "scheduled/timeouts.h"
 #include "store/database.h"
 
@@ -16,7 +17,7 @@ void hr_claim_release(hr_claim *claim)
 }
 
 /* In place of a failure hook. Of a series that goes on, only a streak's first failure is shown. */
-static void print_failure(const hr_claim *claim)
+static void print_failure(const hr_claim *claim, const char *explanation)
 {
     enum { LONGEST_REASON = 300 };
     const hr_write *const write = &claim->write;
@@ -30,23 +31,26 @@ static void print_failure(const hr_claim *claim)
     hr_escape(dead ? write->reason : "it goes on to its next slot", LONGEST_REASON, false, reason);
     if (!dead || write->memory.attempts > 0)
         (void)snprintf(error, sizeof error, " (last error %d)", (int)write->memory.last_error);
-    (void)fprintf(stderr, "horae: job %" PRIu64 " of kind \"%s\" %s: %s%s\n", claim->info.id, kind,
-                  dead ? "is dead" : "failed", reason, error);
+    char cause[HR_CAUSE_SIZE];
+    hr_write_cause(explanation, cause);
+    hr_log("job %" PRIu64 " of kind \"%s\" %s: %s%s%s", claim->info.id, kind,
+           dead ? "is dead" : "failed", reason, error, cause);
 }
 
 /* No lock held. Tells the scheduler's failure hook, if the claim has a `failure`. */
-static void report(const hr_claim *claim)
+static void report(const hr_claim *claim, const char *explanation)
 {
     const hr_handler *const handler = claim->handler;
     const horae_hooks *const hooks = &handler->store->options.scheduler->pool.hooks;
     const horae_run_info info = {.name = handler->kind,
                                  .arg = handler->task.arg,
                                  .error = claim->failure,
+                                 .explanation = explanation,
                                  .streak = claim->series.streak > 0 ? claim->series.streak : 1};
     if (claim->failure != 0 && hooks->failed)
         hooks->failed(hooks->context, &info);
     else if (claim->failure != 0)
-        print_failure(claim);
+        print_failure(claim, explanation);
 }
 
 /* Lock held. The claim is in no list. */
@@ -130,7 +134,7 @@ static void record(hr_claim *claim, horae_status status, int error, hr_advice ad
     const hr_handler *const handler = claim->handler;
     const unsigned number = claim->series.attempts;
     const int64_t wait = hr_claim_end(claim, status, error, advice, hr_store_time(handler->store));
-    if (wait != HR_GIVE_UP && handler->on_retry)
+    if (wait != HR_GIVE_UP && !advice.snoozes && handler->on_retry)
         handler->on_retry(handler->task.arg, number, error, horae_ns(wait));
 }
 
@@ -167,8 +171,10 @@ static void ended(hr_attempt *attempt, const hr_outcome *outcome, hr_advice advi
     } else if (!claim->only_reports) {
         record(claim, outcome->status, outcome->error, advice);
     }
-    if (counts)
-        report(claim);
+    if (counts) {
+        report(claim, outcome->explanation);
+        hr_claim_explain(claim, outcome->explanation);
+    }
     hr_lock(&store->lock);
     store->pace.finished += counts;
     handler->pace.finished += counts;

@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/log.h"
 #include "base/system.h"
 #include "base/time.h"
 
@@ -35,8 +36,12 @@ typedef long time_field;
 static void report_refusal(int error)
 {
     static atomic_flag reported = ATOMIC_FLAG_INIT;
-    if (!atomic_flag_test_and_set(&reported))
-        (void)dprintf(STDERR_FILENO, "horae: the futex system call failed with errno %d\n", error);
+    if (atomic_flag_test_and_set(&reported))
+        return;
+    char line[80];
+    (void)snprintf(line, sizeof line, "horae: the futex system call failed with errno %d", error);
+    if (!hr_log_offer(line))
+        (void)dprintf(STDERR_FILENO, "%s\n", line);
 }
 
 bool hr_futex_wait(hr_futex *word, uint32_t expected, int64_t until)

@@ -10,6 +10,7 @@
 #include <horae/future.h>
 #include <horae/group.h>
 #include <horae/job.h>
+#include <horae/log.h>
 #include <horae/promise.h>
 #include <horae/queue.h>
 #include <horae/retry.h>

@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -173,4 +174,24 @@ uint64_t number_from(const char *variable, uint64_t otherwise)
         exit(2);
     }
     return number;
+}
+
+static char captured[16 << 10];
+
+static void capture_line(void *text, const char *line)
+{
+    const size_t length = strlen(text);
+    (void)snprintf((char *)text + length, sizeof captured - length, "%s\n", line);
+}
+
+void capture_log(void)
+{
+    captured[0] = '\0';
+    horae_set_log(capture_line, captured);
+}
+
+const char *end_capture(void)
+{
+    horae_set_log(NULL, NULL);
+    return captured;
 }

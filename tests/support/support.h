@@ -117,6 +117,11 @@ horae_executor *new_executor(horae_executor_options options);
 horae_scheduler *new_scheduler(horae_scheduler_options options);
 horae_clock *new_clock(int64_t unix_seconds);
 
+/* Collects the library's log lines, each with a newline, until end_capture. That returns them, and
+ * they are valid until the next capture. One thread may log at a time. */
+void capture_log(void);
+const char *end_capture(void);
+
 /* As gettid, which glibc lacks before 2.30. */
 int this_thread_id(void);
 

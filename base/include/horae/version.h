@@ -7,7 +7,7 @@
 HORAE_BEGIN_API
 
 #define HORAE_VERSION_MAJOR 0
-#define HORAE_VERSION_MINOR 2
+#define HORAE_VERSION_MINOR 3
 #define HORAE_VERSION_PATCH 0
 
 /* One number that orders versions: 1.2.3 is 10203. */

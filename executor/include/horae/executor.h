@@ -49,7 +49,9 @@ typedef struct {
     /* As horae_clock_now reads, so the second less the first is its queue wait or its lateness, its
      * wait for a group included. Both are 0 for a task that is reported as it is dropped. */
     horae_duration due, started;
-    uint64_t reserved[4];
+    /* What a run that has failed gave to horae_run_explain, or NULL. It is not escaped. */
+    const char *explanation;
+    uint64_t reserved[3];
 } horae_run_info;
 
 /* All are optional, and none runs under a library lock. What they are shown is valid until they
@@ -61,7 +63,8 @@ typedef struct {
     void (*before_run)(void *context, const horae_run_info *run);
     void (*after_run)(void *context, const horae_run_info *run);
     /* Told of a failure that no future and no `finished` can show: a task that nobody kept a
-     * future for, or a run of a series. By default the first of a streak is one line on stderr. */
+     * future for, or a run of a series. By default the first of a streak is one line on stderr:
+     * see horae_set_log. */
     void (*failed)(void *context, const horae_run_info *run);
     /* Stands in for the submit, which returns what this does. Returning an error leaves `arg` with
      * the submitter. Returning HORAE_OK takes it over, with the duty to call `finished` and

@@ -9,7 +9,7 @@
 HORAE_BEGIN_API
 
 /* One run of a task. Valid during that run, on its thread; only horae_run_should_stop may be called
- * from others. horae_run_finish_with makes two more exceptions. */
+ * from others. horae_run_finish_with makes a few more exceptions. */
 typedef struct horae_run horae_run;
 
 /* Work to do. It is passed by value and copied; only `fn` is required.
@@ -32,6 +32,14 @@ typedef struct {
 /* Sets the task's result. `destroy`, if not NULL, is called on it when it is replaced or at the
  * future's last release. It must not point into what cleanup frees. */
 void horae_run_set_result(horae_run *run, void *result, void (*destroy)(void *));
+
+/* Says in words why this run is failing. The failure hook and its default line show the text, and a
+ * store keeps it with a dead job. It is copied, and cut to 2,000 bytes. A later call replaces it,
+ * and NULL clears it.
+ *
+ * This does not fail the run: return non-zero for that. If the run succeeds, or memory has run out,
+ * the text is dropped. */
+void horae_run_explain(horae_run *run, const char *text);
 
 /* Whether the run was cancelled, timed out, or met horae_executor_shutdown_now. Once it is true,
  * the library's waits in this run return HORAE_INTERRUPTED. A task that then returns non-zero has
@@ -58,7 +66,7 @@ uint64_t horae_run_missed(const horae_run *run);
 /* Which attempt this is, from 1. */
 unsigned horae_run_attempt(const horae_run *run);
 
-/* Not for programs: how <horae/horae.hpp> writes a line to stderr. `name` may be NULL. */
+/* Not for programs: how <horae/horae.hpp> logs a line. `name` may be NULL. */
 void horae_report_exception_(const char *name, const char *what);
 
 HORAE_END_API

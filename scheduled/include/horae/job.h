@@ -92,7 +92,7 @@ horae_wall_time horae_run_slot(const horae_run *run);
 /* The horae_series_ calls are safe on any thread, the series' own run included, and never
  * disturb a run in progress. They return HORAE_INVALID if the future is not a series, and
  * HORAE_TOO_LATE if it has ended or will end with the run in progress. That includes the run of its
- * last tick, unless a retry may follow or a run_now is waiting. */
+ * last tick, unless a retry may follow or a run_now is waiting; it still may snooze. */
 
 /* Starts no run, and no retry, until horae_series_resume. */
 horae_status horae_series_pause(horae_future *series);

@@ -12,6 +12,9 @@
 
 HORAE_BEGIN_API
 
+/* For `max_attempts`: there is no limit. */
+#define HORAE_RETRY_FOREVER (~0U)
+
 /* Zero is the default for every field. */
 typedef struct {
     unsigned max_attempts;        /* 0: 3. The first starts at once */
@@ -40,8 +43,20 @@ void horae_run_no_retry(horae_run *run);
 
 /* If this attempt fails, the next starts after `wait`, as a server's Retry-After asks. It is not
  * capped, and jitter only lengthens it, by up to a tenth. The limits on attempts and total time
- * still hold; with no `total_timeout`, a wait of more than a day ends the retry as failed. */
+ * still hold. With no `total_timeout`, a wait of more than a day ends the retry as failed, unless
+ * its `max_attempts` is HORAE_RETRY_FOREVER. */
 void horae_run_retry_after(horae_run *run, horae_duration wait);
+
+/* For "not yet": a 429, or a file that has not arrived. Call it and return non-zero; a run that
+ * returns 0 has succeeded. The same attempt is then made again after `wait`, however long that is,
+ * with jitter as for horae_run_retry_after. Of these two calls, the later one counts.
+ *
+ * The run does not count against `max_attempts` or the backoff, or as a failure, and `on_retry` is
+ * not told. It works for any task on a scheduler, even one with no retry policy.
+ *
+ * The run has failed after all if it cannot be made again: within `total_timeout`, after
+ * horae_run_no_retry or horae_series_end, or because the task is not on a scheduler. */
+void horae_run_snooze(horae_run *run, horae_duration wait);
 
 HORAE_END_API
 

@@ -1,0 +1,34 @@
+#include "scheduled/snooze.h"
+
+#include "scheduled/deadlines.h"
+
+/* Releases the lock. In an ordered group the task keeps its turn, as a retry does. */
+static void file_again(hr_lane *lane, hr_task *task, horae_run *run)
+{
+    const int64_t now = hr_clock_now(lane->home.clock);
+    hr_lane_put_back(lane, run);
+    task->entry.key = hr_add(now, run->advice.wait);
+    int64_t notice = hr_deadline_add(lane, &task->entry, now);
+    hr_member *const member = hr_member_of(task);
+    if (member) {
+        member->keeps_turn = true;
+        notice = hr_min(notice, hr_gate_leave(member));
+    }
+    hr_lane_unlock_and_notify(lane, notice);
+}
+
+void hr_settle_snooze(horae_run *run)
+{
+    hr_task *const task = hr_run_task(run);
+    hr_lane *const lane = hr_lane_of(hr_task_home(task));
+    horae_run_set_result(run, NULL, NULL); /* such a task has no room for it between runs */
+    hr_lock(&lane->home.lock);
+    hr_lane_count_run(lane, HORAE_OK);
+    if (hr_stop_reasons(&run->stop) == 0 && hr_pool_closing(lane->pool) == HR_NOT_CLOSING) {
+        horae_run_explain(run, NULL);
+        file_again(lane, task, run);
+        return;
+    }
+    run->outcome.status = HORAE_CANCELLED;
+    hr_task_end(&lane->home, task, &run->outcome, run);
+}
