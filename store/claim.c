@@ -1,9 +1,11 @@
 #include "store/claim.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/random.h"
+#include "futures/report.h"
 
 enum { MOST_CRASHES = 5 };
 
@@ -52,7 +54,20 @@ void hr_claim_give_back(hr_claim *claim)
     claim->write.progress = claim->progress;
 }
 
-static bool mark_dead(hr_claim *claim, int failure, const char *reason)
+void hr_claim_explain(hr_claim *claim, const char *explanation)
+{
+    if (!explanation || claim->write.action != HR_MARK_DEAD)
+        return;
+    char cause[HR_CAUSE_SIZE];
+    hr_write_cause(explanation, cause);
+    const size_t size = strlen(claim->write.reason) + strlen(cause) + 1;
+    if (!(claim->reason = malloc(size)))
+        return;
+    (void)snprintf(claim->reason, size, "%s%s", claim->write.reason, cause);
+    claim->write.reason = claim->reason;
+}
+
+static bool bury(hr_claim *claim, int failure, const char *reason)
 {
     hr_claim_give_back(claim);
     claim->write.action = HR_MARK_DEAD;
@@ -71,6 +86,18 @@ static int64_t shift_of(const hr_claim *claim)
     uint64_t state = hr_hash(options->seed, job->kind);
     state = job->key ? hr_hash(state, job->key) : state + claim->info.id;
     return (int64_t)(hr_random(&state) % (uint64_t)(options->jitter.ns / HR_US)) * HR_US;
+}
+
+/* Whether the job is between two attempts at one tick. If all of them so far have snoozed, then
+ * `attempts` is still 0, and a negated `started` says so. */
+static bool has_tick_in_hand(const hr_job_progress *progress)
+{
+    return progress->attempts > 0 || (progress->started < 0 && progress->slot != 0);
+}
+
+static int64_t first_start(const hr_job_progress *progress)
+{
+    return progress->started < 0 ? hr_subtract(0, progress->started) : progress->started;
 }
 
 /* The series' monotonic clock and its wall clock are both the database's. */
@@ -94,7 +121,7 @@ static void restore_trigger(hr_claim *claim, const horae_cron *cron, int64_t now
                     (hr_reading){.now = tick});
     if (cron)
         hr_go_on_after(trigger, &trigger->ahead, hr_subtract(tick, 1));
-    if (progress->attempts > 0) {
+    if (has_tick_in_hand(progress)) {
         trigger->ahead.next = tick;
         hr_trigger_serve(trigger, now);
     }
@@ -107,15 +134,16 @@ static void restore(hr_claim *claim, const horae_cron *cron, int64_t now)
     restore_trigger(claim, cron, now);
     series->backoff = claim->handler->backoff;
     series->backoff.random += claim->info.id << 16 | (uint64_t)progress->attempts;
-    const bool before_its_tick = claim->due < progress->slot && progress->attempts == 0;
+    const bool before_its_tick = claim->due < progress->slot && !has_tick_in_hand(progress);
     series->asked_at = before_its_tick && hr_trigger_is_series(&series->trigger) ? now : HR_NEVER;
     series->streak = (uint64_t)progress->streak;
-    if (progress->attempts == 0)
+    if (!has_tick_in_hand(progress))
         return;
     series->state = HR_BETWEEN_ATTEMPTS;
     series->attempts = (unsigned)progress->attempts;
     series->retry_at = now;
-    series->give_up = hr_add(hr_min(hr_from_micros(progress->started), now), series->backoff.total);
+    series->give_up =
+        hr_add(hr_min(hr_from_micros(first_start(progress)), now), series->backoff.total);
     series->slot = cron ? series->trigger.previous : 0;
     series->merged = (uint64_t)progress->missed;
     hr_backoff_resume(&series->backoff, series->attempts);
@@ -141,6 +169,9 @@ static void write_down(hr_series *series, hr_write *write, int64_t now)
     write->due = hr_to_micros(plan.deadline);
     write->progress.slot = hr_to_micros(retries ? tick_in_hand(series) : trigger->ahead.next);
     write->progress.attempts = retries || !recurs ? series->attempts : 0;
+    write->progress.started = first_start(&write->progress);
+    if (retries && series->attempts == 0)
+        write->progress.started = -write->progress.started;
     write->progress.missed = retries ? (int64_t)series->merged : 0;
     write->progress.streak = (int64_t)series->streak;
     if (plan.action == HR_FINISH) {
@@ -189,12 +220,12 @@ static bool load(hr_claim *claim, int64_t now)
     const horae_stored_job *const job = &claim->info.job;
     const char *problem = hr_check_job(job);
     if (problem || (problem = check_unit(claim, now)))
-        return mark_dead(claim, HORAE_INVALID, problem);
+        return bury(claim, HORAE_INVALID, problem);
     horae_cron *cron = NULL;
     horae_cron_error error;
     const horae_status status = job->cron ? hr_parse_stored_cron(job, &cron, &error) : HORAE_OK;
     if (status == HORAE_INVALID && (claim->reason = strdup(error.message)))
-        return mark_dead(claim, HORAE_INVALID, claim->reason);
+        return bury(claim, HORAE_INVALID, claim->reason);
     if (status == HORAE_OK)
         restore(claim, cron, now);
     horae_cron_destroy(cron);
@@ -207,7 +238,7 @@ bool hr_claim_begin(hr_claim *claim, int64_t now)
     hr_claim_give_back(claim);
     if (claim->superseded || !load(claim, now))
         return false;
-    if (claim->progress.attempts == 0)
+    if (!has_tick_in_hand(&claim->progress))
         claim->write.progress.started = hr_to_micros(now);
     const hr_plan plan = come_due(series, now);
     if (plan.action != HR_RUN) {
@@ -218,8 +249,7 @@ bool hr_claim_begin(hr_claim *claim, int64_t now)
     if (claim->progress.crashes < MOST_CRASHES)
         return true;
     if (!hr_trigger_is_series(&series->trigger))
-        return mark_dead(claim, HORAE_STORE_FAILED,
-                         "its process died, or lost its lease, five times");
+        return bury(claim, HORAE_STORE_FAILED, "its process died, or lost its lease, five times");
     hr_claim_end(claim, HORAE_FAILED, HORAE_STORE_FAILED, (hr_advice){.no_retry = true}, now);
     return false;
 }
