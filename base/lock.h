@@ -28,10 +28,15 @@ typedef struct {
 
 #define HR_MUTEX_INIT(lock_rank) ((hr_mutex){.rank = (lock_rank)})
 
-/* Only a hint. */
+/* These two are only hints. */
 static inline bool hr_looks_free(const hr_mutex *lock)
 {
     return atomic_load_explicit(&lock->state, memory_order_relaxed) == HR_UNLOCKED;
+}
+
+static inline bool hr_looks_contended(const hr_mutex *lock)
+{
+    return atomic_load_explicit(&lock->contenders, memory_order_relaxed) > 0;
 }
 
 void hr_lock_contend(hr_mutex *lock);

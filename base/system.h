@@ -121,6 +121,21 @@ void hr_thread_restore_cpus(const hr_scheduling *noted);
 /* `name` has at most 15 bytes. */
 void hr_thread_set_name(const char *name);
 
+/* ---- What another thread of the process is doing. That thread may have ended. ---- */
+
+typedef struct {
+    long id, clock;
+} hr_thread_handle;
+
+hr_thread_handle hr_this_thread(void);
+
+/* The CPU time that it has used; 0 if the system does not tell. */
+int64_t hr_thread_cpu_time(hr_thread_handle thread);
+
+/* A runnable thread has a CPU, or is waiting for one. */
+typedef enum { HR_STATE_UNKNOWN, HR_STATE_RUNNABLE, HR_STATE_BLOCKED } hr_thread_state;
+hr_thread_state hr_thread_state_of(hr_thread_handle thread);
+
 /* ---- The process ---- */
 
 /* Differs between calls and between processes, forked ones too. Not for secrets. */

@@ -60,6 +60,13 @@ static inline int64_t hr_now(void)
 #endif
 }
 
+/* Reads a thread's CPU clock; 0 once the thread has ended. */
+static inline int64_t hr_cpu_clock_time(clockid_t clock)
+{
+    struct timespec used;
+    return clock_gettime(clock, &used) == 0 ? (int64_t)used.tv_sec * HR_SECOND + used.tv_nsec : 0;
+}
+
 /* Sleeps for a millisecond, or until `until` if that is sooner. It stands in for a wait that the
  * system refused: callers try again at once, so that must still take time. */
 void hr_nap(int64_t until);

@@ -35,6 +35,8 @@ hr_pool *hr_pool_new(const hr_pool_plan *plan, const horae_executor_options *opt
     pool->max = options->max_threads;
     pool->keep_alive = hr_default_keep_alive(options->keep_alive);
     pool->core_times_out = options->core_threads_time_out;
+    pool->monitor.cpus = plan->cpus;
+    hr_list_init(&pool->monitor.workers);
     hr_list_init(&pool->runners);
     hr_list_init(&pool->waiting_runners);
     hr_list_init(&pool->waiters);

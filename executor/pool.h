@@ -112,6 +112,15 @@ typedef struct {
     int64_t time;
 } hr_progress;
 
+/* For monitor.h. Times are on the system's clock. */
+typedef struct {
+    unsigned cpus;
+    hr_link workers;
+    struct hr_activity *sampling;      /* the worker being sampled, unless it has left */
+    int64_t next_sample, pause;        /* and how long before that the last one ended */
+    int64_t blocked_since, blocked_at; /* the first and last in a spell that found them blocked */
+} hr_monitor;
+
 struct horae_executor { /* NOLINT(clang-analyzer-optin.performance.Padding): by cache line */
     /* Fixed. */
     const hr_source *source;
@@ -161,6 +170,7 @@ struct horae_executor { /* NOLINT(clang-analyzer-optin.performance.Padding): by 
     int64_t keep_alive;
     bool core_times_out;
     hr_progress progress; /* when the workers were last known not to be stuck */
+    hr_monitor monitor;
 
     /* For worker.h. */
     unsigned threads;  /* workers, from just before they are created until they decide to leave */
@@ -210,6 +220,7 @@ typedef struct {
     const hr_source *source;
     const hr_driver *driver;
     hr_growth growth;
+    unsigned cpus; /* for HR_GROW_ON_STALL */
     horae_clock *clock;
 } hr_pool_plan;
 

@@ -10,8 +10,6 @@ static const int64_t NAP = 900 * HR_US;
 /* This many dense tasks in a row are a stream, and more are likely to follow. */
 static const int64_t STREAM = 1000;
 
-static const int64_t RESERVE_LOOKS_EVERY = 50 * HR_MS;
-
 static hr_sleeper *first_of(const hr_link *list)
 {
     return hr_list_empty(list) ? NULL : HR_CONTAINER(list->next, hr_sleeper, waiter.link);
@@ -194,38 +192,4 @@ hr_awakening hr_sleep(hr_pool *pool, hr_sleeper *sleeper)
     const hr_awakening awakening = sleep_listed(pool, sleeper);
     hr_unlist_sleeper(pool, sleeper);
     return awakening;
-}
-
-/* The reserve takes no task, so it never stands in for a worker that could be woken. While one is
- * free it sleeps untimed, and the last to take a task calls it. */
-hr_awakening hr_sleep_in_reserve(hr_pool *pool, hr_sleeper *sleeper)
-{
-    const int64_t now = hr_now();
-    sleeper->watching = HR_NEVER;
-    hr_pool_publish_look(pool);
-    const bool all_busy =
-        pool->resting + pool->searching == 0 && hr_demand_calls_for(pool) != HR_HIRE_NOBODY;
-    const int64_t next = all_busy ? pool->source->next(pool) : HR_NEVER; /* see `next_look` */
-    const int64_t stall_time = hr_stall_time(pool, now);
-    if (next <= hr_clock_now(pool->clock) &&
-        (stall_time <= now || hr_clock_waits_for_me(pool->clock)))
-        return HR_WORK;
-
-    /* For a while after it was last needed it looks unasked, so a busy pool seldom has to call. */
-    if (next != HR_NEVER)
-        sleeper->idle_since = now;
-    const bool alert = now < sleeper->idle_since + RESERVE_LOOKS_EVERY;
-    hr_limit limit = hr_until_on(pool->clock, next);
-    limit.after_others = true;
-    limit.until = alert
-                      ? hr_min(now + RESERVE_LOOKS_EVERY, stall_time > now ? stall_time : HR_NEVER)
-                      : hr_add(sleeper->idle_since, pool->keep_alive);
-    if (!pool->clock && next > now)
-        limit.until = hr_min(limit.until, next);
-    if (limit.until <= now)
-        return HR_LEAVE;
-    sleeper->watching = alert && !pool->clock ? HR_AT_ONCE : next;
-    hr_pool_publish_look(pool);
-    hr_wait(&sleeper->waiter, &pool->lock, limit);
-    return HR_LOOK_AGAIN;
 }

@@ -31,9 +31,6 @@ typedef enum { HR_LOOK_AGAIN, HR_WORK, HR_LEAVE } hr_awakening;
 /* Sleeps, unless there is work. After HR_LEAVE the worker is no longer one of the `threads`. */
 hr_awakening hr_sleep(hr_pool *pool, hr_sleeper *sleeper);
 
-/* The same for the pool's reserve, for which HR_WORK means that the workers are stuck. */
-hr_awakening hr_sleep_in_reserve(hr_pool *pool, hr_sleeper *sleeper);
-
 /* For a worker that is awake again, whether or not it was called. */
 void hr_unlist_sleeper(hr_pool *pool, hr_sleeper *sleeper);
 

@@ -1,6 +1,5 @@
 #include "executor/staffing.h"
 
-static const int64_t STUCK_AFTER = 100 * HR_MS;
 static const int64_t STILL_STUCK_AFTER = 5 * HR_MS; /* when an added worker gets stuck too */
 
 /* Workers that are sure to exist and to stay. */
@@ -80,7 +79,7 @@ hr_hiring hr_demand_calls_for(const hr_pool *pool)
 void hr_note_fresh_worker(hr_pool *pool, bool for_stall)
 {
     if (pool->growth == HR_GROW_ON_STALL)
-        pool->progress.time = hr_now() - (for_stall ? STUCK_AFTER - STILL_STUCK_AFTER : 0);
+        pool->progress.time = hr_now() - (for_stall ? HR_STUCK_AFTER - STILL_STUCK_AFTER : 0);
 }
 
 int64_t hr_stall_time(hr_pool *pool, int64_t now)
@@ -88,7 +87,7 @@ int64_t hr_stall_time(hr_pool *pool, int64_t now)
     const unsigned turns = atomic_load_explicit(&pool->turns, memory_order_relaxed);
     if (turns != pool->progress.turns)
         pool->progress = (hr_progress){turns, now};
-    return pool->progress.time + STUCK_AFTER;
+    return pool->progress.time + HR_STUCK_AFTER;
 }
 
 int64_t hr_leave_time(const hr_pool *pool, int64_t idle_since)

@@ -6,11 +6,14 @@
  *   on submit   when a submit finds no seat. Each worker brings a seat, which a task keeps until it
  *               is done.
  *   on demand   when the source has work and no worker is free to look at it.
- *   on stall    when, besides, the workers seem stuck. A reserve thread watches for that. */
+ *   on stall    when, besides, the workers are blocked, or seem stuck: see reserve.h. */
 #ifndef HORAE_EXECUTOR_STAFFING_H
 #define HORAE_EXECUTOR_STAFFING_H
 
 #include "executor/pool.h"
+
+/* Workers are stuck if no run has ended for this long. */
+#define HR_STUCK_AFTER (100 * HR_MS)
 
 /* Whether an accepted task is sure to be run. */
 bool hr_is_staffed(const hr_pool *pool);
@@ -36,7 +39,8 @@ bool hr_backlog_needs_worker(const hr_pool *pool, hr_tally tally);
 typedef enum { HR_HIRE_NOBODY, HR_HIRE_WORKER, HR_HIRE_ON_STALL } hr_hiring;
 hr_hiring hr_demand_calls_for(const hr_pool *pool);
 
-/* A worker is taking up work after a rest, or has just been added for a stall. */
+/* A worker is taking up work after a rest, or has just been added: `for_stall` if that was because
+ * the others are stuck. */
 void hr_note_fresh_worker(hr_pool *pool, bool for_stall);
 
 /* When the workers will count as stuck, unless a run ends first. On the system's clock. */

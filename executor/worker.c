@@ -3,6 +3,8 @@
 #include <stdlib.h>
 
 #include "executor/lane.h"
+#include "executor/monitor.h"
+#include "executor/reserve.h"
 #include "executor/runner.h"
 #include "executor/shutdown.h"
 #include "executor/staffing.h"
@@ -12,6 +14,7 @@ typedef struct {
     _Alignas(HR_CACHE_LINE) hr_runner *runner;
     hr_sleeper sleeper;
     hr_contention contention;
+    hr_activity activity;
     hr_thread thread;
     bool hired; /* under the pool's lock */
 } worker;
@@ -37,7 +40,6 @@ static bool wait_in_reserve(hr_pool *pool, hr_sleeper *sleeper)
     if (awakening == HR_WORK) {
         pool->threads++;
         pool->arriving++;
-        hr_note_fresh_worker(pool, true);
     }
     note_size(pool);
     return awakening == HR_WORK;
@@ -70,6 +72,8 @@ static bool rest(worker *self)
         awakening = hr_sleep(pool, &self->sleeper);
     pool->threads -= awakening == HR_LOOK_AGAIN;
     pool->resting--;
+    if (awakening != HR_WORK)
+        hr_monitor_remove(pool, &self->activity);
     hr_pool_publish(pool);
     hr_unlock(&pool->lock);
     return awakening == HR_WORK;
@@ -84,6 +88,7 @@ static void work(worker *self)
         options->on_start(options->context);
     hr_lock(&pool->lock);
     pool->arriving--;
+    hr_monitor_add(pool, &self->activity);
     hr_pool_publish_look(pool);
     hr_unlock(&pool->lock);
 
@@ -91,8 +96,10 @@ static void work(worker *self)
         hr_runner_perform(&self->runner);
     do {
         while (!atomic_load_explicit(&pool->overstaffed, memory_order_relaxed) &&
-               hr_runner_turn(&self->runner))
+               hr_runner_turn(&self->runner)) {
+            hr_activity_count_turn(&self->activity);
             hr_count_turn(pool, &self->sleeper, &self->contention);
+        }
     } while (rest(self));
 
     hr_pool_notify(pool, pool->source->next(pool)); /* it may have been woken for that */

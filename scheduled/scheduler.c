@@ -60,15 +60,17 @@ static void add_lane(horae_scheduler *scheduler, unsigned index)
 static horae_scheduler *new_pool(const horae_scheduler_options *options, unsigned lanes)
 {
     const bool grows = options->threads == 0 && !options->caller_driven;
+    const unsigned cpus = grows ? hr_cpus_usable() : 0;
     horae_executor_options sized = pool_options(options);
     if (grows) /* with one thread, a single slow task would hold up every timer for a while */
-        sized.core_threads = (unsigned)hr_max(hr_cpus_usable(), 2);
+        sized.core_threads = (unsigned)hr_max(cpus, 2);
     sized.max_threads = (unsigned)hr_max(sized.core_threads, grows ? MOST_DEFAULT_THREADS : 0);
     const hr_pool_plan plan = {
         .size = sizeof(horae_scheduler) + lanes * sizeof(hr_timer_lane),
         .source = &hr_timer_source,
         .driver = options->caller_driven ? &hr_loop_driver : &hr_worker_driver,
         .growth = grows ? HR_GROW_ON_STALL : HR_GROW_ON_DEMAND,
+        .cpus = cpus,
         .clock = options->clock,
     };
     hr_pool *const pool = hr_pool_new(&plan, &sized);

@@ -30,6 +30,35 @@
 #define hr_setname(name) (void)(name)
 #endif
 
+#ifdef __APPLE__
+/* A thread has no CPU clock that others can read here, so its Mach port stands for one. */
+#include <mach/mach.h>
+
+static inline long hr_own_cpu_clock(void)
+{
+    return (long)pthread_mach_thread_np(pthread_self());
+}
+
+static inline int64_t hr_read_cpu_clock(long clock)
+{
+    thread_basic_info_data_t info;
+    mach_msg_type_number_t count = THREAD_BASIC_INFO_COUNT;
+    if (thread_info((thread_act_t)clock, THREAD_BASIC_INFO, (thread_info_t)&info, &count) != 0)
+        return 0;
+    return (info.user_time.seconds + info.system_time.seconds) * HR_SECOND +
+           (info.user_time.microseconds + info.system_time.microseconds) * HR_US;
+}
+#else
+static inline long hr_own_cpu_clock(void)
+{
+    clockid_t clock = 0;
+    pthread_getcpuclockid(pthread_self(), &clock);
+    return clock;
+}
+
+#define hr_read_cpu_clock(clock) hr_cpu_clock_time((clockid_t)(clock))
+#endif
+
 #ifdef __linux__
 #include <errno.h>
 #include <sys/auxv.h>

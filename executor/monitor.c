@@ -1,0 +1,133 @@
+#include "executor/monitor.h"
+
+#include "executor/staffing.h"
+
+enum { WHOLE_CPU = 100, BUSY_CPU = 75 };
+
+/* The pause between samples doubles while they find the workers computing. */
+static const int64_t SHORTEST_PAUSE = 250 * HR_US;
+static const int64_t LONGEST_PAUSE = 8 * HR_MS;
+
+/* Even a computing thread blocks now and then, on a page fault or in malloc. So samples must find
+ * the workers blocked over this long, with no gap longer than the second. */
+static const int64_t SHORTEST_SPELL = HR_MS;
+static const int64_t LONGEST_GAP = 4 * HR_MS;
+
+void hr_monitor_add(hr_pool *pool, hr_activity *activity)
+{
+    if (pool->growth != HR_GROW_ON_STALL)
+        return;
+    activity->thread = hr_this_thread();
+    const int64_t now = hr_now();
+    activity->sample = (hr_sample){.time = now,
+                                   .cpu_time = hr_thread_cpu_time(activity->thread),
+                                   .load = WHOLE_CPU,
+                                   .turns_since = now};
+    hr_list_prepend(&pool->monitor.workers, &activity->link);
+}
+
+void hr_monitor_remove(hr_pool *pool, hr_activity *activity)
+{
+    if (pool->monitor.sampling == activity)
+        pool->monitor.sampling = NULL;
+    if (hr_linked(&activity->link))
+        hr_unlink(&activity->link);
+}
+
+/* For a system that does not tell a thread's state. A thread that waits for a CPU uses none, just
+ * as a blocked one, so what it has used is counted twice. */
+static int load_from_cpu_time(int64_t used, int64_t window)
+{
+    const bool is_stale = window > 2 * LONGEST_PAUSE;
+    return is_stale ? WHOLE_CPU : (int)hr_min(2 * used * WHOLE_CPU / window, WHOLE_CPU);
+}
+
+/* No lock held. Asking for a state costs far more than for CPU time, and a blocked thread that has
+ * used none since is still blocked. */
+static hr_sample take_sample(hr_thread_handle thread, hr_sample sample)
+{
+    const int64_t now = hr_now();
+    const int64_t cpu_time = hr_thread_cpu_time(thread);
+    if (sample.state != HR_STATE_BLOCKED || cpu_time != sample.cpu_time)
+        sample.state = hr_thread_state_of(thread);
+    if (sample.state != HR_STATE_UNKNOWN)
+        sample.load = sample.state == HR_STATE_RUNNABLE ? WHOLE_CPU : 0;
+    else if (now - sample.time >= SHORTEST_SPELL)
+        sample.load = load_from_cpu_time(hr_max(cpu_time - sample.cpu_time, 0), now - sample.time);
+    else
+        return sample;
+    sample.time = now;
+    sample.cpu_time = cpu_time;
+    return sample;
+}
+
+/* Samples the first worker, and moves it to the back. It may leave meanwhile. */
+static hr_sample sample_next(hr_pool *pool)
+{
+    hr_monitor *const monitor = &pool->monitor;
+    hr_activity *const worker = HR_CONTAINER(monitor->workers.next, hr_activity, link);
+    hr_unlink(&worker->link);
+    hr_list_append(&monitor->workers, &worker->link);
+    const hr_thread_handle thread = worker->thread;
+    const unsigned turns = atomic_load_explicit(&worker->turns, memory_order_relaxed);
+    hr_sample sample = worker->sample;
+    monitor->sampling = worker;
+    hr_unlock(&pool->lock);
+
+    sample = take_sample(thread, sample);
+    if (turns != sample.turns) {
+        sample.turns = turns;
+        sample.turns_since = sample.time;
+    }
+
+    hr_lock(&pool->lock);
+    if (monitor->sampling)
+        worker->sample = sample;
+    return sample;
+}
+
+/* Workers that wait for one of the pool's own locks look blocked, but so would any that joined
+ * them. */
+static bool is_contended(const hr_pool *pool)
+{
+    bool contended = false;
+    for (unsigned i = 0; i < pool->lane_count; i++)
+        contended |= hr_looks_contended(&pool->lanes[i]->home.lock);
+    return contended;
+}
+
+static bool look_blocked(hr_pool *pool)
+{
+    const int64_t most_load = (int64_t)pool->monitor.cpus * BUSY_CPU;
+    int64_t load = 0;
+    bool any_blocked = false;
+    for (unsigned left = pool->threads;
+         left > 0 && load < most_load && !hr_list_empty(&pool->monitor.workers); left--) {
+        const hr_sample sample = sample_next(pool);
+        any_blocked |= sample.load < WHOLE_CPU / 2;
+        if (sample.time - sample.turns_since < HR_STUCK_AFTER)
+            load += sample.load;
+    }
+    return any_blocked && load < most_load && !is_contended(pool);
+}
+
+bool hr_workers_are_blocked(hr_pool *pool)
+{
+    hr_monitor *const monitor = &pool->monitor;
+    const int64_t began = hr_now();
+    const bool blocked = look_blocked(pool);
+    const int64_t now = hr_now();
+    if (!blocked) {
+        const bool goes_on = began - monitor->next_sample < LONGEST_PAUSE;
+        monitor->pause =
+            hr_min(hr_max(goes_on ? 2 * monitor->pause : 0, SHORTEST_PAUSE), LONGEST_PAUSE);
+        monitor->next_sample = now + monitor->pause;
+        return false;
+    }
+    if (began - monitor->blocked_at > LONGEST_GAP)
+        monitor->blocked_since = now;
+    monitor->blocked_at = now;
+    monitor->pause = 0;
+    monitor->next_sample = monitor->blocked_since + SHORTEST_SPELL;
+    return monitor->next_sample <= now;
+}

@@ -1,0 +1,46 @@
+/* Telling whether a pool's busy workers are blocked or computing. More workers help only if they
+ * are blocked. The pool's reserve asks, and only while tasks are overdue, so a worker pays nothing
+ * but a count of its turns.
+ *
+ * The workers count as blocked if at least one is, and those that are not would leave a quarter of
+ * the CPUs free. A worker that has been in one run for a long time is left out of that sum, so that
+ * a few long computations do not keep blocking tasks on a single thread. */
+#ifndef HORAE_EXECUTOR_MONITOR_H
+#define HORAE_EXECUTOR_MONITOR_H
+
+#include "executor/pool.h"
+
+/* What the monitor last saw of a worker. */
+typedef struct {
+    int64_t time, cpu_time;
+    hr_thread_state state;
+    int load; /* how much of a CPU it wants, in per cent */
+    unsigned turns;
+    int64_t turns_since; /* when it first saw that count */
+} hr_sample;
+
+/* Part of each worker. Starts zeroed. */
+typedef struct hr_activity {
+    atomic_uint turns; /* only the worker writes it */
+    hr_link link;      /* the rest is under the pool's lock */
+    hr_thread_handle thread;
+    hr_sample sample;
+} hr_activity;
+
+static inline void hr_activity_count_turn(hr_activity *activity)
+{
+    const unsigned turns = atomic_load_explicit(&activity->turns, memory_order_relaxed);
+    atomic_store_explicit(&activity->turns, turns + 1, memory_order_relaxed);
+}
+
+/* The rest have the pool's lock held. */
+
+/* On the worker's own thread, as it starts and stops working. */
+void hr_monitor_add(hr_pool *pool, hr_activity *activity);
+void hr_monitor_remove(hr_pool *pool, hr_activity *activity);
+
+/* Samples the workers, with the lock released meanwhile, and sets the monitor's `next_sample`. True
+ * if they are blocked, and an earlier sample found so too. */
+bool hr_workers_are_blocked(hr_pool *pool);
+
+#endif
