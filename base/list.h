@@ -61,4 +61,9 @@ static inline void hr_list_splice(hr_link *list, hr_link *from)
     hr_list_init(from);
 }
 
+typedef bool (*hr_precedes)(const hr_link *a, const hr_link *b);
+
+/* A stable merge sort. It never allocates. */
+void hr_list_sort(hr_link *list, hr_precedes precedes);
+
 #endif

@@ -49,6 +49,8 @@ static horae_status decide(hr_admission *self, hiring *hired, hr_admission_step 
     const bool runnable = !held && !(group && hr_gate_is_shut(group));
     if (pool->state != HORAE_STATE_RUNNING)
         return hr_admission_unlock(self, HORAE_SHUT_DOWN);
+    if (!self->request->exempt && hr_group_is_full(group))
+        return hr_admission_unlock(self, HORAE_REJECTED);
     if (hired->failure == HORAE_OK &&
         hr_submit_needs_worker(self->lane, runnable, hired->succeeded))
         return hire(self, hired);

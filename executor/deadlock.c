@@ -24,7 +24,7 @@ static bool has_task_that_does(const hr_pool *pool, horae_group *top)
 {
     for (horae_group *group = top; group; group = hr_group_after(group, top))
         for (const hr_link *link = group->members.next; link != &group->members; link = link->next)
-            if (needs_free_runner(pool, HR_CONTAINER(link, hr_member, link)->task))
+            if (needs_free_runner(pool, hr_member_at(link)->task))
                 return true;
     return false;
 }

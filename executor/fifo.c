@@ -77,7 +77,7 @@ static bool remove_task(hr_lane *lane, hr_task *task)
 
 static hr_task *first(const fifo *self)
 {
-    return hr_list_empty(&self->out) ? NULL : hr_task_of(hr_entry_of(self->out.next));
+    return hr_list_empty(&self->out) ? NULL : hr_task_at(self->out.next);
 }
 
 static void doom(hr_lane *lane, hr_link *dropped)
@@ -117,7 +117,7 @@ static void collect(hr_lane *lane)
     hr_unlock(&self->take_lock);
     for (hr_link *link = spent.next, *following; link != &spent; link = following) {
         following = link->next;
-        hr_task *const task = hr_task_of(hr_entry_of(link));
+        hr_task *const task = hr_task_at(link);
         hr_lane_count_run(lane, HORAE_OK);
         hr_lane_count_end(lane, task, HORAE_OK);
         hr_arena_free(&lane->home.arena, task, true);

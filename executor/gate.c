@@ -4,7 +4,7 @@
 
 static hr_member *first_of(const hr_link *parked)
 {
-    return hr_list_empty(parked) ? NULL : hr_member_of(hr_task_of(hr_entry_of(parked->next)));
+    return hr_list_empty(parked) ? NULL : hr_member_of(hr_task_at(parked->next));
 }
 
 static int64_t park(hr_member *member, hr_link *list)
@@ -17,7 +17,7 @@ static int64_t park(hr_member *member, hr_link *list)
 
 static bool has_place(const horae_group *group)
 {
-    return group->places < group->limit && !group->start_taken;
+    return group->places < group->limit && !group->starter && group->paused_until != HR_NEVER;
 }
 
 static bool lets_newcomer_in(const horae_group *group)
@@ -25,23 +25,49 @@ static bool lets_newcomer_in(const horae_group *group)
     return has_place(group) && hr_list_empty(&group->want_place);
 }
 
+/* When the group's rate and pause next allow a start. A burst may start ahead of being earned. */
+static int64_t next_start(const horae_group *group)
+{
+    int64_t credit;
+    if (__builtin_mul_overflow((int64_t)group->burst - 1, group->interval, &credit))
+        credit = HR_NEVER;
+    return hr_min(hr_max(hr_subtract(group->paid_until, credit), group->paused_until),
+                  HR_NEVER - 1);
+}
+
 static void take_place(hr_member *member)
 {
     horae_group *const group = member->next;
     group->places++;
-    if (group->interval > 0) {
-        group->start_taken = true;
-        member->start_at = hr_min(hr_subtract(group->paid_until, group->credit), HR_NEVER - 1);
+    if (group->interval > 0 || group->paused_until != HR_AT_ONCE) {
+        group->starter = member;
+        member->start_at = next_start(group);
     }
     member->next = group->parent;
 }
 
 bool hr_gate_is_shut(const horae_group *group)
 {
-    bool shut = group->outermost_ordered && group->outermost_ordered->turn_taken;
+    bool shut = group->outermost_ordered && group->outermost_ordered->turn;
     for (; group && !shut; group = group->parent)
         shut = !lets_newcomer_in(group);
     return shut;
+}
+
+bool hr_gate_is_paused(const horae_group *group, int64_t now)
+{
+    while (group && !hr_group_is_paused(group, now))
+        group = group->parent;
+    return group != NULL;
+}
+
+bool hr_gate_take_turn(hr_member *member)
+{
+    horae_group *const ordered = member->group->outermost_ordered;
+    if (ordered->turn)
+        return false;
+    ordered->turn = member;
+    return member->has_turn = true;
 }
 
 int64_t hr_gate_enter(hr_member *member, int64_t now)
@@ -53,11 +79,8 @@ int64_t hr_gate_enter(hr_member *member, int64_t now)
         member->start_at = HR_AT_ONCE;
         member->key = member->task->entry.key;
     }
-    if (ordered && !member->has_turn) {
-        if (ordered->turn_taken)
-            return park(member, &ordered->want_turn);
-        ordered->turn_taken = member->has_turn = true;
-    }
+    if (ordered && !member->has_turn && !hr_gate_take_turn(member))
+        return park(member, &ordered->want_turn);
     while (member->next && member->start_at <= now) {
         if (!lets_newcomer_in(member->next))
             return park(member, &member->next->want_place);
@@ -71,13 +94,12 @@ static int64_t go_on(hr_member *member)
 {
     hr_lane *const lane = member->group->lane;
     const hr_source *const source = lane->pool->source;
-    const int64_t now = source->has_clock ? hr_clock_now(lane->home.clock) : HR_NO_TIME;
+    const int64_t now = hr_lane_now(lane);
     return hr_gate_enter(member, now) == HR_NEVER ? HR_NEVER
                                                   : source->readmit(lane, member->task, now);
 }
 
-/* Hands on whatever places are free, from `group` outwards. */
-static int64_t hand_on_places(horae_group *group)
+int64_t hr_gate_hand_on_places(horae_group *group)
 {
     int64_t notice = HR_NEVER;
     for (; group; group = group->parent) {
@@ -90,13 +112,22 @@ static int64_t hand_on_places(horae_group *group)
     return notice;
 }
 
-static int64_t hand_on_turn(horae_group *ordered)
+static void give_up_turn(hr_member *member)
+{
+    if (member->has_turn)
+        member->group->outermost_ordered->turn = NULL;
+    member->has_turn = false;
+}
+
+/* For a turn that is free, and is not for a doomed task. */
+static int64_t hand_on_turn(const horae_group *ordered)
 {
     hr_member *const member = first_of(&ordered->want_turn);
-    ordered->turn_taken = hr_gate_unpark(member);
     if (!member)
         return HR_NEVER;
-    member->has_turn = true;
+    HR_ASSERT(member->state == HR_PARKED);
+    hr_gate_unpark(member);
+    hr_gate_take_turn(member);
     return go_on(member);
 }
 
@@ -104,29 +135,124 @@ int64_t hr_gate_start(hr_member *member, int64_t now)
 {
     member->state = HR_STARTED;
     for (horae_group *group = member->group; group; group = group->parent) {
-        if (group->interval > 0) {
+        if (group->interval > 0)
             group->paid_until = hr_add(hr_max(group->paid_until, now), group->interval);
-            group->start_taken = false;
-        }
+        if (group->starter == member)
+            group->starter = NULL;
+        group->paused_until = HR_AT_ONCE;
     }
-    return hand_on_places(member->group);
+    return hr_gate_hand_on_places(member->group);
+}
+
+/* Gives up the task's places from the group `from` outwards. */
+static void give_up_places(hr_member *member, horae_group *from)
+{
+    for (horae_group *group = from; group != member->next; group = group->parent) {
+        group->places--;
+        if (group->starter == member)
+            group->starter = NULL;
+    }
+    member->next = from;
+}
+
+int64_t hr_gate_leave_places(hr_member *member)
+{
+    if (member->state == HR_OUTSIDE || member->state == HR_LINED_UP)
+        return HR_NEVER;
+    give_up_places(member, member->group);
+    member->state = HR_OUTSIDE;
+    return hr_gate_hand_on_places(member->group);
 }
 
 int64_t hr_gate_leave(hr_member *member)
 {
-    int64_t notice = HR_NEVER;
-    if (member->state != HR_OUTSIDE) {
-        for (horae_group *group = member->group; group != member->next; group = group->parent) {
-            group->places--;
-            group->start_taken &= member->state == HR_STARTED; /* then it is another task's */
-        }
-        member->state = HR_OUTSIDE;
-        notice = hand_on_places(member->group);
-    }
+    const int64_t notice = hr_gate_leave_places(member);
     if (!member->has_turn || member->keeps_turn)
         return notice;
-    member->has_turn = false;
+    give_up_turn(member);
     return hr_min(notice, hand_on_turn(member->group->outermost_ordered));
+}
+
+static bool precedes(const hr_link *first, const hr_link *second)
+{
+    const hr_member *const a = hr_member_of(hr_task_at(first));
+    const hr_member *const b = hr_member_of(hr_task_at(second));
+    if (a->key != b->key && a->group->lane->pool->source->has_clock)
+        return a->key < b->key;
+    return a->task->entry.sequence < b->task->entry.sequence;
+}
+
+void hr_gate_sort(hr_link *tasks)
+{
+    hr_list_sort(tasks, precedes);
+}
+
+/* For a group that the task is in, or inside. */
+static bool has_place_in(const hr_member *member, const horae_group *group)
+{
+    return member->state != HR_OUTSIDE && member->state != HR_LINED_UP &&
+           !(member->next && hr_group_contains(group, member->next));
+}
+
+/* Moves those of the group's own tasks that have a place in `top`, and are still waiting, to
+ * `recalled`. The oldest are the likeliest to have places, so a long backlog is seldom visited. */
+static void recall_own_tasks(horae_group *group, const horae_group *top, hr_link *recalled)
+{
+    hr_lane *const lane = group->lane;
+    unsigned left = group->places;
+    for (hr_link *link = group->members.next; link != &group->members && left > 0;
+         link = link->next) {
+        hr_member *const member = hr_member_at(link);
+        left -= has_place_in(member, group);
+        if (has_place_in(member, top) && hr_task_phase(member->task) == HR_QUEUED &&
+            (hr_gate_unpark(member) || lane->pool->source->remove(lane, member->task)))
+            hr_list_append(recalled, &member->task->entry.link);
+    }
+}
+
+void hr_gate_recall(horae_group *top)
+{
+    hr_link recalled;
+    hr_list_init(&recalled);
+    for (horae_group *group = top; group && top->places > 0; group = hr_group_after(group, top))
+        recall_own_tasks(group, top, &recalled);
+    hr_gate_sort(&recalled);
+    hr_link *const first_parked = top->want_place.next;
+    for (hr_member *member; (member = first_of(&recalled));) {
+        hr_unlink(recalled.next);
+        give_up_places(member, top);
+        member->start_at = HR_AT_ONCE;
+        member->task->entry.key = member->key;
+        park(member, first_parked);
+    }
+}
+
+void hr_gate_line_up(hr_member *member, bool last, const hr_member *previous)
+{
+    horae_group *const ordered = member->group->outermost_ordered;
+    hr_link *const line = last ? &ordered->want_last_turn : &ordered->want_turn;
+    hr_link *after = line->prev;
+    if (previous && previous->state == HR_LINED_UP && previous->group->outermost_ordered == ordered)
+        after = &previous->task->entry.link;
+    while (after != line && !hr_is_lined_up(hr_task_at(after)))
+        after = after->prev;
+    hr_list_prepend(after, &member->task->entry.link);
+    member->state = HR_LINED_UP;
+}
+
+/* For a turn that is free after a task has ended. */
+static void hand_on_turn_or_drop(const horae_group *ordered, hr_link *heirs)
+{
+    hr_member *const first = first_of(&ordered->want_turn);
+    hr_member *const member = first ? first : first_of(&ordered->want_last_turn);
+    if (!member || member->state != HR_LINED_UP) {
+        hand_on_turn(ordered);
+        return;
+    }
+    hr_unlink(&member->task->entry.link);
+    hr_list_prepend(heirs, &member->task->entry.link);
+    member->state = HR_OUTSIDE;
+    hr_gate_take_turn(member);
 }
 
 void hr_gate_join(hr_member *member)
@@ -146,17 +272,19 @@ static void leave_members(horae_group *group, hr_link *link)
     hr_unlink(link);
 }
 
-int64_t hr_gate_quit(hr_member *member)
+void hr_gate_quit(hr_member *member, hr_link *heirs)
 {
-    member->keeps_turn = false;
-    const int64_t notice = hr_gate_leave(member);
+    const horae_group *const ordered = member->group->outermost_ordered;
+    hr_gate_leave_places(member);
+    give_up_turn(member);
+    if (ordered && !ordered->turn)
+        hand_on_turn_or_drop(ordered, heirs);
     leave_members(member->group, &member->link);
     for (horae_group *group = member->group; group; group = group->parent)
         if (--group->tasks == 0)
             hr_wake_all(&group->waiters, &group->lane->home.lock);
     hr_task_full(member->task)->member = NULL;
     hr_group_release(member->group);
-    return notice;
 }
 
 void hr_group_release(horae_group *group)
@@ -167,6 +295,13 @@ void hr_group_release(horae_group *group)
             hr_unlink(&group->sibling);
         free(group);
     }
+}
+
+bool hr_group_contains(const horae_group *top, const horae_group *group)
+{
+    while (group && group != top)
+        group = group->parent;
+    return group != NULL;
 }
 
 horae_group *hr_group_after(horae_group *group, const horae_group *top)

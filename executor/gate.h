@@ -4,7 +4,8 @@
  * which keeps the order of every group inside that one too. Then it takes a place in each group,
  * from its own outwards. Where there is a rate, the place comes with the sole right to the next
  * start, and the task waits in the source until that may be; the start itself is counted when the
- * run begins. Where there is no turn or place, the task is parked until one is handed to it.
+ * run begins. A pause with an end works in the same way, and one with no end leaves no place. Where
+ * there is no turn or place, the task is parked until one is handed to it.
  *
  * While it waits at one group, a task holds places only in groups inside that one, all of whose
  * tasks need that one too. So it keeps no task from running, and no circle of waits can form. */
@@ -20,16 +21,20 @@ struct horae_group {
     hr_lane *lane;
     horae_group *parent;
     horae_group *outermost_ordered; /* maybe itself; or NULL */
-    unsigned limit;                 /* UINT_MAX for none */
-    int64_t interval;
-    int64_t credit; /* how far ahead of `paid_until` a burst may start */
+    size_t max_pending;             /* SIZE_MAX for none */
 
-    unsigned places; /* that are taken */
-    bool turn_taken;
-    bool start_taken;
-    int64_t paid_until; /* when its starts so far will have been earned */
-    hr_link want_turn;  /* parked tasks, first come first */
-    hr_link want_place;
+    unsigned limit; /* UINT_MAX for none */
+    unsigned burst;
+    int64_t interval;
+    int64_t paused_until; /* HR_AT_ONCE once a run has started since */
+
+    unsigned places;           /* that are taken */
+    struct hr_member *turn;    /* who has it; or NULL */
+    struct hr_member *starter; /* who has the right to the next start; or NULL */
+    int64_t paid_until;        /* when its starts so far will have been earned */
+    hr_link want_turn;         /* doomed tasks, and then parked ones, first come first */
+    hr_link want_last_turn;    /* doomed tasks that come after all that will still run */
+    hr_link want_place;        /* parked tasks, first come first */
 
     size_t references; /* its user's, and one for each task, child and waiter */
     size_t tasks;      /* its own, and those of the groups inside it */
@@ -48,15 +53,18 @@ typedef struct hr_member {
     hr_link link; /* in the group's `members` */
     enum {
         HR_OUTSIDE,   /* not due, or not yet seen to be */
-        HR_PARKED,    /* its entry is in one of a group's two lists */
+        HR_PARKED,    /* its entry is in a group's `want_turn` or `want_place` */
         HR_UNDER_WAY, /* in the source, or claimed */
         HR_STARTED,
+        HR_LINED_UP, /* doomed, and waiting for its turn; it has no places */
     } state;
     horae_group *next; /* unless it is outside: the first in which it has no place; or NULL */
     bool has_turn;
-    bool keeps_turn;  /* for the source to set: it is between the runs of one turn */
-    int64_t start_at; /* the rates that it has passed allow it from then on */
-    int64_t key;      /* its entry's, as it came to the gate */
+    bool keeps_turn;       /* for the source to set: it is between the runs of one turn */
+    bool recurs;           /* likewise: it is a series */
+    int64_t start_at;      /* the rates that it has passed allow it from then on */
+    int64_t key;           /* its entry's, as it came to the gate */
+    hr_link *dropped_from; /* for drop.h */
 } hr_member;
 
 /* NULL if the task has no group. */
@@ -66,16 +74,59 @@ static inline hr_member *hr_member_of(const hr_task *task)
     return full ? full->member : NULL;
 }
 
+/* From its link in the group's `members`. */
+static inline hr_member *hr_member_at(const hr_link *link)
+{
+    return HR_CONTAINER(link, hr_member, link);
+}
+
+/* The time that the gate goes by: HR_NO_TIME on a pool with no clock. */
+static inline int64_t hr_lane_now(const hr_lane *lane)
+{
+    return lane->pool->source->has_clock ? hr_clock_now(lane->home.clock) : HR_NO_TIME;
+}
+
+/* Whether the task is doomed, and waits for its ordered group's turn. */
+static inline bool hr_is_lined_up(const hr_task *task)
+{
+    return hr_task_phase(task) == HR_DOOMED && hr_member_of(task) &&
+           hr_member_of(task)->state == HR_LINED_UP;
+}
+
+static inline bool hr_is_ready_to_drop(const hr_task *task)
+{
+    return hr_task_phase(task) == HR_DOOMED && !hr_is_lined_up(task);
+}
+
 /* Whether it is due, and has yet to start. */
 static inline bool hr_is_at_gate(const hr_member *member)
 {
     return member && (member->state == HR_PARKED || member->state == HR_UNDER_WAY);
 }
 
-/* As the task is accepted, and as it ends. Those that return a time may have put other tasks in the
- * source, and return as its `put` does. */
+/* Whether the group, which may be NULL, or one that it is inside has all the tasks it may have. */
+static inline bool hr_group_is_full(const horae_group *group)
+{
+    while (group && group->tasks < group->max_pending)
+        group = group->parent;
+    return group != NULL;
+}
+
+/* As the task is accepted. */
 void hr_gate_join(hr_member *member);
-int64_t hr_gate_quit(hr_member *member);
+
+/* As it ends. This may put other tasks in the source, as may the calls that return a time; those
+ * return as its `put` does. If the turn goes to a doomed task, that moves to the front of `heirs`.
+ */
+void hr_gate_quit(hr_member *member, hr_link *heirs);
+
+static inline bool hr_group_is_paused(const horae_group *group, int64_t now)
+{
+    return group->paused_until > now;
+}
+
+/* Whether the group is, or one that it is inside. */
+bool hr_gate_is_paused(const horae_group *group, int64_t now);
 
 /* Whether a task that came now would be parked, rates aside. */
 bool hr_gate_is_shut(const horae_group *group);
@@ -91,6 +142,28 @@ int64_t hr_gate_start(hr_member *member, int64_t now);
 /* Its run is over, or it is no longer due: it gives up its places and, unless it `keeps_turn`, its
  * turn. It is not parked. */
 int64_t hr_gate_leave(hr_member *member);
+
+/* The same, but it always keeps its turn. */
+int64_t hr_gate_leave_places(hr_member *member);
+
+/* Before a group's rules change: parks the tasks that have a place in it but have not started, at
+ * the front of its `want_place`. After the change, hand on its places. */
+void hr_gate_recall(horae_group *top);
+
+/* Hands on whatever places are free, from `group` outwards. */
+int64_t hr_gate_hand_on_places(horae_group *group);
+
+/* Gives the task its ordered group's turn. False if another has that. */
+bool hr_gate_take_turn(hr_member *member);
+
+/* Has a doomed task wait for that turn: ahead of the tasks that are to run or, if `last`, after
+ * them all. Those ahead of it must be sure to end without running again. `previous`, if not NULL,
+ * is the task that the caller dealt with just before, and saves a search. */
+void hr_gate_line_up(hr_member *member, bool last, const hr_member *previous);
+
+/* Sorts a list of tasks with groups in the order in which they fall due: by their members' keys on
+ * a scheduler, and then as they were submitted. */
+void hr_gate_sort(hr_link *tasks);
 
 /* Takes a parked task out of its list. False if it is not parked. `member` may be NULL. */
 static inline bool hr_gate_unpark(hr_member *member)
@@ -111,6 +184,9 @@ void hr_gate_extract(hr_lane *lane, bool (*pick)(hr_entry *entry, void *context)
 /* Whether the task has the turn which the group's other tasks need. This one needs no lock, but
  * the task must be one that this thread holds up: see hr_holds_up. */
 bool hr_gate_has_turn(const hr_task *task, const horae_group *group);
+
+/* Whether `group` is `top`, or inside it. This one needs no lock. */
+bool hr_group_contains(const horae_group *top, const horae_group *group);
 
 /* The group after `group` among `top` and all inside it; or NULL. */
 horae_group *hr_group_after(horae_group *group, const horae_group *top);

@@ -1,4 +1,6 @@
-/* The calls on a group. */
+/* Making a group, and submitting, cancelling and waiting through it. */
+#include "executor/group.h"
+
 #include <limits.h>
 #include <stdlib.h>
 
@@ -9,19 +11,36 @@
 
 _Static_assert(sizeof(horae_group) < 240, "with malloc's own, a group must stay under 256 bytes");
 
-static bool are_valid(const hr_pool *pool, const horae_group_options *options)
+/* A start is a little late, for the time that a worker takes to wake. With no burst to catch up
+ * from, a high rate would never be reached. */
+static const int64_t DEFAULT_BURST_LASTS = 5 * HR_MS;
+
+bool hr_limits_are_valid(const hr_pool *pool, const horae_limits *limits)
 {
-    const int64_t interval = options->interval.ns;
-    return !HR_USES_RESERVED(options) &&
-           (!options->parent || options->parent->lane->pool == pool) &&
-           (interval == 0 ? options->burst == 0 : interval > 0 && pool->source->has_clock);
+    const int64_t interval = limits->interval.ns;
+    return !HR_USES_RESERVED(limits) &&
+           (interval == 0 ? limits->burst == 0 : interval > 0 && pool->source->has_clock);
 }
 
-static int64_t credit_of(const horae_group_options *options)
+horae_limits hr_limits_with_defaults(const horae_limits *limits)
 {
-    int64_t credit;
-    const int64_t saved = options->burst > 0 ? (int64_t)options->burst - 1 : 0;
-    return __builtin_mul_overflow(saved, options->interval.ns, &credit) ? HR_NEVER : credit;
+    const int64_t fit = limits->interval.ns > 0 ? DEFAULT_BURST_LASTS / limits->interval.ns : 0;
+    return (horae_limits){.limit = limits->limit > 0 ? limits->limit : UINT_MAX,
+                          .interval = limits->interval,
+                          .burst = limits->burst > 0 ? limits->burst : (unsigned)hr_max(fit, 1)};
+}
+
+static horae_limits limits_of(const horae_group_options *options)
+{
+    return (horae_limits){
+        .limit = options->limit, .interval = options->interval, .burst = options->burst};
+}
+
+static bool are_valid(const hr_pool *pool, const horae_group_options *options)
+{
+    const horae_limits limits = limits_of(options);
+    return !HR_USES_RESERVED(options) && hr_limits_are_valid(pool, &limits) &&
+           (!options->parent || options->parent->lane->pool == pool);
 }
 
 horae_status horae_group_create(horae_executor *executor, const horae_group_options *options,
@@ -40,19 +59,24 @@ horae_status horae_group_create(horae_executor *executor, const horae_group_opti
     if (!self)
         return HORAE_NO_MEMORY;
 
+    const horae_limits stated = limits_of(options);
+    const horae_limits limits = hr_limits_with_defaults(&stated);
     horae_group *const parent = options->parent;
     horae_group *const ordered = parent ? parent->outermost_ordered : NULL;
     *self = (horae_group){.lane = parent ? parent->lane : hr_pool_own_lane(executor),
                           .parent = parent,
                           .outermost_ordered = ordered || !options->ordered ? ordered : self,
-                          .limit = options->limit > 0 ? options->limit : UINT_MAX,
-                          .interval = options->interval.ns,
-                          .credit = credit_of(options),
+                          .max_pending = options->max_pending > 0 ? options->max_pending : SIZE_MAX,
+                          .limit = limits.limit,
+                          .burst = limits.burst,
+                          .interval = limits.interval.ns,
+                          .paused_until = HR_AT_ONCE,
                           .paid_until = HR_AT_ONCE,
                           .references = 1,
                           .last_cancelled = &self->members,
                           .last_stopped = &self->members};
     hr_list_init(&self->want_turn);
+    hr_list_init(&self->want_last_turn);
     hr_list_init(&self->want_place);
     hr_list_init(&self->members);
     hr_list_init(&self->children);
@@ -78,8 +102,7 @@ horae_status horae_group_submit(horae_group *group, horae_task task, horae_futur
     return hr_pool_submit_full(pool, &request, group);
 }
 
-/* Takes the lane's lock, and keeps the group and its pool alive, whatever its tasks destroy. */
-static hr_lane *enter(horae_group *group)
+hr_lane *hr_group_enter(horae_group *group)
 {
     if (!group || hr_pool_inherited(group->lane->pool))
         return NULL;
@@ -89,8 +112,7 @@ static hr_lane *enter(horae_group *group)
     return group->lane;
 }
 
-/* Releases the lock, and a reference to each. */
-static void leave(horae_group *group)
+void hr_group_leave(horae_group *group)
 {
     hr_lane *const lane = group->lane;
     hr_group_release(group);
@@ -103,33 +125,22 @@ void horae_group_destroy(horae_group *group)
     if (!group || hr_pool_inherited(group->lane->pool))
         return;
     hr_lock(&group->lane->home.lock);
-    leave(group);
+    hr_group_leave(group);
+}
+
+size_t horae_group_pending(const horae_group *group)
+{
+    if (!group || hr_pool_inherited(group->lane->pool))
+        return 0;
+    hr_lock(&group->lane->home.lock);
+    const size_t tasks = group->tasks;
+    hr_unlock(&group->lane->home.lock);
+    return tasks;
 }
 
 static hr_task *task_at(const hr_link *link)
 {
-    return HR_CONTAINER(link, hr_member, link)->task;
-}
-
-/* Dooms the group's own tasks that wait, and asks those that run to stop. It passes over any that a
- * cancel or a shutdown has in hand already. Were it to take them over, each one's cleanup could do
- * the same, a level deeper in the stack. */
-static size_t sort_out(horae_group *group, hr_link *dropped)
-{
-    size_t count = 0;
-    while (group->last_cancelled->next != &group->members) {
-        group->last_cancelled = group->last_cancelled->next;
-        hr_task *const task = task_at(group->last_cancelled);
-        if (hr_task_phase(task) != HR_DOOMED && hr_task_withdraw(&group->lane->home, task)) {
-            hr_lane_doom(group->lane, task, dropped);
-            count++;
-        } else if (hr_task_phase(task) == HR_RUNNING) {
-            hr_stop_announce(&task->entry.run->stop, HR_STOP_CANCELLED);
-            group->last_stopped = &group->members;
-            count++;
-        }
-    }
-    return count;
+    return hr_member_at(link)->task;
 }
 
 /* Lock held; releases it meanwhile. Calls the hooks of the runs that have been asked to stop, and
@@ -150,17 +161,15 @@ static void deliver_stops(horae_group *top)
 
 size_t horae_group_cancel(horae_group *group)
 {
-    hr_lane *const lane = enter(group);
+    hr_lane *const lane = hr_group_enter(group);
     if (!lane)
         return 0;
     hr_link dropped;
     hr_list_init(&dropped);
-    size_t count = 0;
-    for (horae_group *each = group; each; each = hr_group_after(each, group))
-        count += sort_out(each, &dropped);
+    const size_t count = hr_doom_group(group, &dropped);
     /* It helps a cancel on another thread, but not one further down its own stack. */
     if (count > 0 || !hr_dropping(lane->pool)) {
-        hr_lane_unlock_and_notify(lane, hr_lane_make_way(&dropped));
+        hr_lane_unlock_and_notify(lane, lane->pool->source->next(lane->pool));
         hr_frame frame = {.owner = lane->pool, .drops = true};
         hr_frame_enter(&frame);
         hr_lock(&lane->home.lock);
@@ -170,7 +179,7 @@ size_t horae_group_cancel(horae_group *group)
         hr_frame_leave(&frame);
         hr_lock(&lane->home.lock);
     }
-    leave(group);
+    hr_group_leave(group);
     return count;
 }
 
@@ -178,10 +187,7 @@ static bool is_inside(const hr_frame *frame, const void *group)
 {
     const hr_task *const task = hr_frame_task(frame);
     const hr_member *const member = task ? hr_member_of(task) : NULL;
-    const horae_group *own = member ? member->group : NULL;
-    while (own && own != group)
-        own = own->parent;
-    return own != NULL;
+    return member && hr_group_contains(group, member->group);
 }
 
 static bool has_turn(const hr_frame *frame, const void *group)
@@ -227,7 +233,7 @@ static void drop_doomed(horae_group *top)
         for (const hr_link *link = group->members.next; link != &group->members;
              link = link->next) {
             hr_task *const task = task_at(link);
-            if (hr_task_phase(task) == HR_DOOMED && hr_task_withdraw(&lane->home, task))
+            if (hr_is_ready_to_drop(task) && hr_task_withdraw(&lane->home, task))
                 hr_lane_doom(lane, task, &dropped);
         }
     }
@@ -255,7 +261,7 @@ static void catch_up(horae_group *group)
         for (horae_group *each = group; each; each = hr_group_after(each, group))
             each->last_stopped = &each->members; /* a shutdown does not keep that mark */
         deliver_stops(group);
-        drop_doomed(group);
+        drop_doomed(group->outermost_ordered ? group->outermost_ordered : group);
     }
     if (hr_listeners_pending())
         settle_deferred(group);
@@ -268,13 +274,13 @@ horae_status horae_group_wait(horae_group *group, horae_duration timeout)
     const int64_t until = hr_deadline(timeout);
     const bool inside = hr_holds_up(is_inside, group);
     const bool own = inside || (until == HR_NEVER && hr_holds_up(has_turn, group));
-    if (!enter(group))
+    if (!hr_group_enter(group))
         return HORAE_SHUT_DOWN;
     if (until != HR_AT_ONCE && !inside)
         catch_up(group);
     horae_status status = HORAE_OK;
     if (group->tasks > 0)
         status = own ? HORAE_DEADLOCK : await_empty(group, until);
-    leave(group);
+    hr_group_leave(group);
     return status;
 }

@@ -1,6 +1,7 @@
 #include "executor/lane.h"
 
 #include "executor/deadlock.h"
+#include "executor/drop.h"
 #include "executor/runner.h"
 #include "executor/shutdown.h"
 #include "executor/worker.h"
@@ -43,15 +44,17 @@ static bool ended(hr_home *home, hr_task *task, horae_run *run, bool continuing)
     if (full && hr_linked(&full->age))
         hr_unlink(&full->age);
     bool opened = false;
+    bool drops = false;
     if (full && full->member) {
         const uint64_t parked = lane->parked;
-        hr_gate_quit(full->member);
+        hr_lane_leave_group(lane, full->member);
         opened = lane->parked < parked;
+        drops = !hr_list_empty(&lane->to_drop);
         hr_wake_all(&lane->blocked, &home->lock); /* their groups may be open now */
     }
     const bool destroys = task->references == 0 && task->outcome.destroy;
     const bool looks_next = run && run->frame.serves && !continuing && !destroys;
-    if (!(opened && !looks_next) && (run || !needs_check(lane)))
+    if (!drops && !(opened && !looks_next) && (run || !needs_check(lane)))
         return false;
     hr_pool_retain(lane->pool);
     return true;
@@ -59,10 +62,21 @@ static bool ended(hr_home *home, hr_task *task, horae_run *run, bool continuing)
 
 static void follow_up(hr_home *home)
 {
-    hr_pool *const pool = hr_lane_of(home)->pool;
-    hr_lock(&pool->lock);
+    hr_lane *const lane = hr_lane_of(home);
+    hr_pool *const pool = lane->pool;
+    hr_link dropped;
+    hr_list_init(&dropped);
+    hr_lock(&home->lock);
+    hr_list_splice(&dropped, &lane->to_drop);
+    const bool drops = !hr_list_empty(&dropped);
+    hr_unlock(&home->lock);
+
+    hr_lock(&hr_pool_retain(pool)->lock);
     hr_pool_staff_backlog(pool);
     hr_pool_check_and_leave(pool);
+    if (drops)
+        hr_lane_drop_all(lane, &dropped, NULL);
+    hr_pool_release(pool);
 }
 
 void hr_lane_unlock_and_check(hr_lane *lane)
@@ -81,8 +95,8 @@ static bool is_behind(hr_home *home, const hr_task *task, const hr_task *other)
         return false;
     hr_lock(&home->lock);
     const hr_member *const member = hr_member_of(task);
-    const bool behind =
-        member && hr_task_phase(task) == HR_QUEUED && hr_gate_has_turn(other, member->group);
+    const bool behind = member && (hr_task_phase(task) == HR_QUEUED || hr_is_lined_up(task)) &&
+                        hr_gate_has_turn(other, member->group);
     hr_unlock(&home->lock);
     return behind;
 }
@@ -120,6 +134,7 @@ const hr_home_ops hr_lane_ops = {
     .ended = ended,
     .follow_up = follow_up,
     .is_behind = is_behind,
+    .catch_up = hr_lane_catch_up,
     .begin_wait = begin_wait,
     .end_wait = end_wait,
     .can_defer = hr_runner_can_defer,
@@ -133,6 +148,7 @@ void hr_pool_add_lane(hr_pool *pool, hr_lane *lane, hr_heap *heap)
     hr_list_init(&lane->held);
     hr_list_init(&lane->by_age);
     hr_list_init(&lane->blocked);
+    hr_list_init(&lane->to_drop);
     pool->lanes[pool->lane_count++] = lane;
     hr_pool_retain(pool); /* until it is closed and its last task is freed */
     hr_home_init(&lane->home, &hr_lane_ops, pool, pool->clock);
@@ -151,78 +167,4 @@ void hr_lane_start(hr_lane *lane, hr_task *task, hr_runner *runner)
     hr_run_claim(&runner->run, task);
     if (lane->pool->source->begin)
         lane->pool->source->begin(lane, &runner->run);
-}
-
-void hr_lane_doom(hr_lane *lane, hr_task *task, hr_link *dropped)
-{
-    hr_lane_unseat(lane, task);
-    hr_task_set_phase(task, HR_DOOMED);
-    hr_list_append(dropped, &task->entry.link);
-}
-
-int64_t hr_lane_make_way(const hr_link *dropped)
-{
-    int64_t notice = HR_NEVER;
-    for (hr_link *link = dropped->next; link != dropped; link = link->next) {
-        hr_member *const member = hr_member_of(hr_task_of(hr_entry_of(link)));
-        if (member)
-            notice = hr_min(notice, hr_gate_leave(member));
-    }
-    return notice;
-}
-
-void hr_lane_doom_all(hr_lane *lane, hr_link *tasks, hr_link *dropped)
-{
-    while (!hr_list_empty(tasks)) {
-        hr_task *const task = hr_task_of(hr_entry_of(tasks->next));
-        hr_unlink(tasks->next);
-        hr_lane_doom(lane, task, dropped);
-    }
-}
-
-void hr_lane_doom_held(hr_lane *lane, hr_link *dropped)
-{
-    while (!hr_list_empty(&lane->held)) {
-        hr_task *const task = hr_task_of(hr_entry_of(lane->held.next));
-        withdraw(&lane->home, task);
-        hr_lane_doom(lane, task, dropped);
-    }
-}
-
-static void offer(hr_lane *lane, hr_task *task, const hr_taker *taker)
-{
-    hr_work *const work = &task->work;
-    const horae_task offered = {
-        .fn = work->fn,
-        .arg = work->arg,
-        .finished = work->finished,
-        .cleanup = work->cleanup,
-        .name = hr_task_name(task),
-        .priority = (int)-task->entry.key,
-    };
-    hr_frame frame = {.task = task, .owner = lane->pool};
-    hr_task_set_phase(task, HR_DROPPING);
-    hr_unlock(&lane->home.lock);
-    hr_frame_enter(&frame);
-    const bool taken = taker->take(taker->context, &offered);
-    hr_frame_leave(&frame);
-    hr_lock(&lane->home.lock);
-    if (taken)
-        *work = (hr_work){0};
-}
-
-void hr_lane_drop_all(hr_lane *lane, hr_link *dropped, const hr_taker *taker)
-{
-    for (;;) {
-        hr_lock(&lane->home.lock);
-        if (hr_list_empty(dropped)) {
-            hr_unlock(&lane->home.lock);
-            return;
-        }
-        hr_task *const task = hr_task_of(hr_entry_of(dropped->next));
-        hr_unlink(&task->entry.link);
-        if (taker)
-            offer(lane, task, taker);
-        hr_task_drop(&lane->home, task, HORAE_CANCELLED);
-    }
 }

@@ -179,29 +179,4 @@ static inline void hr_lane_count_end(hr_lane *lane, hr_task *task, horae_status 
  * live. The pool may then terminate, or let its last worker go. */
 void hr_lane_unlock_and_check(hr_lane *lane);
 
-/* Adds a task that is in no queue to `dropped`, a list that the lane's lock guards. */
-void hr_lane_doom(hr_lane *lane, hr_task *task, hr_link *dropped);
-
-/* After dooming several, whose cleanups may take long or wait for other tasks: lets those go ahead
- * at the gate. Returns as the source's `put` does. */
-int64_t hr_lane_make_way(const hr_link *dropped);
-
-/* Dooms all of a list of tasks that are in no queue. */
-void hr_lane_doom_all(hr_lane *lane, hr_link *tasks, hr_link *dropped);
-
-/* The same for every continuation that is held. */
-void hr_lane_doom_held(hr_lane *lane, hr_link *dropped);
-
-/* Someone who wants dropped tasks back. */
-typedef struct {
-    bool (*take)(void *context, const horae_task *task);
-    void *context;
-} hr_taker;
-
-/* No lock held. Ends each task in `dropped` as cancelled. `taker` may be NULL. The caller keeps the
- * pool alive; and if more tasks than one are doomed, it is in a frame of the pool, since a
- * continuation of the first must not wait for termination while this thread still has the others
- * to end. */
-void hr_lane_drop_all(hr_lane *lane, hr_link *dropped, const hr_taker *taker);
-
 #endif

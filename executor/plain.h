@@ -4,7 +4,7 @@
 #ifndef HORAE_EXECUTOR_PLAIN_H
 #define HORAE_EXECUTOR_PLAIN_H
 
-#include "executor/lane.h"
+#include "executor/drop.h"
 
 /* As hr_pool_new, but these fill in the plan's size and source, and add the lane. */
 hr_pool *hr_fifo_pool_new(hr_pool_plan plan, const horae_executor_options *options);

@@ -46,6 +46,7 @@ typedef struct {
     hr_link held;    /* continuations that still follow another future */
     hr_link by_age;  /* tasks that discard-oldest may evict; some may have started since */
     hr_link blocked; /* submitters waiting for a seat */
+    hr_link to_drop; /* doomed tasks that a task has just handed its turn to: see drop.h */
 } hr_lane;
 
 /* In place of the time: the task is to run as soon as it can, and its key is minus its priority. */
@@ -67,8 +68,7 @@ typedef struct {
     /* False if a runner has claimed it. */
     bool (*remove)(hr_lane *lane, hr_task *task);
     /* Moves the tasks that must not run, now that the pool is closing, to `dropped` as DOOMED.
-     * That includes those that are parked at the gate. Their keys are then read as minus their
-     * priority. */
+     * That includes those that are parked at the gate. */
     void (*doom)(hr_lane *lane, hr_link *dropped);
     /* Adds how many tasks it holds, and whatever else only it counts. */
     void (*add_stats)(hr_lane *lane, horae_stats *stats);

@@ -2,7 +2,7 @@
 #ifndef HORAE_EXECUTOR_REJECTION_H
 #define HORAE_EXECUTOR_REJECTION_H
 
-#include "executor/lane.h"
+#include "executor/drop.h"
 
 /* A submit on the general path. Each of its steps is entered with the pool's lock and the lane's
  * held, and returns with only the pool's. */

@@ -1,7 +1,7 @@
 /* Shutdown, termination and destruction. */
 #include "executor/shutdown.h"
 
-#include "executor/lane.h"
+#include "executor/drop.h"
 #include "executor/sleep.h"
 #include "futures/future.h"
 
@@ -10,24 +10,36 @@ typedef struct {
     hr_link of_lane[HR_MOST_LANES];
 } dropped_tasks;
 
+static void doom_paused(const hr_lane *lane, hr_link *dropped)
+{
+    const hr_link *const tasks = &lane->home.arena.full_tasks;
+    for (const hr_link *link = tasks->prev; link != tasks; link = link->prev) {
+        hr_member *const member = HR_CONTAINER(link, hr_full_task, link)->member;
+        if (member)
+            hr_doom_if_paused(member, dropped);
+    }
+}
+
 /* Pool's lock held. Returns how many tasks it picked. */
-static size_t doom(hr_pool *pool, bool held_too, dropped_tasks *dropped)
+static size_t doom(hr_pool *pool, bool held_too, bool to_be_offered, dropped_tasks *dropped)
 {
     size_t count = 0;
     for (unsigned i = 0; i < pool->lane_count; i++) {
         hr_lane *const lane = pool->lanes[i];
-        hr_list_init(&dropped->of_lane[i]);
+        hr_link *const list = &dropped->of_lane[i];
+        hr_list_init(list);
         hr_lock(&lane->home.lock);
-        pool->source->doom(lane, &dropped->of_lane[i]);
+        pool->source->doom(lane, list);
+        if (hr_pool_closing(pool) == HR_CLOSE_DESTROY)
+            doom_paused(lane, list);
         if (held_too)
-            hr_lane_doom_held(lane, &dropped->of_lane[i]);
-        const hr_link *const list = &dropped->of_lane[i];
+            hr_lane_doom_held(lane, list);
         for (const hr_link *link = list->next; link != list; link = link->next)
             count++;
-        const int64_t notice = hr_lane_make_way(list);
+        hr_line_up_at_close(lane, list, to_be_offered);
         hr_unlock(&lane->home.lock);
-        hr_pool_wake(pool, notice, false);
     }
+    hr_pool_wake(pool, pool->source->next(pool), false); /* for those that passed a gate */
     return count;
 }
 
@@ -77,7 +89,7 @@ static size_t close_pool(hr_pool *pool, hr_closing closing, const hr_taker *take
     hr_pool_publish(pool);
     hr_pool_wake_blocked(pool);
     dropped_tasks dropped;
-    const size_t count = doom(pool, closing == HR_CLOSE_NOW, &dropped);
+    const size_t count = doom(pool, closing == HR_CLOSE_NOW, taker != NULL, &dropped);
     if (closing == HR_CLOSE_NOW)
         hr_pool_halt_runs(pool);
     drop(pool, &dropped, taker);
@@ -94,7 +106,7 @@ bool hr_pool_check(hr_pool *pool)
     if (pool->destroyed && tally.held > 0 && tally.held == tally.live &&
         pool->resting + (pool->reserve != NULL) == pool->present) {
         dropped_tasks dropped;
-        doom(pool, true, &dropped);
+        doom(pool, true, false, &dropped);
         drop(pool, &dropped, NULL);
         tally = hr_pool_tally(pool);
     }

@@ -44,7 +44,7 @@ hr_pool_offer(hr_pool *pool, const hr_request *request, bool *accepted)
     const horae_group *const group = hr_request_group(request);
     hr_lane *const lane = group ? group->lane : hr_pool_own_lane(pool);
     hr_lock(&lane->home.lock);
-    if (!atomic_load_explicit(&pool->open, memory_order_relaxed)) {
+    if (!atomic_load_explicit(&pool->open, memory_order_relaxed) || hr_group_is_full(group)) {
         hr_unlock(&lane->home.lock);
         return hr_pool_admit_by(lane, request, hr_admission_enqueue, accepted);
     }

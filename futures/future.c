@@ -72,7 +72,10 @@ static void catch_up(hr_home *home, hr_task *task)
         hr_unlock(&home->lock);
     }
     hr_listeners_catch_up(task);
-    if (dropping && hr_task_phase(task) == HR_DOOMED)
+    if (!dropping)
+        return;
+    home->ops->catch_up(home, task);
+    if (hr_task_phase(task) == HR_DOOMED && hr_holds_up(is_ahead_of, task))
         horae_future_cancel(task);
 }
 

@@ -118,9 +118,12 @@ typedef struct {
      * owner keeps the home alive. */
     bool (*ended)(hr_home *home, hr_task *task, horae_run *run, bool continuing);
     void (*follow_up)(hr_home *home);
-    /* These three are needed if it has an `owner`, and have no lock held. Whether the task cannot
+    /* These four are needed if it has an `owner`, and have no lock held. Whether the task cannot
      * start until `other` has ended, which is of any home, and cannot end meanwhile. */
     bool (*is_behind)(hr_home *home, const hr_task *task, const hr_task *other);
+    /* For a thread that has DOOMED tasks to end, and is about to wait for `task`: ends those that
+     * stand in its way now. */
+    void (*catch_up)(hr_home *home, hr_task *task);
     /* Around a wait with no timeout for `future`, which is or depends on the task. If the first
      * returns false the wait could never end, and the second is not called. */
     bool (*begin_wait)(hr_home *home, const hr_task *task, const hr_task *future);
@@ -175,6 +178,12 @@ static inline bool hr_home_inherited(const hr_home *home)
 static inline hr_task *hr_task_of(hr_entry *entry)
 {
     return HR_CONTAINER(entry, hr_task, entry);
+}
+
+/* The task whose entry has this link. */
+static inline hr_task *hr_task_at(const hr_link *link)
+{
+    return HR_CONTAINER(link, hr_task, entry.link);
 }
 
 enum { HR_PREFETCH_AHEAD = 6 };

@@ -1,5 +1,6 @@
 #include "scheduled/job.h"
 
+#include "executor/drop.h"
 #include "scheduled/deadlines.h"
 #include "scheduled/snooze.h"
 #include "scheduled/timeouts.h"
@@ -132,7 +133,8 @@ static void count_missed(hr_job *job)
 static int64_t come_due(hr_job *job, horae_run *run, hr_event_kind kind)
 {
     hr_member *const member = job->full.member;
-    const bool may_run = !member || (hr_is_at_gate(member) && member->start_at <= run->started);
+    const bool may_run = !member || (hr_is_at_gate(member) && member->start_at <= run->started &&
+                                     !hr_gate_is_paused(member->group, run->started));
     hr_event event = {.kind = may_run ? kind : HR_LOOK};
     job->plan = hr_job_step(job, &event);
     if (job->plan.action != HR_RUN)
@@ -249,7 +251,7 @@ static int64_t next_key(hr_job *job, int64_t deadline, int64_t now)
     return hr_max(deadline, job->queued_at);
 }
 
-/* Both release the lock. */
+/* These three release the lock. */
 static void rearm(hr_job *job, horae_run *run, hr_plan plan, bool ran, int64_t now)
 {
     hr_lane *const lane = lane_of(job);
@@ -276,6 +278,13 @@ static void end(hr_job *job, horae_run *run, horae_status status)
     run->outcome.status = status;
     hr_lane_unseat(lane_of(job), &job->full.task);
     hr_task_end(job->full.home, &job->full.task, &run->outcome, run);
+}
+
+static void end_unfinished(hr_job *job, horae_run *run)
+{
+    job->series.state = HR_OVER;
+    hr_lane_unseat(lane_of(job), &job->full.task);
+    hr_lane_end_unfinished(run);
 }
 
 void hr_job_settle(hr_job *job, horae_run *run)
@@ -307,7 +316,7 @@ void hr_job_settle(hr_job *job, horae_run *run)
     if (plan.action == HR_FINISH)
         end(job, run, interrupted ? HORAE_CANCELLED : series->status);
     else if (is_stopped(job, run, false))
-        end(job, run, HORAE_CANCELLED);
+        end_unfinished(job, run);
     else
         rearm(job, run, plan, ran, event.at.now);
 }

@@ -82,7 +82,10 @@ static hr_job *new_job(const horae_scheduler *scheduler, const horae_task *task,
     job->on_retry = retry ? retry->on_retry : NULL;
     job->last_start = HR_NO_TICK;
     if (options->group)
-        *(full->member = job->member) = (hr_member){.group = options->group, .task = &full->task};
+        *(full->member = job->member) =
+            (hr_member){.group = options->group,
+                        .task = &full->task,
+                        .recurs = hr_trigger_is_series(&series->trigger)};
     return job;
 }
 

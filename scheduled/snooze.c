@@ -1,5 +1,6 @@
 #include "scheduled/snooze.h"
 
+#include "executor/drop.h"
 #include "scheduled/deadlines.h"
 
 /* Releases the lock. In an ordered group the task keeps its turn, as a retry does. */
@@ -29,6 +30,5 @@ void hr_settle_snooze(horae_run *run)
         file_again(lane, task, run);
         return;
     }
-    run->outcome.status = HORAE_CANCELLED;
-    hr_task_end(&lane->home, task, &run->outcome, run);
+    hr_lane_end_unfinished(run);
 }

@@ -1,4 +1,5 @@
 /* The timers as a pool's source of work. */
+#include "executor/drop.h"
 #include "executor/runner.h"
 #include "scheduled/deadlines.h"
 #include "scheduled/job.h"
@@ -34,6 +35,21 @@ static bool remove_task(hr_lane *lane, hr_task *task)
     return true;
 }
 
+/* False if the task has been parked, or filed again to wait for a rate. */
+static bool passes_gate(hr_lane *lane, hr_task *task, int64_t now)
+{
+    hr_member *const member = hr_member_of(task);
+    const hr_job *const job = hr_job_of(task);
+    if (!member || (job && !hr_is_at_gate(member) && hr_series_due(&job->series) > now))
+        return true; /* such a job is claimed for some other reason than a run */
+    if (hr_gate_enter(member, now) == HR_NEVER)
+        return false;
+    if (!waits_for_rate(lane, member, now))
+        return true;
+    readmit(lane, task, now);
+    return false;
+}
+
 typedef struct {
     const hr_pool *pool;
     int64_t now;
@@ -50,18 +66,53 @@ static bool is_doomed(hr_entry *entry, void *context)
     return !hr_scheduler_keeps(self->pool, task, entry->key <= self->now || at_gate);
 }
 
+/* Whether it is a task of an ordered group that is due, but that no runner has yet put in line. */
+static bool has_yet_to_line_up(hr_entry *entry, const sweep *self)
+{
+    const hr_member *const member = hr_member_of(hr_task_of(entry));
+    return member && member->group->outermost_ordered && member->state == HR_OUTSIDE &&
+           entry->key <= self->now;
+}
+
+static bool needs_sweeping(hr_entry *entry, void *context)
+{
+    return is_doomed(entry, context) || has_yet_to_line_up(entry, context);
+}
+
+/* Brings the tasks in `picked` that are not doomed to their gates. An ordered group's doomed tasks
+ * come after those in its line, so its line has to be complete. */
+static void complete_lines(hr_lane *lane, hr_link *picked, sweep *context)
+{
+    hr_link due;
+    hr_list_init(&due);
+    for (hr_link *link = picked->next, *next; link != picked; link = next) {
+        next = link->next;
+        if (is_doomed(hr_entry_of(link), context))
+            continue;
+        hr_member_of(hr_task_at(link))->key = hr_entry_of(link)->key;
+        hr_unlink(link);
+        hr_list_append(&due, link);
+    }
+    hr_gate_sort(&due);
+    while (!hr_list_empty(&due)) {
+        hr_task *const task = hr_task_at(due.next);
+        hr_unlink(due.next);
+        if (passes_gate(lane, task, context->now))
+            hr_deadline_renew(lane, &task->entry, context->now);
+    }
+}
+
 static void doom(hr_lane *lane, hr_link *dropped)
 {
     hr_link picked;
     hr_list_init(&picked);
     hr_deadlines_catch_up(lane);
     sweep context = {lane->pool, hr_clock_now(lane->home.clock)};
-    hr_timers_extract(&hr_timer_lane_of(lane)->timers, is_doomed, &context, &picked);
+    hr_timers_extract(&hr_timer_lane_of(lane)->timers, needs_sweeping, &context, &picked);
     hr_timer_disarm_all(hr_timer_lane_of(lane), &picked);
+    complete_lines(lane, &picked, &context);
     hr_gate_extract(lane, is_doomed, &context, &picked);
     hr_deadlines_publish(lane);
-    for (hr_link *link = picked.next; link != &picked; link = link->next)
-        hr_entry_of(link)->key = 0; /* a scheduled task has no priority */
     hr_lane_doom_all(lane, &picked, dropped);
 }
 
@@ -129,21 +180,6 @@ static hr_timer_lane *choose(horae_scheduler *scheduler, int64_t now, int64_t *l
         }
     }
     return earliest ? earliest : to_pour;
-}
-
-/* False if the task has been parked, or filed again to wait for a rate. */
-static bool passes_gate(hr_lane *lane, hr_task *task, int64_t now)
-{
-    hr_member *const member = hr_member_of(task);
-    const hr_job *const job = hr_job_of(task);
-    if (!member || (job && !hr_is_at_gate(member) && hr_series_due(&job->series) > now))
-        return true; /* such a job is claimed for some other reason than a run */
-    if (hr_gate_enter(member, now) == HR_NEVER)
-        return false;
-    if (!waits_for_rate(lane, member, now))
-        return true;
-    readmit(lane, task, now);
-    return false;
 }
 
 /* Lock held; releases it. The runner sees to it that what is left gets a look. */
@@ -238,8 +274,8 @@ static void settle(hr_runner *runner)
     } else if (!runner->run.skipped) {
         hr_runner_end_task(runner);
     } else {
-        runner->run.outcome.status = HORAE_CANCELLED;
-        hr_task_end(hr_task_lock(task), task, &runner->run.outcome, &runner->run);
+        hr_task_lock(task);
+        hr_lane_end_unfinished(&runner->run);
     }
 }
 

@@ -326,10 +326,11 @@ static void a_cancel_reaches_inner_groups_and_leaves_the_group_usable(void **sta
     add(root, letter('a'));
     add(GROUP(.parent = group), probe_task(&the.records[1]));
     assert_int_equal(horae_group_cancel(group), 3);
-    assert_ended(&the.records[0], 0, HORAE_CANCELLED);
-    assert_ended(&the.records[1], 0, HORAE_CANCELLED);
+    assert_untouched(&the.records[0]); /* they end after the one that is running */
     add(group, letter('b'));
     drain(root);
+    assert_ended(&the.records[0], 0, HORAE_CANCELLED);
+    assert_ended(&the.records[1], 0, HORAE_CANCELLED);
     assert_ended(&the.busy.record, 1, HORAE_CANCELLED);
     assert_string_equal(the.book.text, "ab");
     assert_int_equal(horae_group_cancel(root), 0);
@@ -343,6 +344,91 @@ static horae_group *backlog(void)
     for (const char *next = "abc"; *next; next++)
         add(group, letter(*next));
     return group;
+}
+
+static void a_pause_holds_a_backlog_until_it_is_resumed(void **state)
+{
+    (void)state;
+    horae_group *const group = backlog();
+    assert_ok(horae_group_pause(group, HORAE_FOREVER));
+    gate_open(&the.busy.gate);
+    assert_eventually(horae_group_pending(group) == 3);
+    assert_ok(run_on(the.pool, letter('x')));
+    assert_status(horae_group_wait(group, A_MOMENT), HORAE_TIMED_OUT);
+    assert_ok(horae_group_resume(group));
+    drain(group);
+    assert_string_equal(the.book.text, "xabc");
+}
+
+static void destroy_cancels_what_a_pause_holds_back(void **state)
+{
+    (void)state;
+    horae_group *const paused = GROUP(.limit = 0);
+    horae_group *const line = GROUP(.ordered = true, .parent = paused);
+    assert_ok(horae_group_pause(paused, HORAE_FOREVER));
+    for (size_t i = 0; i < COUNT_OF(the.records); i++)
+        add(i % 2 ? line : paused, probe_task(&the.records[i]));
+    horae_executor_destroy(the.pool);
+    the.pool = NULL;
+    for (size_t i = 0; i < COUNT_OF(the.records); i++)
+        assert_ended(&the.records[i], 0, HORAE_CANCELLED);
+}
+
+static void a_higher_limit_or_a_resume_gets_its_threads(void **state)
+{
+    (void)state;
+    horae_group *const group = GROUP(.limit = 1);
+    assert_ok(horae_group_pause(group, HORAE_FOREVER));
+    the.busy.record.gate = &the.busy.gate;
+    for (int i = 0; i < THREADS; i++)
+        add(group, probe_task(&the.busy.record));
+    assert_ok(horae_group_resume(group));
+    gate_await(&the.busy.gate, 1);
+    assert_ok(horae_group_set_limits(group, &(horae_limits){.limit = THREADS}));
+    gate_await(&the.busy.gate, THREADS);
+}
+
+static void a_full_group_refuses_submits_to_it_and_inside_it(void **state)
+{
+    (void)state;
+    horae_group *const host = GROUP(.limit = 1, .max_pending = 2);
+    horae_group *const customer = GROUP(.parent = host);
+    hold(host);
+    add(customer, letter('a'));
+    const horae_task refused = probe_task(&the.records[0]);
+    assert_status(horae_group_submit(host, refused, &the.later), HORAE_REJECTED);
+    assert_status(horae_group_submit(customer, refused, NULL), HORAE_REJECTED);
+    assert_null(the.later);
+    assert_untouched(&the.records[0]);
+    assert_int_equal(horae_group_pending(host), 2);
+    assert_int_equal(horae_group_pending(customer), 1);
+    assert_int_equal(STATS(the.pool).rejected, 2);
+    drain(host);
+    add(customer, letter('b'));
+    drain(host);
+    assert_string_equal(the.book.text, "ab");
+}
+
+static void a_pause_takes_tasks_back_from_a_plain_pools_queue(void **state)
+{
+    (void)state;
+    the.pool = new_executor(horae_single_thread());
+    horae_group *const group = GROUP(.limit = 0);
+    occupy(the.pool, &the.busy, 1);
+    add(group, letter('a'));
+    add(GROUP(.parent = group), letter('b'));
+    add(group, letter('c'));
+    assert_status(horae_group_pause(group, horae_seconds(1)), HORAE_INVALID);
+    assert_status(horae_group_set_limits(group, &(horae_limits){.interval = horae_seconds(1)}),
+                  HORAE_INVALID);
+    assert_ok(horae_group_pause(group, HORAE_FOREVER));
+    add(group, letter('d'));
+    assert_int_equal(STATS(the.pool).queued, 4);
+    gate_open(&the.busy.gate);
+    assert_ok(run_on(the.pool, letter('x')));
+    assert_ok(horae_group_resume(group));
+    drain(group);
+    assert_string_equal(the.book.text, "xabcd");
 }
 
 static void a_destroyed_groups_tasks_and_inner_groups_keep_its_rules(void **state)
@@ -516,7 +602,7 @@ static void bad_options_and_arguments_are_refused(void **state)
                                        {.interval = horae_seconds(1)},
                                        {.interval = horae_ns(-1)},
                                        {.burst = 2},
-                                       {.reserved[3] = 1}};
+                                       {.reserved[2] = 1}};
     horae_group *group;
     for (size_t i = 0; i < COUNT_OF(bad); i++) {
         group = foreign;
@@ -553,6 +639,10 @@ static int test_kind(const char *name, horae_executor_options options)
         pool_test(a_stop_interrupts_a_wait),
         pool_test(a_cancel_reaches_inner_groups_and_leaves_the_group_usable),
         pool_test(a_destroyed_groups_tasks_and_inner_groups_keep_its_rules),
+        pool_test(a_pause_holds_a_backlog_until_it_is_resumed),
+        pool_test(destroy_cancels_what_a_pause_holds_back),
+        pool_test(a_higher_limit_or_a_resume_gets_its_threads),
+        pool_test(a_full_group_refuses_submits_to_it_and_inside_it),
         pool_test(shutdown_lets_a_backlog_run),
         pool_test(destroy_runs_a_backlog_and_the_group_outlives_it),
         pool_test(a_backlog_is_taken_back_or_dropped),
@@ -575,6 +665,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         own_pool_test(with_no_queue_a_backlog_is_unbounded),
         own_pool_test(the_only_worker_cannot_wait_for_a_group_that_needs_it),
+        own_pool_test(a_pause_takes_tasks_back_from_a_plain_pools_queue),
         own_pool_test(bad_options_and_arguments_are_refused),
     };
     int failures = cmocka_run_group_tests(tests, NULL, NULL);

@@ -112,6 +112,44 @@ static void jobs_run_or_are_refused(void **state)
     fail_each_on_schedulers(schedule_in_a_group);
 }
 
+/* An offer's task that explains itself, pauses its group and snoozes, once. */
+static horae_group *snoozers_group;
+
+static int snooze_once(void *record, horae_run *run)
+{
+    const int error = probe_task(record).fn(record, run);
+    horae_run_explain(run, "a text that needs memory");
+    if (((const probe *)record)->runs > 1)
+        return error;
+    horae_group_pause(snoozers_group, horae_us(100));
+    horae_run_snooze(run, NOW);
+    return 1;
+}
+
+static void snooze_in_a_paused_group(void)
+{
+    if (!try_group((horae_group_options){.ordered = true, .max_pending = TASKS}, &snoozers_group))
+        return;
+    offer offers[TASKS] = {0};
+    for (size_t i = 0; i < TASKS; i++) {
+        const horae_retry_policy once = {.max_attempts = 1};
+        const horae_job_options options = {.group = snoozers_group, .retry = i % 2 ? &once : NULL};
+        offers[i].record.error = i < TASKS / 2 ? 0 : 5;
+        horae_task task = offer_task(&offers[i], false);
+        task.fn = snooze_once;
+        accepted(&offers[i], horae_schedule_job(rig.scheduler, task, &options, &offers[i].future));
+    }
+    for (size_t i = 0; i < TASKS; i++)
+        settle(&offers[i], 2, i < TASKS / 2 ? HORAE_OK : HORAE_FAILED);
+    horae_group_destroy(snoozers_group);
+}
+
+static void a_snooze_a_pause_and_an_explanation_lose_nothing(void **state)
+{
+    (void)state;
+    fail_each_on_schedulers(snooze_in_a_paused_group);
+}
+
 /* ---- after acceptance ---- */
 
 static offer parked[PARKED];
@@ -189,6 +227,27 @@ static void a_rate_is_kept(void **state)
         assert_settled(&parked[i], i < PARKED / 2, i < PARKED / 2 ? HORAE_OK : HORAE_CANCELLED);
 }
 
+static void a_group_is_paused_changed_and_cancelled_with_nothing_left(void **state)
+{
+    (void)state;
+    horae_scheduler *const scheduler = new_scheduler((horae_scheduler_options){0});
+    horae_group *const group =
+        new_group(horae_scheduler_executor(scheduler), (horae_group_options){.ordered = true});
+    assert_ok(horae_group_pause(group, horae_hours(1)));
+    park_all(group);
+    exhaust();
+    assert_ok(
+        horae_group_set_limits(group, &(horae_limits){.interval = horae_hours(1), .burst = 2}));
+    assert_ok(horae_group_resume(group));
+    assert_eventually(horae_group_pending(group) == PARKED - 2);
+    assert_ok(horae_group_pause(group, HORAE_FOREVER));
+    assert_int_equal(horae_group_cancel(group), PARKED - 2);
+    for (size_t i = 0; i < PARKED; i++)
+        assert_settled(&parked[i], i < 2, i < 2 ? HORAE_OK : HORAE_CANCELLED);
+    horae_group_destroy(group);
+    horae_scheduler_destroy(scheduler);
+}
+
 static void reschedule_does_not_try_to_allocate(void **state)
 {
     (void)state;
@@ -235,6 +294,8 @@ int main(void)
         cmocka_unit_test(tasks_run_or_are_refused),
         cmocka_unit_test(a_refused_task_is_not_in_its_group),
         cmocka_unit_test(jobs_run_or_are_refused),
+        cmocka_unit_test(a_snooze_a_pause_and_an_explanation_lose_nothing),
+        accounted_test(a_group_is_paused_changed_and_cancelled_with_nothing_left),
         accounted_test(parked_tasks_are_released),
         accounted_test(a_rate_is_kept),
         accounted_test(reschedule_does_not_try_to_allocate),

@@ -143,15 +143,105 @@ static void a_timer_that_falls_due_during_a_stall_runs(void **state)
     await_done(log);
 }
 
-static void no_thread_is_added_before_the_stall_has_lasted(void **state)
+static int compute_until_the_gate_opens(void *arg, horae_run *run)
+{
+    (void)arg, (void)run;
+    rig.gate.arrived++;
+    while (!atomic_load_explicit(&rig.gate.is_open, memory_order_relaxed)) {
+    }
+    return 0;
+}
+
+static void add_computing(int count)
+{
+    for (int i = 0; i < count; i++)
+        assert_ok(horae_execute(rig.executor, (horae_task){.fn = compute_until_the_gate_opens}));
+    gate_await(&rig.gate, count);
+}
+
+/* The portable back end cannot tell a thread that other programs keep from a CPU from one that is
+ * blocked. Under an emulator or a sanitizer, threads also block in the runtime's own locks. */
+static bool tells_computing_for_sure(void)
+{
+    return !PORTABLE && !UNDER_TSAN && !UNDER_ASAN && !is_emulated();
+}
+
+static void computing_workers_get_help_only_once_they_are_stuck(void **state)
 {
     (void)state;
     const int64_t began = horae_clock_now(NULL).ns;
     START_REAL(COUNTED);
+    add_computing(core_threads() + 1);
+    if (tells_computing_for_sure())
+        assert_true(horae_clock_now(NULL).ns - began >= STALL);
+}
+
+/* Requests that block briefly and come again, so that runs keep ending and no worker is stuck. */
+static atomic_int in_flight;
+static atomic_int most_in_flight;
+
+static int block_briefly(void *length, horae_run *run)
+{
+    const int count = ++in_flight;
+    for (int most = most_in_flight;
+         count > most && !atomic_compare_exchange_weak(&most_in_flight, &most, count);) {
+    }
+    (void)horae_run_sleep(run, *(const horae_duration *)length);
+    in_flight--;
+    return 0;
+}
+
+static void start_requests(int count, const horae_duration *length, horae_group *group)
+{
+    most_in_flight = 0;
+    const horae_job_options options = {
+        .trigger = HORAE_TRIGGER_FIXED_DELAY, .period = horae_ns(1), .group = group};
+    for (int i = 0; i < count; i++)
+        assert_ok(horae_schedule_job(rig.scheduler,
+                                     (horae_task){.fn = block_briefly, .arg = (void *)length},
+                                     &options, NULL));
+}
+
+/* On a loaded machine the rule for stuck workers may add a few threads, but not this many. */
+enum { REQUESTS = 40 };
+
+static void it_grows_for_workers_that_block_though_runs_keep_ending(void **state)
+{
+    static const horae_duration lengths[] = {HORAE_MS_INIT(1), HORAE_MS_INIT(30)};
+    for (size_t i = 0; i < COUNT_OF(lengths); i++) {
+        START_REAL(COUNTED);
+        const int wanted = core_threads() + (i == 0 ? EXTRA : REQUESTS);
+        start_requests(8 * wanted, &lengths[i], NULL);
+        assert_eventually(most_in_flight >= wanted || most_in_flight == MOST_THREADS);
+        assert_int_equal(close_rig(state), 0);
+    }
+}
+
+static void long_computations_do_not_keep_requests_on_one_thread(void **state)
+{
+    (void)state;
+    static const horae_duration length = HORAE_MS_INIT(30);
+    START_REAL(COUNTED);
+    add_computing(core_threads());
+    start_requests(REQUESTS, &length, NULL);
+    assert_eventually(most_in_flight > EXTRA);
+}
+
+static void it_shrinks_again_under_a_light_steady_load(void **state)
+{
+    (void)state;
+    static const horae_duration length = HORAE_MS_INIT(30);
+    START_REAL(COUNTED);
     const int core = core_threads();
-    add_slow(core + 1);
-    gate_await(&rig.gate, core + 1);
-    assert_true(horae_clock_now(NULL).ns - began >= STALL);
+    horae_group *group;
+    assert_ok(horae_group_create(rig.executor, NULL, &group));
+    start_requests(MOST_THREADS, &length, group);
+    JOB(PLAIN, .trigger = HORAE_TRIGGER_FIXED_RATE, .period = horae_ms(1));
+    assert_eventually(most_in_flight >= core + EXTRA);
+    horae_group_cancel(group);
+    horae_group_destroy(group);
+    assert_ok(horae_executor_set_keep_alive(rig.executor, horae_ms(50), false));
+    assert_eventually(census.alive == core);
 }
 
 static void on_a_manual_clock_every_job_starts_on_time(void **state)
@@ -229,8 +319,9 @@ static void a_backlog_of_short_tasks_does_not_grow_it(void **state)
     for (int i = 0; i < 20 * core; i++)
         assert_ok(horae_execute(rig.executor, (horae_task){.fn = work_briefly}));
     assert_eventually(backlog.chains == 0);
-    if (backlog.longest_span < STALL)
-        assert_int_equal(STATS.largest_threads, core);
+    /* They block now and then on their own lock, but a few more workers make up for that. */
+    if (backlog.longest_span < STALL && tells_computing_for_sure())
+        assert_between(STATS.largest_threads, core, 4 * core);
 }
 
 static void added_threads_leave_after_keep_alive(void **state)
@@ -442,7 +533,10 @@ int main(void)
     const struct CMUnitTest tests[] = {
         growth_test(slow_jobs_do_not_stop_a_default_scheduler),
         growth_test(a_timer_that_falls_due_during_a_stall_runs),
-        growth_test(no_thread_is_added_before_the_stall_has_lasted),
+        growth_test(computing_workers_get_help_only_once_they_are_stuck),
+        growth_test(it_grows_for_workers_that_block_though_runs_keep_ending),
+        growth_test(long_computations_do_not_keep_requests_on_one_thread),
+        growth_test(it_shrinks_again_under_a_light_steady_load),
         growth_test(on_a_manual_clock_every_job_starts_on_time),
         growth_test(jobs_that_block_elsewhere_are_a_stall_on_a_manual_clock_too),
         growth_test(it_grows_to_256_threads_and_no_further),

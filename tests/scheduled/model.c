@@ -328,17 +328,18 @@ static void draw_tickets(model *self)
     }
 }
 
-/* Whether only the rate can still hold it back. A rate serves one at a time. */
+/* Whether only the rate can still hold it back. A rate serves one at a time, and so does a
+ * pause with an end. */
 static bool is_let_in(const model *self, const model_job *job)
 {
     unsigned ahead = 0;
     for (const model_job *other = self->jobs; other < self->jobs + self->job_count; other++)
         if (other->host_ticket > 0 && other->host_ticket < job->host_ticket) {
-            if (other->at_gate && self->host.interval > 0)
+            if (other->at_gate && (self->host.interval > 0 || self->paused_until > 0))
                 return false;
             ahead++;
         }
-    return job->host_ticket > 0 &&
+    return job->host_ticket > 0 && self->paused_until != MODEL_NEVER &&
            !note(WAITED_FOR_A_PLACE, self->host.limit > 0 && ahead >= self->host.limit);
 }
 
@@ -353,8 +354,66 @@ static void work_the_gate(model *self)
     draw_tickets(self);
     for (model_job *job = self->jobs; job < self->jobs + self->job_count; job++)
         if (job->at_gate && is_let_in(self, job) &&
-            note(WAITED_FOR_THE_RATE, wait_for_rate(self) > 0))
-            job->place = self->now + wait_for_rate(self);
+            (note(WAITED_FOR_THE_RATE, wait_for_rate(self) > 0) ||
+             note(WAITED_FOR_A_PAUSE, self->paused_until > self->now)))
+            job->place = max(self->now + wait_for_rate(self), self->paused_until);
+}
+
+/* Where a job with a ticket for the host stands when the host's rules change: first those that have
+ * started, then those that were let in, as they fell due, and then the rest as they were. */
+static bool stands_before(const model_job *a, const model_job *b, const bool let_in[2])
+{
+    if (a->at_gate != b->at_gate)
+        return !a->at_gate;
+    if (a->at_gate && let_in[0] && let_in[1])
+        return a->gate_place != b->gate_place ? a->gate_place < b->gate_place : a < b;
+    return a->host_ticket < b->host_ticket;
+}
+
+static void recall(model *self)
+{
+    int64_t tickets[MODEL_JOBS] = {0};
+    for (int i = 0; i < self->job_count; i++) {
+        const model_job *const job = &self->jobs[i];
+        tickets[i] = job->host_ticket > 0 ? self->tickets + 1 : 0;
+        note(RECALLED_AT_THE_GATE, job->at_gate && is_let_in(self, job));
+        for (const model_job *other = self->jobs; other < self->jobs + self->job_count; other++)
+            if (job->host_ticket > 0 && other->host_ticket > 0)
+                tickets[i] += stands_before(
+                    other, job, (const bool[]){is_let_in(self, other), is_let_in(self, job)});
+    }
+    for (int i = 0; i < self->job_count; i++) {
+        self->jobs[i].host_ticket = tickets[i];
+        if (self->jobs[i].at_gate)
+            self->jobs[i].place = self->jobs[i].gate_place;
+    }
+    self->tickets += MODEL_JOBS;
+}
+
+static void pause_host(model *self, int64_t until)
+{
+    if (until <= self->paused_until)
+        return;
+    recall(self);
+    self->paused_until = until;
+}
+
+static void resume_host(model *self)
+{
+    if (self->paused_until <= self->now)
+        return;
+    recall(self);
+    self->paused_until = 0;
+}
+
+static void limit_host(model *self, unsigned limit)
+{
+    unsigned places = 0;
+    for (const model_job *job = self->jobs; job < self->jobs + self->job_count; job++)
+        places += job->host_ticket > 0 && (!job->at_gate || is_let_in(self, job));
+    if (limit > 0 && limit < places && limit != self->host.limit)
+        recall(self);
+    self->host.limit = limit;
 }
 
 /* ---- the line for the worker ---- */
@@ -374,10 +433,15 @@ static bool has_nothing_left(const model_job *job)
     return model_is_spent(job) && !is_retrying(job) && job->asked == MODEL_NEVER;
 }
 
+static bool is_in_last_run(const model *self, const model_job *job)
+{
+    return model_is_running(self, job) && has_nothing_left(job) &&
+           job->run.attempt >= job->spec->max_attempts;
+}
+
 static void notice_last_run(const model *self, model_job *job)
 {
-    if (model_is_running(self, job) && has_nothing_left(job) &&
-        job->run.attempt >= job->spec->max_attempts)
+    if (is_in_last_run(self, job))
         job->in_last_run = true;
 }
 
@@ -497,9 +561,15 @@ static void end_run(model *self, model_job *job, const model_act *act)
     }
     const int64_t wait =
         act->retry_after ? act->retry_after : job->spec->backoff << (job->run.attempt - 1);
-    if (act->error && job->spec->max_attempts > 0 && !act->no_retry && !job->ending &&
-        !note(RETRY_OUT_OF_ATTEMPTS, job->run.attempt == job->spec->max_attempts) &&
-        !note(RETRY_OUT_OF_TIME, self->now + wait >= job->give_up))
+    if (note(SNOOZED, act->error && act->snoozes && !act->no_retry && !job->ending &&
+                          self->now + wait < job->give_up)) {
+        note(SNOOZED_WITH_NO_ATTEMPT_LEFT, job->run.attempt >= job->spec->max_attempts);
+        job->failures--;
+        job->run.attempt--;
+        job->retry_at = self->now + wait;
+    } else if (act->error && job->spec->max_attempts > 0 && !act->no_retry && !job->ending &&
+               !note(RETRY_OUT_OF_ATTEMPTS, job->run.attempt == job->spec->max_attempts) &&
+               !note(RETRY_OUT_OF_TIME, self->now + wait >= job->give_up))
         job->retry_at = self->now + wait;
     else
         end_tick(self, job);
@@ -564,8 +634,10 @@ static bool begin_tick(model *self, model_job *job)
         job->ticks_run++;
         job->last = run.slot = tick.slot;
         collect_ticks(self, job);
-        if (moved)
+        if (moved) {
             drop_passed_ticks(self, job);
+            pass_over_a_repeat(job);
+        }
     }
     if (!on_wall(job))
         run.slot = 0;
@@ -591,6 +663,7 @@ static void begin_run(model *self, model_job *job)
     if (job->at_gate) {
         note(STARTED_IN_A_BURST, self->owing > 0);
         self->owing += self->host.interval;
+        self->paused_until = 0;
         job->at_gate = false;
     }
     job->serial = self->serials++;
@@ -623,6 +696,7 @@ static void work(model *self, int64_t limit)
             return;
         if (job->spec->group != NO_GROUP && !job->at_gate && !has_nothing_left(job)) {
             job->at_gate = true;
+            job->gate_place = job->place;
             continue;
         }
         note(RUN_BEHIND_ANOTHER_JOB, before && before != job && job->place < self->now);
@@ -792,7 +866,7 @@ static horae_status why_refused(const model *self, const model_job *job, model_v
         return job->deferred ? HORAE_OK : HORAE_TOO_LATE;
     if (!is_series(job) || verb == (job->cron ? DO_SET_PERIOD : DO_SET_CRON))
         return HORAE_INVALID;
-    return is_done(job) || job->ending || note(CALLED_IN_THE_LAST_RUN, job->in_last_run)
+    return is_done(job) || job->ending || note(CALLED_IN_THE_LAST_RUN, is_in_last_run(self, job))
                ? HORAE_TOO_LATE
                : HORAE_OK;
 }
@@ -874,6 +948,15 @@ horae_status model_do(model *self, model_command command)
         for (int i = 0; i < self->job_count; i++)
             self->jobs[i].held_back = false;
         work(self, command.amount);
+        break;
+    case DO_PAUSE_HOST:
+        pause_host(self, command.amount == MODEL_NEVER ? MODEL_NEVER : self->now + command.amount);
+        break;
+    case DO_RESUME_HOST:
+        resume_host(self);
+        break;
+    case DO_LIMIT_HOST:
+        limit_host(self, (unsigned)command.amount);
         break;
     default:
         status = control(self, command);

@@ -20,6 +20,7 @@ typedef struct {
     int error;
     bool no_retry;
     int64_t retry_after; /* 0: it does not ask */
+    bool snoozes;        /* it asks with horae_run_snooze */
 } model_act;
 
 typedef struct {
@@ -57,8 +58,11 @@ typedef enum {
     DO_ADVANCE,
     DO_JUMP,
     DO_SUSPEND,
-    DO_SET_WALL, /* by `amount` */
-    DO_RUN_DUE,  /* at most `amount` runs */
+    DO_SET_WALL,   /* by `amount` */
+    DO_RUN_DUE,    /* at most `amount` runs */
+    DO_PAUSE_HOST, /* for `amount`, which may be MODEL_NEVER */
+    DO_RESUME_HOST,
+    DO_LIMIT_HOST, /* to `amount` runs at once */
     DO_PAUSE,
     DO_RESUME,
     DO_RUN_NOW,
@@ -146,6 +150,10 @@ typedef struct {
     X(WAITED_FOR_A_PLACE)           \
     X(WAITED_FOR_THE_RATE)          \
     X(STARTED_IN_A_BURST)           \
+    X(WAITED_FOR_A_PAUSE)           \
+    X(RECALLED_AT_THE_GATE)         \
+    X(SNOOZED)                      \
+    X(SNOOZED_WITH_NO_ATTEMPT_LEFT) \
     X(PUT_OFF_AT_THE_GATE)          \
     X(ENDED_AT_THE_GATE)
 
@@ -190,6 +198,7 @@ typedef struct {
 
     /* Tickets, as in a shop: the lowest is served first. 0: it has none. */
     int64_t turn_ticket, host_ticket;
+    int64_t gate_place; /* its `place` as it came to the gate */
 
     int64_t place;      /* the worker takes the lowest; of equals, the job that was added first */
     bool held_back;     /* until the next run_due */
@@ -211,9 +220,10 @@ typedef struct {
     int job_count;
     model_job *running;
     int64_t run_ends, serials;
-    int64_t tickets;     /* drawn so far */
-    int64_t owing;       /* seconds that must pass to earn the host's starts so far */
-    model_start *starts; /* during the latest command */
+    int64_t tickets;      /* drawn so far */
+    int64_t owing;        /* seconds that must pass to earn the host's starts so far */
+    int64_t paused_until; /* of the host; 0 once it is resumed, or a run has started since */
+    model_start *starts;  /* during the latest command */
     int start_count;
 } model;
 

@@ -8,11 +8,9 @@
  * is a model_verb, with a row in `verbs` and a case in do_for_real. */
 #include "tests/scheduled/model.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "tests/scheduled/rig.h"
 
@@ -43,6 +41,7 @@ static struct {
     uint64_t seed, random;
     theme theme;
     model expected;
+    model_host host; /* as it began */
     horae_group *groups[MODEL_GROUPS];
     real_job jobs[MODEL_JOBS];
     model_start starts[MODEL_STARTS]; /* during the latest command, with times in nanoseconds */
@@ -65,14 +64,24 @@ static const struct {
     const char *name;
     int weight;
 } verbs[MODEL_VERBS] = {
-    [DO_ADD] = {"add", 10},           [DO_ADVANCE] = {"advance", 24},
-    [DO_JUMP] = {"jump", 8},          [DO_SUSPEND] = {"suspend", 4},
-    [DO_SET_WALL] = {"set_wall", 12}, [DO_RUN_DUE] = {"run_due", 20},
-    [DO_PAUSE] = {"pause", 3},        [DO_RESUME] = {"resume", 8},
-    [DO_RUN_NOW] = {"run_now", 7},    [DO_SET_PERIOD] = {"set_period", 6},
-    [DO_SET_CRON] = {"set_cron", 6},  [DO_RESCHEDULE] = {"reschedule", 5},
-    [DO_FINISH] = {"finish", 24},     [DO_END] = {"end", 1},
+    [DO_ADD] = {"add", 10},
+    [DO_ADVANCE] = {"advance", 24},
+    [DO_JUMP] = {"jump", 8},
+    [DO_SUSPEND] = {"suspend", 4},
+    [DO_SET_WALL] = {"set_wall", 12},
+    [DO_RUN_DUE] = {"run_due", 20},
+    [DO_PAUSE] = {"pause", 3},
+    [DO_RESUME] = {"resume", 8},
+    [DO_RUN_NOW] = {"run_now", 7},
+    [DO_SET_PERIOD] = {"set_period", 6},
+    [DO_SET_CRON] = {"set_cron", 6},
+    [DO_RESCHEDULE] = {"reschedule", 5},
+    [DO_FINISH] = {"finish", 24},
+    [DO_END] = {"end", 1},
     [DO_CANCEL] = {"cancel", 1},
+    [DO_PAUSE_HOST] = {"pause_host", 5},
+    [DO_RESUME_HOST] = {"resume_host", 5},
+    [DO_LIMIT_HOST] = {"limit_host", 4},
 };
 
 static const model_cron crons[] = {
@@ -137,12 +146,15 @@ static void draw_script(model_spec *spec)
     const int64_t deferring = game.theme == PLAIN_JOBS || races ? 0 : ONE_OF(0, 0, 2, 6);
     const int64_t slow = game.expected.caller_driven ? 0 : ONE_OF(0, 1, 3, 6);
     const int64_t flaky = ONE_OF(0, 1, 4, 7);
+    /* A task with only a delay keeps no count of its runs to compare. */
+    const bool is_job = spec->trigger != HORAE_TRIGGER_ONCE || spec->max_attempts > 0;
     for (model_act *act = spec->script; act < spec->script + MODEL_SCRIPT; act++) {
         act->takes = below(8) < slow ? draw_span() : 0;
         act->defers = below(8) < deferring;
         act->error = below(8) < flaky ? 1 + (int)below(9) : 0;
         act->no_retry = one_in(12);
-        act->retry_after = one_in(8) ? draw_span() : 0;
+        act->retry_after = one_in(5) ? draw_span() : 0;
+        act->snoozes = act->retry_after > 0 && is_job && one_in(2);
     }
 }
 
@@ -210,6 +222,8 @@ static bool is_possible(model_verb verb)
 {
     if (verb == DO_ADD)
         return game.expected.job_count < MODEL_JOBS && count_alive() < most_alive[game.theme];
+    if (verb >= DO_PAUSE_HOST && verb <= DO_LIMIT_HOST)
+        return game.theme == GROUPS;
     return game.expected.job_count > 0 && (verb != DO_RUN_DUE || game.expected.caller_driven);
 }
 
@@ -236,6 +250,10 @@ static model_command draw_any_command(void)
         command.amount = one_in(4) && !is_due(command.job) ? 0 : draw_span();
     else if (command.verb == DO_SET_PERIOD)
         command.amount = 2 + draw_span();
+    else if (command.verb == DO_PAUSE_HOST)
+        command.amount = one_in(4) ? MODEL_NEVER : draw_span();
+    else if (command.verb == DO_LIMIT_HOST)
+        command.amount = below(3);
     else if (command.verb == DO_SET_CRON)
         command.cron = draw_cron();
     else if (command.verb == DO_FINISH)
@@ -273,7 +291,8 @@ static model_command draw_command(void)
 static void advise(horae_run *run, const model_act *act)
 {
     if (act->retry_after > 0)
-        horae_run_retry_after(run, horae_seconds(act->retry_after));
+        (act->snoozes ? horae_run_snooze : horae_run_retry_after)(run,
+                                                                  horae_seconds(act->retry_after));
     if (act->no_retry)
         horae_run_no_retry(run);
 }
@@ -400,6 +419,15 @@ static horae_status do_for_real(model_command command)
             rig.clock, (horae_wall_time){horae_clock_wall(rig.clock).unix_ns + amount.ns});
     case DO_RUN_DUE:
         return horae_scheduler_run_due(rig.scheduler, (size_t)command.amount, NULL);
+    case DO_PAUSE_HOST:
+        return horae_group_pause(game.groups[HOST], amount);
+    case DO_RESUME_HOST:
+        return horae_group_resume(game.groups[HOST]);
+    case DO_LIMIT_HOST:
+        return horae_group_set_limits(game.groups[HOST],
+                                      &(horae_limits){.limit = (unsigned)command.amount,
+                                                      .interval = horae_seconds(game.host.interval),
+                                                      .burst = game.host.burst});
     case DO_PAUSE:
         return horae_series_pause(future);
     case DO_RESUME:
@@ -451,8 +479,7 @@ static void print_start(const char *label, model_start start, int64_t unit)
 static void print_history(void)
 {
     enum { MOST_SHOWN = 12 };
-    model again = {
-        .caller_driven = game.expected.caller_driven, .wall = ORIGIN, .host = game.expected.host};
+    model again = {.caller_driven = game.expected.caller_driven, .wall = ORIGIN, .host = game.host};
     print_error("host: limit %u, interval %" PRId64 ", burst %u\n", again.host.limit,
                 again.host.interval, again.host.burst);
     for (const model_command *command = game.commands; command < game.commands + game.command_count;
@@ -581,17 +608,10 @@ static void compare_job(int index)
         agree("the error", index, horae_future_error(job->future), expected->error);
 }
 
-/* A correction of the clock writes to stderr. */
-static horae_status do_quietly(model_command command)
+/* Each correction of the clock is logged. */
+static void ignore_line(void *context, const char *line)
 {
-    const int saved = dup(STDERR_FILENO);
-    const int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
-    dup2(nowhere, STDERR_FILENO);
-    const horae_status status = do_for_real(command);
-    dup2(saved, STDERR_FILENO);
-    close(nowhere);
-    close(saved);
-    return status;
+    (void)context, (void)line;
 }
 
 static int end_game(void **state)
@@ -615,19 +635,19 @@ static void play(uint64_t seed, bool caller_driven)
     game.seed = seed;
     game.stepped = false;
     game.random = (seed * 2 + caller_driven) * 0x9e3779b97f4a7c15U;
-    game.expected = (model){.caller_driven = caller_driven, .wall = ORIGIN, .host = draw_host()};
+    game.host = draw_host();
+    game.expected = (model){.caller_driven = caller_driven, .wall = ORIGIN, .host = game.host};
     game.theme = (theme)(seed % THEMES);
     START(.threads = !caller_driven, .caller_driven = caller_driven,
           .hooks.failed = count_failed_tick);
-    create_groups(game.expected.host);
+    create_groups(game.host);
     for (game.command_count = 0; game.command_count < COMMANDS;) {
         const model_command command = draw_command();
         game.commands[game.command_count++] = command;
-        const bool corrects = command.verb == DO_SET_WALL && llabs(command.amount) > 3 * HOUR;
         game.start_count = 0;
         if (caller_driven && (command.verb == DO_SET_WALL || command.verb == DO_RUN_DUE))
             game.stepped = command.verb == DO_SET_WALL;
-        const horae_status status = corrects ? do_quietly(command) : do_for_real(command);
+        const horae_status status = do_for_real(command);
         advance(0);
         agree("the call's status", command.job, status, model_do(&game.expected, command));
         seen.accepted[command.verb] += status == HORAE_OK;
@@ -688,5 +708,6 @@ int main(void)
         cmocka_unit_test_teardown(a_callers_loop_does_what_the_model_does, end_game),
         cmocka_unit_test(the_seeds_reached_every_kind_of_event),
     };
+    horae_set_log(ignore_line, NULL);
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

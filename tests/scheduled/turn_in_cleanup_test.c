@@ -1,4 +1,4 @@
-/* A task that is dropped between its attempts keeps its turn until its cleanup has returned. */
+/* A series that is dropped between its attempts keeps its turn until its cleanup has returned. */
 #include "tests/scheduled/rig.h"
 
 static int fail_attempt(void *arg, horae_run *run)
@@ -21,7 +21,7 @@ static void shutdown_starts_no_task_during_the_cleanup_of_the_one_before(void **
     horae_group *group;
     assert_ok(horae_group_create(rig.executor, &(horae_group_options){.ordered = true}, &group));
     const horae_task first = {.fn = fail_attempt, .arg = &rig.gate, .cleanup = pass_gate};
-    const horae_job_options options = {.retry = POLICY(STEADY(10)), .group = group};
+    const horae_job_options options = {EVERY(60), .retry = POLICY(STEADY(10)), .group = group};
     assert_ok(horae_schedule_job(rig.scheduler, first, &options, NULL));
     logbook *const second = JOB(PLAIN, .group = group);
     horae_group_destroy(group);

@@ -2,6 +2,7 @@
  * on a group. Racers give groups up in mid-round; the rest go before or after the pool. */
 #include "tests/stress/ledger.h"
 
+#include <sched.h>
 #include <stdlib.h>
 
 enum { GROUPS = 8, MOST_STARTS = 4096 };
@@ -14,13 +15,16 @@ struct group_record {
 
     /* Written by the task that has the turn, which the library must order. */
     const entry *turn;
-    uint64_t last_served;
+    uint64_t last_served, last_finished;
+    bool is_cut; /* the pool's closing has dropped one of its line, so no other may run */
 
     uint64_t last_number; /* guarded by `numbering` */
     atomic_flag numbering;
 
     bool stalls; /* a paused series may keep the turn for good, so its tasks linger */
     atomic_bool given_up;
+    atomic_bool cancelled_in_part; /* by a cancel of a group inside it, which need not wait */
+    atomic_flag resuming;
     atomic_uint users; /* the last destroys it */
     atomic_uint running, cancels_begun, cancels_ended, start_count;
     int64_t starts[MOST_STARTS];
@@ -37,10 +41,12 @@ static void create_group(group_record *self, group_record *parent)
                                        .limit = roll(3),
                                        .interval = horae_us(has_rate ? 10 + roll(100) : 0),
                                        .burst = has_rate ? roll(4) : 0,
+                                       .max_pending = one_in(4) ? 1 + roll(40) : 0,
                                        .parent = parent ? parent->handle : NULL},
                            .parent = parent,
                            .stalls = parent ? parent->stalls : this_round.scheduler && one_in(2),
                            .numbering = ATOMIC_FLAG_INIT,
+                           .resuming = ATOMIC_FLAG_INIT,
                            .users = 1};
     self->line = parent && parent->line ? parent->line : self->options.ordered ? self : NULL;
     REQUIRE(horae_group_create(this_round.pool, &self->options, &self->handle) == HORAE_OK);
@@ -85,18 +91,25 @@ static int by_time(const void *a, const void *b)
     return (first > second) - (first < second);
 }
 
+static unsigned burst_of(const group_record *self)
+{
+    const int64_t interval = self->options.interval.ns;
+    return self->options.burst > 0 || interval == 0 ? self->options.burst
+                                                    : (unsigned)(horae_ms(5).ns / interval);
+}
+
 /* Plays the starts against a bucket that holds `burst` intervals and is full at first. */
 static void audit_rate(group_record *self)
 {
     const size_t count = self->start_count < MOST_STARTS ? self->start_count : MOST_STARTS;
     const int64_t interval = self->options.interval.ns;
-    const int64_t full = interval * (self->options.burst > 0 ? self->options.burst : 1);
+    const int64_t full = interval * burst_of(self);
     qsort(self->starts, count, sizeof *self->starts, by_time);
     int64_t saved = full;
     for (size_t i = 0; i < count; i++) {
         saved += i > 0 ? self->starts[i] - self->starts[i - 1] : 0;
         saved = (saved < full ? saved : full) - interval;
-        REQUIRE(saved >= 0);
+        REQUIRE(saved >= -(int64_t)i); /* a change of rate rounds to the nanosecond */
     }
 }
 
@@ -201,6 +214,7 @@ void enter_groups(entry *record)
         REQUIRE(!group->options.ordered || others == 0);
     }
     take_turn(record);
+    REQUIRE(!record->has_turn || !record->group->line->is_cut);
     if (record->number > 0 && record->runs == 1 && !PEEK(record->disturbed)) {
         REQUIRE(record->number > record->group->line->last_served);
         record->group->line->last_served = record->number;
@@ -213,6 +227,34 @@ void leave_groups(entry *record)
         give_up_turn(record);
     for (group_record *group = record->group; group; group = group->parent)
         atomic_fetch_sub_explicit(&group->running, 1, memory_order_relaxed);
+}
+
+/* Whether it may have been dropped by itself, and so out of turn. */
+static bool may_leave_line(const entry *record)
+{
+    const horae_rejection rejection = this_round.plan.rejection;
+    return PEEK(record->may_cancel) || PEEK(record->disturbed) || record->handed_over ||
+           PEEK(record->group->line->cancelled_in_part) || rejection == HORAE_REJECT_DISCARD ||
+           rejection == HORAE_REJECT_DISCARD_OLDEST;
+}
+
+void finish_in_order(const entry *record, horae_status outcome)
+{
+    if (record->number == 0 || may_leave_line(record))
+        return;
+    group_record *const line = record->group->line;
+    REQUIRE(record->number > line->last_finished && PEEK(line->running) == 0);
+    line->last_finished = record->number;
+    if (outcome == HORAE_CANCELLED && !group_was_cancelled(record))
+        line->is_cut = true;
+}
+
+bool group_may_be_full(const entry *record)
+{
+    const group_record *group = record->group;
+    while (group && group->options.max_pending == 0)
+        group = group->parent;
+    return group != NULL;
 }
 
 void note_start(const entry *record, int64_t started)
@@ -271,9 +313,53 @@ void cancel_group(entry *record)
     if (!group)
         return;
     ADD(group->cancels_begun, 1);
+    if (group->line && group->line != group)
+        POKE(group->line->cancelled_in_part, true);
     horae_group_cancel(group->handle);
     atomic_store(&record->stopping, true); /* as in cancel_entry */
     atomic_fetch_add(&group->cancels_ended, 1);
+    return_group(group);
+}
+
+/* The limits only ever get stricter than the group's own, which must so hold throughout. */
+void throttle_group(const entry *record)
+{
+    group_record *const group = borrow_group_of(record);
+    if (!group)
+        return;
+    const horae_group_options *const own = &group->options;
+    const horae_limits limits = {.limit = one_in(2) ? own->limit : 1,
+                                 .interval = horae_ns(own->interval.ns * (1 + roll(2))),
+                                 .burst = burst_of(group)};
+    if (one_in(2))
+        REQUIRE(horae_group_set_limits(group->handle, &limits) == HORAE_OK);
+    else
+        REQUIRE(horae_group_pause(group->handle, soon()) ==
+                (this_round.scheduler ? HORAE_OK : HORAE_INVALID));
+    REQUIRE(own->max_pending == 0 || horae_group_pending(group->handle) <= own->max_pending);
+    return_group(group);
+}
+
+/* A task that is submitted during a pause must not start until the resume. One racer at a time does
+ * this to a group. */
+void pause_and_resume_group(void)
+{
+    group_record *const group = &groups[roll(GROUPS)];
+    if (!one_in(4) || !borrow_group(group))
+        return;
+    if (!atomic_flag_test_and_set(&group->resuming)) {
+        REQUIRE(horae_group_pause(group->handle, HORAE_FOREVER) == HORAE_OK);
+        entry *const record = this_round.blocks_for_ever ? NULL : new_entry(ONE_SHOT);
+        if (record)
+            enrol(record, group);
+        const horae_status status = record ? hand_to_group(record, NULL) : HORAE_OK;
+        sched_yield();
+        REQUIRE(!record || PEEK(record->runs_begun) == 0);
+        REQUIRE(horae_group_resume(group->handle) == HORAE_OK);
+        atomic_flag_clear(&group->resuming);
+        if (record)
+            book(record, false, status);
+    }
     return_group(group);
 }
 

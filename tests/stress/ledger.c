@@ -84,7 +84,7 @@ static void check_time(entry *record, const horae_run *run)
     record->started = now_ns();
     if (PEEK(record->disturbed))
         return;
-    if (horae_run_attempt(run) > 1) {
+    if (horae_run_attempt(run) > 1 || record->snoozed) {
         REQUIRE(record->started >= record->next_attempt);
     } else if (record->kind == CRON || record->kind == RUN_AT) {
         check_slot(record, run);
@@ -115,6 +115,8 @@ static void begin_run(entry *record, const horae_run *run)
     REQUIRE(!stopping || horae_run_should_stop(run));
     REQUIRE(horae_future_is_done(horae_run_source(run)) == (record->kind == CONTINUATION));
     check_time(record, run);
+    REQUIRE(!record->snoozed || horae_run_attempt(run) == 1);
+    record->snoozed = false;
 }
 
 static void on_stop(void *arg)
@@ -169,6 +171,8 @@ static int act(entry *record, horae_run *run)
         sit_in_jam(run);
     if (one_in(16))
         wait_for_own_group(record);
+    if (record->group && one_in(32))
+        throttle_group(record);
     if (one_in(8))
         horae_run_set_result(run, new_result(), destroy_result);
     if (one_in(32))
@@ -186,7 +190,7 @@ void end_run(entry *record, const horae_run *run, int error)
 {
     REQUIRE(!atomic_load(&record->stopping) || horae_run_should_stop(run));
     record->last_error = error;
-    record->errors += error != 0;
+    record->errors += error != 0 && !record->snoozed;
     if (record->kind == FIXED_DELAY)
         record->next_tick = now_ns() + record->period;
     record->next_attempt = now_ns();
@@ -201,12 +205,26 @@ static bool may_defer(const entry *record)
     return record->destroys != DESTROY_IN_CLEANUP || !this_round.plan.driven;
 }
 
+static int snooze(entry *record, horae_run *run)
+{
+    const horae_duration wait = soon();
+    horae_run_snooze(run, wait);
+    record->snoozed = true;
+    end_run(record, run, 1);
+    record->next_attempt += wait.ns;
+    return 1;
+}
+
 static int run_entry(void *arg, horae_run *run)
 {
     entry *const record = arg;
     begin_run(record, run);
     seed_thread(record->seed + record->runs);
     const int error = act(record, run);
+    if (one_in(this_round.plan.brisk ? 256 : 4))
+        horae_run_explain(run, "explained");
+    if (record->snoozes && record->runs == 1)
+        return snooze(record, run);
     if (may_defer(record) && one_in(this_round.plan.brisk ? 256 : 5)) {
         defer_run(record, run);
         return 0;
@@ -220,8 +238,8 @@ static int run_entry(void *arg, horae_run *run)
 static void count_runs(const entry *record, horae_status outcome)
 {
     /* A run that gives up on being cancelled has not failed, and is the last. */
-    const bool doubtful =
-        record->last_error != 0 && outcome != HORAE_FAILED && has_cause_to_stop(record);
+    const bool doubtful = record->last_error != 0 && !record->snoozed && outcome != HORAE_FAILED &&
+                          has_cause_to_stop(record);
     ADD(this_round.runs, record->runs);
     ADD(this_round.failed_runs, record->errors - doubtful);
     ADD(this_round.maybe_failed_runs, doubtful && record->kind >= RETRY);
@@ -259,6 +277,7 @@ static void finish_entry(void *arg, horae_status outcome, int error)
         REQUIRE(outcome == HORAE_CANCELLED && has_cause_to_cancel(record));
         REQUIRE(is_series(record) || record->runs == 0 || record->last_error != 0);
     }
+    finish_in_order(record, outcome);
     count_outcome(record, outcome);
 }
 
@@ -325,6 +344,8 @@ static bool has_cause_to_refuse(const entry *record, horae_status status)
     const horae_rejection rejection = this_round.plan.rejection;
     if (status == HORAE_SHUT_DOWN)
         return PEEK(this_round.closing_began);
+    if (status == HORAE_REJECTED && group_may_be_full(record))
+        return true;
     if (!this_round.plan.bounded)
         return false;
     if (rejection == HORAE_REJECT_BLOCK)

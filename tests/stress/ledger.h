@@ -102,6 +102,8 @@ typedef struct {
     bool lingers;   /* it may not end unless it is cancelled */
     bool has_limit; /* a run timeout */
     bool jams, skips;
+    bool snoozes;  /* in its first run */
+    bool is_plain; /* a RETRY with no policy, which runs again only by snoozing */
     int64_t created, period, until;
     unsigned max_runs;
     group_record *group;
@@ -117,6 +119,7 @@ typedef struct {
     int last_error;
     bool may_time_out, must_time_out; /* its latest run's future was cancelled: see is_last_error */
     bool refused_retry, has_turn;
+    bool snoozed; /* its latest run did */
     horae_duration retry_after;
     horae_status outcome;
     bool handed_over, taken_back;
@@ -170,9 +173,11 @@ void enter_groups(entry *record);
 void leave_groups(entry *record);
 void take_turn(entry *record);
 void give_up_turn(entry *record);
+void finish_in_order(const entry *record, horae_status outcome);
 void note_start(const entry *record, int64_t started);
 void wait_for_own_group(const entry *record);
 bool group_was_cancelled(const entry *record);
+bool group_may_be_full(const entry *record);
 
 /* ---- deferred runs ---- */
 
@@ -217,10 +222,12 @@ void clear_board(void);
 void submit_anything(void);
 void submit_and_forget(void);
 void fill_and_await_group(void);
+void pause_and_resume_group(void);
 
 void cancel_entry(entry *record);
 void cancel_group(entry *record);
 void wait_for_group(entry *record);
+void throttle_group(const entry *record);
 void meddle_with_future(void);
 void meddle_with_pool(void);
 

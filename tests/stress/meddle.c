@@ -63,7 +63,8 @@ static void read_info(entry *record)
     const horae_status status = horae_future_info(record->future, &info);
     if (status == HORAE_OK) {
         REQUIRE(!was_done && info.id == horae_future_id(record->future));
-        REQUIRE(info.runs + 1 >= begun && info.runs <= PEEK(record->runs_begun));
+        REQUIRE(info.runs + 1 >= begun || record->is_plain);
+        REQUIRE(info.runs <= PEEK(record->runs_begun));
         REQUIRE(info.streak <= info.failures && info.failures <= info.runs);
         REQUIRE(info.state != HORAE_JOB_RUNNING || info.next_due.unix_ns == 0);
     } else if (status == HORAE_TOO_LATE) {
@@ -153,6 +154,8 @@ void meddle_with_future(void)
         return;
     if (record->group && one_in(4))
         (one_in(4) ? cancel_group : wait_for_group)(record);
+    else if (record->group && one_in(6))
+        throttle_group(record);
     else if (is_series(record) && !one_in(3))
         control_series(record);
     else if (record->kind == PROMISE && one_in(2))

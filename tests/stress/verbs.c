@@ -217,6 +217,15 @@ static void retry_in_group(void)
     book(record, false, submit_grouped(record, &(horae_job_options){.retry = &RETRIES}));
 }
 
+static void snooze(void)
+{
+    entry *const record = new_entry(RETRY);
+    record->snoozes = true;
+    record->is_plain = one_in(2);
+    const horae_job_options options = {.retry = record->is_plain ? NULL : &RETRIES};
+    book(record, false, submit_grouped(record, &options));
+}
+
 /* A timeout on a future that nothing else will end. */
 static void expire(void)
 {
@@ -252,10 +261,11 @@ void submit_anything(void)
                                           submit_to_group,
                                           submit_to_group,
                                           submit_to_group,
-                                          fill_and_await_group};
-    static void (*const timed[])(void) = {schedule,    schedule,    repeat,         retry,
-                                          cron,        run_at,      general_job,    general_job,
-                                          general_job, general_job, retry_in_group, expire};
+                                          fill_and_await_group,
+                                          pause_and_resume_group};
+    static void (*const timed[])(void) = {
+        schedule,    schedule,    repeat,      retry,          cron,   run_at, general_job,
+        general_job, general_job, general_job, retry_in_group, expire, snooze};
     if (ADD(this_round.attempts, 1) % 64 == 0)
         ADD(submits_attempted, 64);
     if (this_round.plan.brisk && !one_in(64))

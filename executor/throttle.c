@@ -1,0 +1,106 @@
+/* Pausing a group, and changing its limits. */
+#include "executor/drop.h"
+#include "executor/group.h"
+#include "executor/shutdown.h"
+#include "executor/worker.h"
+
+/* Ends a call that has changed what the group's gate lets through. */
+static horae_status leave_changed(horae_group *group, hr_link *dropped)
+{
+    hr_lane *const lane = group->lane;
+    hr_pool *const pool = lane->pool;
+    hr_gate_hand_on_places(group);
+    hr_wake_all(&lane->blocked, &lane->home.lock);
+    hr_unlock(&lane->home.lock);
+
+    hr_lock(&hr_pool_retain(pool)->lock);
+    hr_pool_staff_backlog(pool);
+    hr_pool_check_and_leave(pool);
+    if (dropped)
+        hr_lane_drop_all(lane, dropped, NULL);
+
+    hr_lock(&lane->home.lock);
+    hr_group_leave(group);
+    return HORAE_OK;
+}
+
+static horae_status leave_unchanged(horae_group *group)
+{
+    hr_group_leave(group);
+    return HORAE_OK;
+}
+
+/* A run may pause its group when destroy has already dropped what the earlier pauses held. */
+static void doom_paused(horae_group *top, hr_link *dropped)
+{
+    for (horae_group *group = top; group; group = hr_group_after(group, top))
+        for (hr_link *link = group->members.next; link != &group->members; link = link->next)
+            hr_doom_if_paused(hr_member_at(link), dropped);
+    hr_line_up_at_close(top->lane, dropped, false);
+}
+
+horae_status horae_group_pause(horae_group *group, horae_duration duration)
+{
+    if (!group || (duration.ns != HR_NEVER && !group->lane->pool->source->has_clock))
+        return HORAE_INVALID;
+    hr_lane *const lane = hr_group_enter(group);
+    if (!lane)
+        return HORAE_SHUT_DOWN;
+    const int64_t until =
+        duration.ns == HR_NEVER ? HR_NEVER : hr_after(hr_lane_now(lane), duration);
+    if (duration.ns <= 0 || until <= group->paused_until)
+        return leave_unchanged(group);
+    hr_gate_recall(group);
+    group->paused_until = until;
+    hr_link dropped;
+    hr_list_init(&dropped);
+    if (hr_pool_closing(lane->pool) == HR_CLOSE_DESTROY)
+        doom_paused(group, &dropped);
+    return leave_changed(group, &dropped);
+}
+
+horae_status horae_group_resume(horae_group *group)
+{
+    if (!hr_group_enter(group))
+        return group ? HORAE_SHUT_DOWN : HORAE_INVALID;
+    if (!hr_group_is_paused(group, hr_lane_now(group->lane)))
+        return leave_unchanged(group);
+    hr_gate_recall(group);
+    group->paused_until = HR_AT_ONCE;
+    return leave_changed(group, NULL);
+}
+
+/* The starts that the group has saved up carry over, as far as the new burst allows. So a change
+ * neither hands out a fresh burst nor leaves a wait from the old rate. */
+static int64_t paid_until_under(const horae_group *group, const horae_limits *limits, int64_t now)
+{
+    if (group->interval == 0 || group->paid_until <= now)
+        return HR_AT_ONCE;
+    const double used = (double)hr_subtract(group->paid_until, now) / (double)group->interval;
+    const double saved = group->burst - used;
+    const double owed = (limits->burst - saved) * (double)limits->interval.ns;
+    if (owed <= 0)
+        return HR_AT_ONCE;
+    return owed < (double)HR_NEVER ? hr_add(now, (int64_t)(owed + 0.5)) : HR_NEVER;
+}
+
+horae_status horae_group_set_limits(horae_group *group, const horae_limits *limits)
+{
+    static const horae_limits none;
+    if (!group || !hr_limits_are_valid(group->lane->pool, limits ? limits : &none))
+        return HORAE_INVALID;
+    const horae_limits to = hr_limits_with_defaults(limits ? limits : &none);
+    if (!hr_group_enter(group))
+        return HORAE_SHUT_DOWN;
+    const bool changes_rate = to.interval.ns != group->interval || to.burst != group->burst;
+    if (!changes_rate && to.limit == group->limit)
+        return leave_unchanged(group);
+    if (changes_rate || to.limit < group->places)
+        hr_gate_recall(group);
+    if (changes_rate)
+        group->paid_until = paid_until_under(group, &to, hr_lane_now(group->lane));
+    group->limit = to.limit;
+    group->interval = to.interval.ns;
+    group->burst = to.burst;
+    return leave_changed(group, NULL);
+}
