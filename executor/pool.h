@@ -46,6 +46,7 @@ typedef struct {
     hr_link held;    /* continuations that still follow another future */
     hr_link by_age;  /* tasks that discard-oldest may evict; some may have started since */
     hr_link blocked; /* submitters waiting for a seat */
+    hr_link to_drop; /* doomed tasks that a task has just handed its turn to: see drop.h */
 } hr_lane;
 
 /* In place of the time: the task is to run as soon as it can, and its key is minus its priority. */
@@ -67,8 +68,7 @@ typedef struct {
     /* False if a runner has claimed it. */
     bool (*remove)(hr_lane *lane, hr_task *task);
     /* Moves the tasks that must not run, now that the pool is closing, to `dropped` as DOOMED.
-     * That includes those that are parked at the gate. Their keys are then read as minus their
-     * priority. */
+     * That includes those that are parked at the gate. */
     void (*doom)(hr_lane *lane, hr_link *dropped);
     /* Adds how many tasks it holds, and whatever else only it counts. */
     void (*add_stats)(hr_lane *lane, horae_stats *stats);
@@ -111,6 +111,15 @@ typedef struct {
     unsigned turns;
     int64_t time;
 } hr_progress;
+
+/* For monitor.h. Times are on the system's clock. */
+typedef struct {
+    unsigned cpus;
+    hr_link workers;
+    struct hr_activity *sampling;      /* the worker being sampled, unless it has left */
+    int64_t next_sample, pause;        /* and how long before that the last one ended */
+    int64_t blocked_since, blocked_at; /* the first and last in a spell that found them blocked */
+} hr_monitor;
 
 struct horae_executor { /* NOLINT(clang-analyzer-optin.performance.Padding): by cache line */
     /* Fixed. */
@@ -161,6 +170,7 @@ struct horae_executor { /* NOLINT(clang-analyzer-optin.performance.Padding): by 
     int64_t keep_alive;
     bool core_times_out;
     hr_progress progress; /* when the workers were last known not to be stuck */
+    hr_monitor monitor;
 
     /* For worker.h. */
     unsigned threads;  /* workers, from just before they are created until they decide to leave */
@@ -210,6 +220,7 @@ typedef struct {
     const hr_source *source;
     const hr_driver *driver;
     hr_growth growth;
+    unsigned cpus; /* for HR_GROW_ON_STALL */
     horae_clock *clock;
 } hr_pool_plan;
 
