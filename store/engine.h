@@ -114,6 +114,9 @@ typedef struct {
     int64_t id, fence;
     enum { HR_RENEW, HR_DELETE, HR_REQUEUE, HR_MARK_DEAD } action;
     int64_t due;
+    /* The time by which `due` and `slot` were worked out, or 0. The row's `written` is no earlier,
+     * so a repair still finds the row if the clock was set back before this write was made. */
+    int64_t as_of;
     hr_job_progress progress;
     const char *reason; /* for HR_MARK_DEAD */
     /* Set by the engine, if it is not HR_WRITTEN. */

@@ -97,7 +97,7 @@ static const char *const hr_queries[][2] = {
         "due = CASE WHEN " HR_IS_IDLE_CRON " OR due < written THEN " HR_NOW
         " ELSE due - written + " HR_NOW " END, "
         "slot = CASE WHEN cron IS NOT NULL AND written > " HR_NOW " + " HR_CORRECTION " THEN 0 "
-        "WHEN cron IS NULL AND slot > written THEN slot - written + " HR_NOW " ELSE slot END "
+        "WHEN cron IS NULL AND slot > " HR_NOW " + 60000000 THEN slot - written + " HR_NOW " ELSE slot END "
         /* With <> 'dead', SQLite would read the whole table in the order of an index. */
         "WHERE state IN ('waiting', 'running') AND written > " HR_NOW " + "
         "CASE WHEN " HR_IS_IDLE_CRON " THEN " HR_CORRECTION " ELSE 60000000 END"},

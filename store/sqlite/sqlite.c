@@ -40,7 +40,7 @@ static const char *const statements[STATEMENTS] = {
     [RENEW] = "UPDATE horae_jobs SET due = $now + $3, crashes = $10, written = $now" HELD,
     [DELETE] = "DELETE FROM horae_jobs" HELD,
     [SET] = "UPDATE horae_jobs SET state = $3, due = $4, reason = $5, slot = $6, started = $7, "
-            "attempts = $8, missed = $9, crashes = $10, streak = $11, last_error = $12, written = $now" HELD,
+            "attempts = $8, missed = $9, crashes = $10, streak = $11, last_error = $12, written = max($now, $13)" HELD,
     [PROMOTE] = "UPDATE horae_jobs SET " HR_PROMOTE HELD,
     /* Only an INSERT moves AUTOINCREMENT on, so a row gets a new id by giving way to a copy of itself. */
     [RENUMBER] = "REPLACE INTO horae_jobs (" COPIED "fence) SELECT " COPIED "max(fence, 0) "
@@ -198,7 +198,8 @@ static bool apply(const transaction *self, hr_write *write, int64_t lease)
                                hr_integer(progress->missed),
                                hr_integer(progress->crashes),
                                hr_integer(progress->streak),
-                               hr_integer(progress->last_error)};
+                               hr_integer(progress->last_error),
+                               hr_integer(write->as_of)};
     standing row = {0};
     if (!run(self, LOOK, values, note_standing, &row))
         return false;
