@@ -127,6 +127,21 @@ horae_status horae_cron_parse(const char *expression, const horae_cron_options *
     return create(&report, &parsed, options->zone, cron);
 }
 
+bool hr_cron_lacks_zone(const char *expression, const char *zone)
+{
+    horae_cron_error unwanted;
+    const hr_report report = {expression, &unwanted};
+    hr_expression parsed;
+    hr_text name;
+    hr_found_zone found;
+    if (!hr_expression_parse(&report, (horae_cron_dialect)0, &parsed))
+        return false;
+    if (load_zone(&report, parsed.zone, zone, &name, &found) != HORAE_OK)
+        return true;
+    hr_zone_free(&found.zone);
+    return false;
+}
+
 bool hr_cron_next_under(const horae_cron *cron, const hr_rules *rules, horae_wall_time after,
                         horae_wall_time *next)
 {

@@ -8,6 +8,10 @@
 /* One zone's rules as they were at some time. Immutable and shared. */
 typedef struct hr_rules hr_rules;
 
+/* For an expression of the default dialect that horae_cron_parse has refused: whether that is
+ * because this machine cannot load its zone. It reads a file, so no lock is held. */
+bool hr_cron_lacks_zone(const char *expression, const char *zone);
+
 /* Adds a reference, which horae_cron_destroy drops. Returns `cron`; cannot fail. */
 horae_cron *hr_cron_retain(const horae_cron *cron);
 

@@ -2,16 +2,16 @@
  * fields, so no lock is needed. */
 #include "scheduled/job.h"
 
-static hr_attempt attempt_of(const horae_run *run)
+static hr_attempt_plan attempt_of(const horae_run *run)
 {
     const hr_job *const job = hr_job_of(hr_run_task(run));
     if (!job)
-        return (hr_attempt){.number = 1};
+        return (hr_attempt_plan){.number = 1};
     const hr_series *const series = &job->series;
-    return job->attempt ? *job->attempt
-                        : (hr_attempt){.number = series->attempts,
-                                       .slot = series->slot,
-                                       .missed = series->merged};
+    return job->attempt ? job->attempt->plan
+                        : (hr_attempt_plan){.number = series->attempts,
+                                            .slot = series->slot,
+                                            .missed = series->merged};
 }
 
 uint64_t horae_run_missed(const horae_run *run)

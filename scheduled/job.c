@@ -26,8 +26,13 @@ static void tidy_up(hr_full_task *full)
 {
     hr_job *const job = HR_CONTAINER(full, hr_job, full);
     hr_job_tidy_up(job, hr_scheduler_of(lane_of(job)->pool));
-    if (job->attempt)
-        job->attempt->ended(job->attempt, job->runs > 0 ? &full->last : NULL, job->advice);
+    if (!job->attempt)
+        return;
+    const hr_attempt_result result = {.status = full->last.status,
+                                      .error = full->last.error,
+                                      .advice = job->advice,
+                                      .explanation = full->last.explanation};
+    job->attempt->ops->ended(job->attempt, job->runs > 0 ? &result : NULL);
 }
 
 /* A caller's loop must itself cancel what it is to complete; but it cannot call a stop hook, being
@@ -142,6 +147,8 @@ static int64_t come_due(hr_job *job, horae_run *run, hr_event_kind kind)
     count_missed(job);
     run->started = event.at.now;
     run->due = hr_min(hr_max(job->due, job->series.trigger.fell_due), run->started);
+    if (job->attempt)
+        run->due = hr_subtract(run->due, job->attempt->waited);
     run->stop.deadline = hr_min(hr_add(run->started, job->run_timeout), job->series.give_up);
     return member ? hr_gate_start(member, run->started) : HR_NEVER;
 }
@@ -272,10 +279,21 @@ static void rearm(hr_job *job, horae_run *run, hr_plan plan, bool ran, int64_t n
     hr_lane_unlock_and_notify(lane, run->frame.serves ? HR_NEVER : notice); /* it looks next */
 }
 
+/* Whoever keeps the series decides whether a failed attempt is the job's failure. So that attempt,
+ * like one that made no run, leaves the statistics, by ending with a status that they ignore. */
+static horae_status counted_status(const hr_job *job, horae_status status)
+{
+    const bool succeeded = job->runs > 0 && job->full.last.status == HORAE_OK;
+    if (!job->attempt || succeeded || status == HORAE_CANCELLED)
+        return status;
+    hr_timer_lane_of(lane_of(job))->uncounted_attempts++;
+    return HORAE_INTERRUPTED;
+}
+
 static void end(hr_job *job, horae_run *run, horae_status status)
 {
     job->series.state = HR_OVER;
-    run->outcome.status = status;
+    run->outcome.status = counted_status(job, status);
     hr_lane_unseat(lane_of(job), &job->full.task);
     hr_task_end(job->full.home, &job->full.task, &run->outcome, run);
 }

@@ -3,18 +3,10 @@
 #ifndef HORAE_SCHEDULED_JOB_H
 #define HORAE_SCHEDULED_JOB_H
 
+#include "scheduled/external.h"
 #include "scheduled/jitter.h"
 #include "scheduled/scheduler.h"
 #include "scheduled/series.h"
-
-/* One attempt of a series that its caller keeps. */
-typedef struct hr_attempt {
-    unsigned number; /* these three are what its run is told */
-    int64_t slot;
-    uint64_t missed;
-    /* Called once, in place of a cleanup. `outcome` is NULL if it never ran. */
-    void (*ended)(struct hr_attempt *attempt, const hr_outcome *outcome, hr_advice advice);
-} hr_attempt;
 
 typedef struct {
     hr_full_task full;
@@ -53,12 +45,9 @@ static inline hr_job *hr_job_of(const hr_task *task)
     return full && full->kind == &hr_job_kind ? HR_CONTAINER(full, hr_job, full) : NULL;
 }
 
-/* As horae_schedule_job, now, but whatever `max_pending` says. The options set at most a run
- * timeout and a group. The caller must keep the future until the attempt has ended. That has no
- * result, so releasing it calls no user code. */
-horae_status hr_schedule_attempt(horae_scheduler *scheduler, const horae_task *task,
-                                 const horae_job_options *options, hr_attempt *attempt,
-                                 horae_future **future);
+/* Makes a job of the request, and submits it. The options are valid. `attempt` may be NULL. */
+horae_status hr_submit_job(horae_scheduler *scheduler, hr_request *request,
+                           const horae_job_options *options, hr_attempt *attempt);
 
 /* Lets go of what a job holds, but for its block. */
 void hr_job_tidy_up(hr_job *job, horae_scheduler *scheduler);

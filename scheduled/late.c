@@ -1,7 +1,5 @@
 #include "scheduled/late.h"
 
-static const int64_t SKIP_AFTER = 60 * HR_SECOND;
-
 /* A cron's slots can only be gone through one by one, a machine may sleep for years, and `skip` may
  * refuse for ever. */
 enum { MOST_COUNTED = 100000, MOST_FORESEEN = 250000 };
@@ -71,7 +69,7 @@ static bool is_late(const hr_trigger *trigger, int64_t tick, bool overtaken, int
     if (trigger->late == HORAE_LATE_CATCH_UP || tick == time)
         return false;
     return overtaken || (trigger->late == HORAE_LATE_SKIP &&
-                         (trigger->overran || hr_add(tick, SKIP_AFTER) <= time));
+                         (trigger->overran || hr_add(tick, HR_SKIP_AFTER) <= time));
 }
 
 /* Goes on to a tick that `skip` has just let through. */

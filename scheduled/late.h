@@ -5,6 +5,9 @@
 
 #include "scheduled/trigger.h"
 
+/* Under the skip rule, a tick that is this late does not run. */
+#define HR_SKIP_AFTER (60 * HR_SECOND)
+
 /* Leaves the trigger at the tick that its next run is to stand for. True if that tick is due; if
  * not, it has looked ahead. */
 bool hr_trigger_resolve(hr_trigger *trigger, int64_t now);

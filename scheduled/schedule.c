@@ -89,8 +89,8 @@ static hr_job *new_job(const horae_scheduler *scheduler, const horae_task *task,
     return job;
 }
 
-static horae_status submit_job(horae_scheduler *scheduler, hr_request *request,
-                               const horae_job_options *options, hr_attempt *attempt)
+horae_status hr_submit_job(horae_scheduler *scheduler, hr_request *request,
+                           const horae_job_options *options, hr_attempt *attempt)
 {
     hr_job *const job = new_job(scheduler, request->task, options, request->now);
     if (!job)
@@ -108,6 +108,8 @@ static horae_status submit_job(horae_scheduler *scheduler, hr_request *request,
     request->repeats = job->repeats;
     request->exempt = attempt != NULL;
     job->attempt = attempt;
+    if (attempt && !attempt->task->fn)
+        job->series.state = HR_OVER;
     bool accepted = false;
     hr_pool_retain(&scheduler->pool); /* the rejection handler may destroy it */
     if (status == HORAE_OK)
@@ -136,18 +138,9 @@ static inline horae_status schedule(horae_scheduler *scheduler, const horae_task
     const bool plain = options->trigger == HORAE_TRIGGER_ONCE && !options->retry &&
                        options->jitter.ns == 0 && options->run_timeout.ns == 0;
     if (!plain)
-        return submit_job(scheduler, &request, options, NULL);
+        return hr_submit_job(scheduler, &request, options, NULL);
     return options->group ? hr_pool_submit_full(pool, &request, options->group)
                           : hr_pool_submit(pool, &request);
-}
-
-horae_status hr_schedule_attempt(horae_scheduler *scheduler, const horae_task *task,
-                                 const horae_job_options *options, hr_attempt *attempt,
-                                 horae_future **future)
-{
-    *future = NULL;
-    hr_request request = hr_request_after(&scheduler->pool, task, horae_ns(0), future);
-    return submit_job(scheduler, &request, options, attempt);
 }
 
 horae_status horae_schedule(horae_scheduler *scheduler, horae_task task, horae_duration delay,

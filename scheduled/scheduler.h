@@ -24,7 +24,8 @@ typedef struct {
     hr_link held_back; /* tasks that fell due after the scheduler's `cutoff` */
     size_t held_back_count;
     uint64_t missed_ticks;
-    hr_link firings; /* see timer.h */
+    uint64_t uncounted_attempts, external_failures; /* see external.h */
+    hr_link firings;                                /* see timer.h */
 } hr_timer_lane;
 
 struct horae_scheduler {

@@ -121,6 +121,8 @@ static void add_stats(hr_lane *lane, horae_stats *stats)
     const hr_timer_lane *const self = hr_timer_lane_of(lane);
     stats->queued += self->timers.count + self->held_back_count;
     stats->missed_ticks += self->missed_ticks;
+    stats->submitted += self->external_failures - self->uncounted_attempts;
+    stats->failed += self->external_failures;
     hr_timer_add_stats(self, stats);
 }
 

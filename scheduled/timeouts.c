@@ -3,8 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "executor/runner.h"
-#include "executor/shutdown.h"
 #include "executor/submit.h"
 #include "futures/future.h"
 
@@ -154,39 +152,4 @@ horae_status horae_future_cancel_after(horae_future *future, horae_scheduler *sc
     horae_scheduler *timeouts;
     const horae_status status = find_or_make(scheduler, scheduler->caller_driven, &timeouts);
     return timeouts ? set_future_timeout(&timeouts->pool, future, timeout) : status;
-}
-
-static bool cancel_by_timeout(horae_scheduler *scheduler, horae_future *future)
-{
-    hr_pool *const pool = &scheduler->pool;
-    if (!hr_pool_enter(pool))
-        return false;
-    if (hr_pool_closing(pool) != HR_NOT_CLOSING) {
-        hr_pool_leave(pool);
-        return false;
-    }
-    hr_runner runner; /* keeps the pool from terminating, and so its timeouts from being freed */
-    hr_runner_enlist(&runner, pool, false);
-    hr_unlock(&pool->lock);
-    const horae_status status = horae_future_cancel_after(future, scheduler, horae_ns(0));
-    hr_lock(&pool->lock);
-    hr_runner_dismiss(&runner);
-    hr_pool_check_and_leave(pool);
-    return status == HORAE_OK;
-}
-
-void hr_cancel_briefly(horae_scheduler *scheduler, horae_future *future)
-{
-    hr_home *const home = horae_future_cancel_if_waiting(future) ? NULL : hr_task_lock(future);
-    if (!home)
-        return;
-    horae_run *const run = hr_task_phase(future) == HR_RUNNING ? future->entry.run : NULL;
-    const bool deferred = run && !run->frame.serves;
-    if (run && !deferred) {
-        hr_stop_announce(&run->stop, HR_STOP_CANCELLED);
-        hr_deliver_announced_stop(home, future);
-    }
-    hr_unlock(&home->lock);
-    if (deferred && !cancel_by_timeout(scheduler, future))
-        horae_future_cancel(future);
 }

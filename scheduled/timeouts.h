@@ -19,11 +19,6 @@ horae_status hr_time_out_run(horae_scheduler *scheduler, horae_run *run, bool in
 /* On return that timer, if there is one, is done with the run. */
 void hr_lift_run_timeout(horae_future **timer);
 
-/* As horae_future_cancel on a task that runs once, for a thread that must not be held up, and that
- * may race the scheduler's destruction. It calls a stop hook, which is brief; but the future of a
- * deferred run is cancelled by a timeout, and so in the caller's loop if there is one. */
-void hr_cancel_briefly(horae_scheduler *scheduler, horae_future *future);
-
 /* Acts on those in the caller's loop that have expired. */
 void hr_run_loop_timeouts(horae_scheduler *scheduler);
 

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "store/database.h"
-#include "store/runs.h"
 
 static horae_status check_store(const horae_store *store)
 {
@@ -98,30 +97,6 @@ horae_status horae_store_put_(horae_store *store, const void *ops, void *db,
 {
     const horae_status status = hr_check_connection(store, ops, db, false);
     return status == HORAE_OK ? put_on(store, db, jobs, count) : status;
-}
-
-horae_status horae_store_complete_(horae_run *run, const void *ops, void *db)
-{
-    hr_claim *const claim = run ? hr_claim_of_task(hr_run_task(run)) : NULL;
-    horae_store *const store = claim ? claim->handler->store : NULL;
-    horae_status status = hr_check_connection(store, ops, db, true);
-    if (status != HORAE_OK)
-        return status;
-    hr_lock(&store->lock);
-    const bool holds = claim->standing != HR_LEASE_LOST;
-    const bool completed_before = claim->completing;
-    claim->completing |= holds;
-    hr_unlock(&store->lock);
-    if (!holds)
-        return HORAE_TOO_LATE;
-    hr_write write = hr_claim_completion(claim, hr_store_time(store));
-    status = hr_database_complete(store, db, &write);
-    if (status == HORAE_OK && write.result != HR_LOST)
-        return HORAE_OK;
-    hr_lock(&store->lock);
-    claim->completing = completed_before;
-    hr_unlock(&store->lock);
-    return status == HORAE_OK ? HORAE_TOO_LATE : status;
 }
 
 static hr_value count_value(uint64_t count)

@@ -4,105 +4,121 @@
 #ifndef HORAE_STORE_CLAIM_H
 #define HORAE_STORE_CLAIM_H
 
-#include "scheduled/job.h"
+#include "store/crashes.h"
+#include "store/handler.h"
 #include "store/row.h"
 
-/* A count of finished runs, and what it was as each of the last two windows of time began. */
+/* replica.h shows how a claim moves between these. Their order matters: see the ranges there. */
+typedef enum {
+    HR_CLAIM_PREFETCHED, /* it waits for a free slot. Its lease is never renewed */
+    HR_CLAIM_SUSPECT,    /* it has lost a lease before, and waits for a batch to let it start */
+    HR_CLAIM_SUBMITTED,  /* the scheduler has it, and has yet to start it */
+    HR_CLAIM_THROTTLED,  /* the same, in a group with a rate, where it needs no worker meanwhile */
+    HR_CLAIM_RUNNING,
+    HR_CLAIM_DEFERRED,  /* its run waits for a future, and needs no worker */
+    HR_CLAIM_LOST,      /* the scheduler has it, but its lease is gone. Nothing will be written */
+    HR_CLAIM_VERIFYING, /* its handler completed it; the next batch learns if that was committed */
+    HR_CLAIM_TO_WRITE,
+    HR_CLAIM_TO_REPORT, /* it has been written, and has news for the user */
+    HR_CLAIM_REPORTING,
+    HR_CLAIM_DONE, /* it is only to be freed */
+    HR_CLAIM_STATES,
+} hr_claim_state;
+
+/* How hard a claim's attempt is asked to stop. It only rises. */
+typedef enum {
+    HR_KEEP_GOING,
+    HR_WITHDRAW,       /* only if it has yet to start */
+    HR_CANCEL_BRIEFLY, /* see hr_cancel_briefly */
+    HR_CANCEL_FULLY,
+} hr_cancellation;
+
+/* What the user is told once the claim's write has counted. Zero is nothing. */
 typedef struct {
-    uint64_t finished, before[2];
-    int64_t window_began;
-} hr_pace;
-
-/* How a store runs one kind. */
-typedef struct {
-    horae_store *store;
-    horae_task task;           /* its name is `kind` */
-    horae_job_options options; /* with its late rule settled, and no `retry` */
-    hr_backoff backoff;
-    void (*on_retry)(void *arg, unsigned attempt, int error, horae_duration wait);
-    int64_t places; /* how many runs at once its groups allow; UINT_MAX for any */
-    bool has_rate;  /* one of them does */
-
-    /* Under the store's lock. */
-    int64_t held;    /* claims that are queued or running */
-    int64_t started; /* of those; counted only if it has a rate */
-    hr_pace pace;
-
-    /* For the keeper. */
-    hr_cursor cursor;
-    int64_t room;    /* for more claims, as far as its groups go */
-    int64_t claimed; /* in the latest turn */
-    bool backlogged; /* it gave all that it was last asked for, and had room for more */
-    char kind[];
-} hr_handler;
+    int failure;        /* the job is dead, or has given up a slot, with this error */
+    const char *reason; /* if the write's reason ends with an explanation, the part before that */
+    bool retries;       /* `on_retry` has yet to be told... */
+    int64_t wait;       /* ...of this wait */
+    bool forgot_commit; /* its handler returned 0, but did not commit its completion */
+    bool lacks_zone;    /* this machine cannot load its cron's zone, as `reason` explains */
+} hr_news;
 
 typedef struct {
     hr_attempt attempt; /* as the scheduler sees it */
     hr_handler *handler;
+
+    /* The row as it was claimed. Its times, but for those in `info`, are in microseconds. */
     horae_stored_info info;
-    int64_t due, written; /* these three are as it was claimed */
     hr_job_progress progress;
-    bool first_claim;
-    bool was_crashed; /* it was claimed as a crashed row */
-    bool superseded;  /* it was cancelled or replaced under a lease that has been lost */
-    hr_series series;
+    hr_crashes crashes;
+    int64_t due, written, claimed_at;
+    bool first_claim; /* the job has never been claimed before */
+    bool rescued;     /* another lease on it had ended */
+    bool superseded;  /* it was cancelled or replaced under that lease */
+
+    hr_external_series series;
+    hr_attempt_result result; /* of its run */
     hr_write write;
-    int failure;       /* if not 0, the failure hook is to be told of this */
-    bool only_reports; /* it failed without a run, and goes to the scheduler only for that */
-    char *reason;
+    hr_news news;
+    char *reason, *explanation; /* copies that those point to, or NULL */
 
-    /* Only the table knows whether a handler committed its completion. So how such a run ended is
-     * kept here, and its write is a renewal. If that finds the job still held, the run has failed.
-     */
-    int error;
-    hr_advice advice;
-    bool uncommitted; /* so it goes to the scheduler again, where the hooks are told */
-
-    /* For runs.h, under the store's lock. */
+    /* For replica.h. Times are on the replica's clock. */
+    hr_claim_state state;
     hr_link link;
-    horae_future *future; /* from when the scheduler has taken it, while it is running */
-    unsigned holds;
-    int64_t lease_ends; /* on the store's monotonic clock */
-    int64_t
-        locked_until; /* on that too: another transaction had its row, so it is not worth a turn */
-    bool completing;  /* its handler has completed it in a transaction of its own */
-    enum { HR_HOLDING, HR_TOLD_TO_STOP, HR_LEASE_LOST } standing;
-    bool stop_sent;
-    bool started; /* it counts in its handler's `started` */
+    int64_t since; /* when it was claimed, or submitted, or began to run: whichever was last */
+    int64_t lease_ends;
+    int64_t locked_until; /* another transaction had its row, so no batch is worth it till then */
+    bool on_probation;
+    bool completing;    /* its handler has completed it in a transaction of its own */
+    bool maybe_written; /* a batch with its write has failed, and might have been committed */
+    hr_cancellation stop;
+
+    /* For dispatch.h and report.h. */
+    horae_future *future; /* NULL unless the scheduler has it */
+    hr_cancellation stop_sent;
 
     _Alignas(max_align_t) char text[];
 } hr_claim;
+
+static inline hr_claim *hr_claim_of(hr_link *link)
+{
+    return HR_CONTAINER(link, hr_claim, link);
+}
 
 /* From a claimed row; NULL if memory ran out. */
 hr_claim *hr_claim_new(hr_handler *handler, const hr_value columns[]);
 void hr_claim_free(hr_claim *claim);
 
-/* True if it is to run. Otherwise this sets `write`, as the next two do. */
-bool hr_claim_begin(hr_claim *claim, int64_t now);
+/* For a new claim. It may read a zone's file. If the job is to run, its write is left as HR_RENEW.
+ * Otherwise this sets the write that ends the claim, as the next three do. */
+void hr_claim_begin(hr_claim *claim, int64_t now);
 
-/* After its run. Returns how long until its next attempt; HR_GIVE_UP if none is to come. */
-int64_t hr_claim_end(hr_claim *claim, horae_status status, int error, hr_advice advice,
-                     int64_t now);
+/* As if it had not been claimed, but that it is not due before `delay` after its claim. With 0 it
+ * keeps its place in the queue. */
+void hr_claim_give_back(hr_claim *claim, int64_t delay);
 
-/* After that. If the job is now dead, adds its run's explanation, which may be NULL, to the reason.
- * It is escaped, since a database takes only valid text. */
-void hr_claim_explain(hr_claim *claim, const char *explanation);
+/* For a run that stopped because it was asked to. It uses no attempt, and was no crash. */
+void hr_claim_interrupt(hr_claim *claim);
 
-/* As if it had not been claimed. */
-void hr_claim_give_back(hr_claim *claim);
+/* After a run that ended as `result` says. Returns how long until its next attempt; HR_GIVE_UP if
+ * none is to come. */
+int64_t hr_claim_end(hr_claim *claim, int64_t now);
+
+/* Sets `result` to a copy. If memory runs out, that has no explanation. */
+void hr_claim_keep_result(hr_claim *claim, const hr_attempt_result *result);
 
 /* What hr_claim_end would write after a success. It changes nothing. */
 hr_write hr_claim_completion(const hr_claim *claim, int64_t now);
 
 /* Of the payload that it holds. */
-static inline size_t hr_claim_bytes(const hr_claim *claim)
+static inline int64_t hr_claim_bytes(const hr_claim *claim)
 {
-    return claim->info.job.payload ? claim->info.job.size : 0;
+    return claim->info.job.payload ? (int64_t)claim->info.job.size : 0;
 }
 
-static inline bool hr_claim_is_suspect(const hr_claim *claim)
+static inline bool hr_claim_recurs(const hr_claim *claim)
 {
-    return claim->was_crashed;
+    return claim->info.job.cron || claim->info.job.period.ns != 0;
 }
 
 #endif

@@ -2,15 +2,15 @@
 #include "store/store.h"
 
 #include <horae/version.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/options.h"
 #include "base/references.h"
+#include "futures/frame.h"
 #include "store/database.h"
-#include "store/keeper.h"
-#include "store/runs.h"
+#include "store/dispatch.h"
+#include "store/poller.h"
 
 static const char *check_options(const horae_store_options *options)
 {
@@ -32,10 +32,9 @@ void hr_store_release(horae_store *store)
 {
     if (!hr_drop_reference(&store->references))
         return;
-    free(store->handlers);
     store->engine->ops->free(store->engine);
     if (store->options.scheduler)
-        hr_pool_release(&store->options.scheduler->pool);
+        hr_scheduler_release(store->options.scheduler);
     free(store);
 }
 
@@ -43,37 +42,40 @@ static void dispose(horae_store *store)
 {
     hr_frame frame = {.owner = NULL};
     hr_frame_enter(&frame);
-    for (size_t i = 0; i < store->handler_count; i++) {
-        const horae_task *const task = &store->handlers[i]->task;
+    const hr_link *const handlers = &store->replica.handlers;
+    for (hr_link *link = handlers->next; link != handlers; link = link->next) {
+        const horae_task *const task = &hr_handler_of(link)->task;
         hr_work_wrap_up(&(hr_work){task->fn, task->arg, task->finished, task->cleanup},
                         &(hr_outcome){0});
-        free(store->handlers[i]);
     }
     hr_frame_leave(&frame);
+    hr_replica_destroy(&store->replica);
     hr_store_release(store);
 }
 
 static void init(horae_store *self, hr_engine *engine, const horae_store_options *options)
 {
     horae_scheduler *const scheduler = options->scheduler;
-    *self = (horae_store){
-        .engine = engine,
-        .options = *options,
-        .clock = scheduler && engine->ops->uses_callers_clock ? scheduler->pool.clock : NULL,
-        .generation = hr_generation,
-        .references = 1,
-        .lock = HR_MUTEX_INIT(HR_RANK_SCHEDULER)};
+    *self = (horae_store){.engine = engine,
+                          .options = *options,
+                          .clock = scheduler && engine->ops->uses_callers_clock
+                                       ? hr_scheduler_facts_of(scheduler).clock
+                                       : NULL,
+                          .generation = hr_generation,
+                          .references = 1,
+                          .lock = HR_MUTEX_INIT(HR_RANK_SCHEDULER)};
     if (options->concurrency == 0)
         self->options.concurrency = 16;
     if (options->lease.ns == 0)
         self->options.lease = horae_seconds(30);
     if (scheduler)
-        hr_pool_retain(&scheduler->pool);
+        hr_scheduler_retain(scheduler);
+    hr_replica_init(&self->replica, self->options.concurrency, self->options.lease.ns,
+                    hr_random_seed());
     hr_thread_plan_init(&self->thread_plan, &(horae_thread_options){.block_signals = true},
                         "horae-store");
-    hr_link *const lists[] = {
-        &self->channels[0].queue, &self->channels[1].queue, &self->queued, &self->running,
-        &self->settling,          &self->sleeper,           &self->hinter, &self->waiters};
+    hr_link *const lists[] = {&self->channels[0].queue, &self->channels[1].queue, &self->sleeper,
+                              &self->hinter, &self->waiters};
     for (size_t i = 0; i < sizeof lists / sizeof(hr_link *); i++)
         hr_list_init(lists[i]);
 }
@@ -90,7 +92,7 @@ static horae_status check_open(int version, const hr_engine *engine,
         hr_complain(options, HORAE_INVALID, "cannot open the job store: %s", problem);
         return HORAE_INVALID;
     }
-    if (options->scheduler && hr_pool_inherited(&options->scheduler->pool))
+    if (options->scheduler && hr_scheduler_facts_of(options->scheduler).inherited)
         return HORAE_SHUT_DOWN;
     return engine && hr_count_forks() ? HORAE_OK : HORAE_NO_MEMORY;
 }
@@ -130,76 +132,25 @@ static const char *check_handler(const horae_store *store, const horae_task *tas
         return "the task's name is its kind, and must be 1 to 200 bytes of UTF-8";
     if (options->trigger || options->delay.ns || options->failure)
         return "a handler's options may set only retry, run_timeout, jitter, seed, late and group";
-    if (options->group && options->group->lane->pool != &store->options.scheduler->pool)
+    if (options->group && !hr_group_belongs_to(options->group, store->options.scheduler))
         return "the group is another executor's";
     return horae_job_options_check(options);
 }
 
-static void heed_groups(hr_handler *handler)
-{
-    handler->places = UINT_MAX;
-    for (const horae_group *group = handler->options.group; group; group = group->parent) {
-        handler->places = hr_min(handler->places, group->outermost_ordered ? 1 : group->limit);
-        handler->has_rate |= group->interval > 0;
-    }
-}
-
-static hr_handler *new_handler(horae_store *store, const horae_task *task,
-                               const horae_job_options *options)
-{
-    static const horae_retry_policy patient = {.max_attempts = 25,
-                                               .first_backoff = HORAE_SECONDS_INIT(1),
-                                               .max_backoff = HORAE_HOURS_INIT(1)};
-    const horae_retry_policy *const retry = options->retry ? options->retry : &patient;
-    const size_t size = strlen(task->name) + 1;
-    hr_handler *const handler = malloc(sizeof *handler + size);
-    if (!handler)
-        return NULL;
-    *handler = (hr_handler){
-        .store = store, .task = *task, .options = *options, .on_retry = retry->on_retry};
-    handler->task.name = memcpy(handler->kind, task->name, size);
-    handler->cursor = (hr_cursor){.kind = handler->kind, .due = INT64_MIN, .most_crashed = 1};
-    handler->options.retry = NULL;
-    if (!options->late)
-        handler->options.late = store->options.scheduler->late;
-    const int64_t limit = retry->attempt_timeout.ns;
-    if (limit != 0 && (options->run_timeout.ns == 0 || limit < options->run_timeout.ns))
-        handler->options.run_timeout.ns = limit;
-    hr_backoff_init(&handler->backoff, retry);
-    heed_groups(handler);
-    return handler;
-}
-
 /* Lock held; releases it meanwhile. */
-static horae_status start_keeper(horae_store *store)
+static horae_status start_poller(horae_store *store)
 {
-    while (store->keeper_starting)
+    while (store->poller_starting)
         hr_wait_in(&store->waiters, &store->lock, HR_UNTIL_WOKEN);
-    if (store->keeper)
+    if (store->poller)
         return HORAE_OK;
-    store->keeper_starting = true;
+    store->poller_starting = true;
     hr_unlock(&store->lock);
-    const horae_status status = hr_keeper_start(store, dispose);
+    const horae_status status = hr_store_poller_start(store, dispose);
     hr_lock(&store->lock);
-    store->keeper_starting = false;
+    store->poller_starting = false;
     hr_wake_all(&store->waiters, &store->lock);
     return status;
-}
-
-/* Lock held. */
-static horae_status add_handler(horae_store *store, hr_handler *handler)
-{
-    for (size_t i = 0; i < store->handler_count; i++)
-        if (strcmp(store->handlers[i]->kind, handler->kind) == 0)
-            return HORAE_INVALID;
-    hr_handler **const handlers =
-        realloc(store->handlers, (store->handler_count + 1) * sizeof(hr_handler *));
-    if (!handlers)
-        return HORAE_NO_MEMORY;
-    store->handlers = handlers;
-    handlers[store->handler_count++] = handler;
-    hr_store_hint(store);
-    return HORAE_OK;
 }
 
 horae_status horae_store_handle(horae_store *store, horae_task task,
@@ -211,13 +162,15 @@ horae_status horae_store_handle(horae_store *store, horae_task task,
     const char *const problem = check_handler(store, &task, options ? options : &defaults);
     if (problem)
         return hr_complain(&store->options, HORAE_INVALID, "cannot add a handler: %s", problem);
-    hr_handler *const handler = new_handler(store, &task, options ? options : &defaults);
+    hr_handler *const handler = hr_handler_new(
+        &task, options ? options : &defaults, hr_scheduler_facts_of(store->options.scheduler).late);
     if (!handler)
         return HORAE_NO_MEMORY;
     hr_lock(&store->lock);
-    horae_status status = store->closing ? HORAE_SHUT_DOWN : start_keeper(store);
+    horae_status status = store->closer != HR_NO_CLOSER ? HORAE_SHUT_DOWN : start_poller(store);
     if (status == HORAE_OK)
-        status = add_handler(store, handler);
+        status = hr_replica_add_handler(&store->replica, handler);
+    hr_store_hint(store);
     hr_unlock(&store->lock);
     if (status != HORAE_OK)
         free(handler);
@@ -227,41 +180,36 @@ horae_status horae_store_handle(horae_store *store, horae_task task,
     return status;
 }
 
-/* Lock held. Whether one of its runs could not end, or its keeper go on, until this thread returns.
- */
-static bool is_inside(const horae_store *store)
+static bool is_of_store(const hr_attempt *attempt, const void *store)
 {
-    bool inside = hr_keeper_is_here(store);
-    for (hr_link *link = store->running.next; link != &store->running && !inside; link = link->next)
-        inside = hr_claim_of(link)->future && hr_inside_task(hr_claim_of(link)->future);
-    for (const hr_frame *frame = hr_frame_current; frame && !inside; frame = frame->outer) {
-        const hr_claim *const claim =
-            hr_claim_of_task(atomic_load_explicit(&frame->task, memory_order_relaxed));
-        inside = claim && claim->handler->store == store;
-    }
-    return inside;
+    return hr_store_of(HR_CONTAINER(attempt, hr_claim, attempt)) == store;
 }
 
-/* Lock held; releases it meanwhile. Unless it `waits`, the runs in progress are left to the keeper.
+/* Whether one of its runs could not end, or its poller go on, until this thread returns. */
+static bool is_inside(const horae_store *store)
+{
+    return hr_store_poller_is_here(store) || hr_holds_up_attempt(is_of_store, store);
+}
+
+/* Lock held; releases it meanwhile. Unless it `waits`, the runs in progress are left to the poller.
  */
 static void wind_down(horae_store *store, horae_duration grace, bool waits)
 {
-    store->closing = true;
+    store->closer = HR_CLOSER_STOPS_RUNS;
+    store->replica.closing = true;
     store->stop_at = hr_deadline(grace);
-    store->starters++; /* the keeper stays for as long as this thread is at the runs */
     hr_store_wake(store);
-    while (store->starters > 1)
+    while (store->dispatching)
         hr_wait_in(&store->waiters, &store->lock, HR_UNTIL_WOKEN);
-    hr_runs_cancel(store, true);
+    hr_send_stops(store, HR_WITHDRAW);
     if (waits) {
         const hr_limit limit = {.until = store->stop_at, .uninterruptible = true};
-        while (store->running_count > 0 &&
+        while (hr_count_in(store->replica.counts, HR_SCHEDULED_STATES) > 0 &&
                hr_wait_in(&store->waiters, &store->lock, limit) == HORAE_OK) {
         }
-        hr_runs_cancel(store, false);
+        hr_send_stops(store, HR_CANCEL_FULLY);
     }
-    store->starters--;
-    store->abandoned = !waits;
+    store->closer = waits ? HR_CLOSER_WAITS : HR_CLOSER_LEFT;
     hr_store_wake(store);
 }
 
@@ -269,14 +217,15 @@ void horae_store_close(horae_store *store, horae_duration grace)
 {
     if (!store || hr_store_inherited(store))
         return;
+    const bool inside = is_inside(store);
     hr_lock(&store->lock);
-    const bool first = !store->closing;
-    const bool waits = first && !is_inside(store);
+    const bool first = store->closer == HR_NO_CLOSER;
     if (first)
-        wind_down(store, grace, waits);
+        wind_down(store, grace, !inside);
     hr_unlock(&store->lock);
-    if (waits && store->keeper)
-        hr_keeper_join(store);
-    if (waits)
-        dispose(store);
+    if (!first || inside)
+        return;
+    if (store->poller)
+        hr_store_poller_join(store);
+    dispose(store);
 }

@@ -1,14 +1,15 @@
-/* A store's insides. Its calls use the database on their own threads. If it has handlers, it also
- * has a keeper, which takes turns at the table, and a thread that listens for new jobs.
+/* A store's insides. Its calls use the database on their callers' threads. If it has handlers, it
+ * also has a poller, which commits its batches, and a thread that listens for new jobs.
  *
- *     claimed --> `queued` --> `running` --> `settling` --> written
- *
- * Its lock comes before any of the scheduler's, and is not held while the database or the scheduler
- * is called. */
+ * Its lock comes before any of the scheduler's. It is not held while the database is used, nor
+ * while user code could run. */
 #ifndef HORAE_STORE_STORE_H
 #define HORAE_STORE_STORE_H
 
-#include "store/claim.h"
+#include "base/fork.h"
+#include "base/thread.h"
+#include "base/wait.h"
+#include "store/replica.h"
 
 /* The right to use one of the engine's connections, handed on first come, first served. */
 typedef struct {
@@ -32,32 +33,31 @@ struct horae_store {
 
     hr_mutex lock; /* guards the rest */
     hr_channel channels[2];
-    hr_handler **handlers; /* only ever added to */
-    size_t handler_count;
+    hr_replica replica; /* its clock is `clock`, or else the system's */
 
-    /* For runs.h. */
-    hr_link queued, running, settling;
-    size_t queued_count, running_count;
-    size_t queued_bytes;
-    unsigned suspects; /* among those queued or running */
-    unsigned starters; /* threads that are handing claims to the scheduler */
-    hr_pace pace;
+    /* For dispatch.h. */
+    bool dispatching;      /* a thread is handing claims to the scheduler */
+    hr_claim *submitting;  /* the one that it is at; NULL once that one's attempt has ended */
     horae_status refusal;  /* what the scheduler last answered */
-    int64_t refused_until; /* it is not asked before then, on the system's clock; 0 at first */
+    int64_t refused_until; /* if it refused, when to ask again, on the system's clock */
 
-    int64_t settling_since; /* on the system's clock */
-
-    /* For keeper.h. */
-    struct hr_keeper *keeper; /* NULL until there is a handler */
-    bool keeper_starting;
-    hr_link sleeper; /* the keeper */
+    /* For poller.h. */
+    struct hr_store_poller *poller; /* NULL until there is a handler */
+    bool poller_starting;
+    hr_link sleeper; /* the poller */
     bool stirred;    /* it has been woken since it last looked */
     bool hinted;     /* there may be new jobs */
     hr_link hinter;  /* the thread that said so, waiting until they have been looked for */
-    bool closing;
-    bool abandoned;  /* it was closed from inside, so the keeper is to free it */
-    int64_t stop_at; /* when closing, on the system's clock */
-    hr_link waiters; /* for the keeper to start, or for the runs to end */
+
+    /* What the thread that closes the store is doing. */
+    enum {
+        HR_NO_CLOSER,
+        HR_CLOSER_STOPS_RUNS,
+        HR_CLOSER_WAITS, /* for the poller to end */
+        HR_CLOSER_LEFT,  /* it was inside the store, so the poller is to free it */
+    } closer;
+    int64_t stop_at; /* when the grace ends, on the system's clock */
+    hr_link waiters; /* for the poller to start, or at the close for the runs to end */
 };
 
 static inline bool hr_store_inherited(const horae_store *store)
@@ -77,7 +77,7 @@ static inline void hr_store_wake(horae_store *store)
     hr_wake_all(&store->sleeper, &store->lock);
 }
 
-/* Lock held. Has the keeper look for new jobs. */
+/* Lock held. Has the poller look for new jobs. */
 static inline void hr_store_hint(horae_store *store)
 {
     store->hinted = true;

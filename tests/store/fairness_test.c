@@ -33,7 +33,7 @@ static void assert_not_hoarded(replica *self, horae_group *group, int claims)
     horae_group_destroy(group);
 }
 
-static void a_group_with_a_limit_takes_no_more_places_than_that(void **state)
+static void a_group_with_a_limit_takes_no_more_slots_than_that(void **state)
 {
     (void)state;
     replica *const one = DEFAULT_REPLICA;
@@ -91,7 +91,7 @@ static void assert_another_kind_runs_beside(const char *const kinds[], size_t co
     horae_group_destroy(group);
 }
 
-static void a_group_whose_jobs_turn_slow_leaves_places_for_other_kinds(void **state)
+static void a_group_whose_jobs_turn_slow_leaves_slots_for_other_kinds(void **state)
 {
     (void)state;
     assert_another_kind_runs_beside((const char *[]){"k"}, 1);
@@ -103,13 +103,164 @@ static void nor_do_two_kinds_in_such_a_group_take_them_all(void **state)
     assert_another_kind_runs_beside((const char *[]){"a", "b"}, 2);
 }
 
+static void kinds_in_one_group_share_its_permits_and_take_turns(void **state)
+{
+    (void)state;
+    static const char *const kinds[] = {"a", "b", "c", "d"};
+    replica *const one = DEFAULT_REPLICA;
+    horae_group *const group = new_group(one, (horae_group_options){.limit = 4});
+    run_log *const log = new_log(NULL, true);
+    run_log *const other = new_log(NULL, false);
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        insert_many(kinds[i], 200);
+        HANDLE(one, kinds[i], log, .group = group);
+    }
+    assert_eventually(log->started == 4);
+    HANDLE(one, "other", other, PLAINLY);
+    PUT(one, .kind = "other");
+    assert_eventually(count_jobs("kind = 'other'") == 0 && count_jobs("state = 'running'") == 4);
+    log->let_go = 100;
+    assert_eventually(log->ended == 100);
+    close_replica(one, NOW);
+    assert_true(sql_integer("SELECT max(n) FROM (SELECT count(*) AS n FROM horae_jobs "
+                            "GROUP BY kind) AS each") < 200);
+    horae_group_destroy(group);
+}
+
+static void a_group_is_asked_each_time_what_it_can_start(void **state)
+{
+    (void)state;
+    replica *const one = DEFAULT_REPLICA;
+    horae_group *const group = new_group(one, (horae_group_options){.limit = 1});
+    run_log *const log = new_log(NULL, true);
+    run_log *const other = new_log(NULL, false);
+    horae_group_pause(group, HORAE_FOREVER);
+    insert_many("k", 9);
+    HANDLE(one, "k", log, .group = group);
+    HANDLE(one, "other", other, PLAINLY);
+    PUT(one, .kind = "other");
+    assert_eventually(count_jobs("kind = 'other'") == 0);
+    assert_int_equal(count_jobs("fence <> 0"), 0);
+    horae_group_resume(group);
+    assert_eventually(log->started == 1);
+    assert_ok(horae_group_set_limits(group, &(horae_limits){.limit = 3}));
+    assert_eventually(log->started == 3);
+    assert_int_equal(count_jobs("fence <> 0"), 3);
+    close_replica(one, NOW);
+    horae_group_destroy(group);
+}
+
+static void a_replica_claims_only_for_the_workers_that_it_has(void **state)
+{
+    (void)state;
+    replica *const one =
+        start_replica((horae_store_options){0}, (horae_scheduler_options){.threads = 2});
+    run_log *const log = new_log(NULL, true);
+    insert_many("k", 10);
+    HANDLE(one, "k", log, PLAINLY);
+    assert_eventually(log->started == 2);
+    assert_int_equal(count_jobs("fence <> 0"), 2);
+    assert_ok(horae_executor_resize(horae_scheduler_executor(one->scheduler), 5, 5));
+    assert_eventually(log->started == 5);
+    assert_int_equal(count_jobs("fence <> 0"), 5);
+}
+
+typedef struct {
+    horae_future *future;
+    atomic_int runs;
+} deferrer;
+
+static int defer(void *context, horae_run *run)
+{
+    deferrer *const self = context;
+    self->runs++;
+    return horae_run_finish_with(run, self->future) != HORAE_OK;
+}
+
+static void deferred_runs_need_no_worker(void **state)
+{
+    (void)state;
+    replica *const one =
+        start_replica((horae_store_options){0}, (horae_scheduler_options){.threads = 1});
+    static deferrer self;
+    horae_promise *promise;
+    assert_ok(horae_promise_create(&promise, &self.future));
+    insert_many("k", 20);
+    assert_ok(
+        horae_store_handle(one->store, (horae_task){.fn = defer, .arg = &self, .name = "k"}, NULL));
+    assert_eventually(self.runs == 16);
+    assert_int_equal(count_jobs("fence <> 0"), 16);
+    horae_promise_set(promise, NULL, NULL);
+    assert_eventually(count_jobs("true") == 0);
+    horae_promise_release(promise);
+    horae_future_release(self.future);
+}
+
+static int block_worker(void *gate, horae_run *run)
+{
+    (void)run;
+    gate_pass(gate);
+    return 0;
+}
+
+static void a_scheduler_that_is_busy_with_other_work_lets_its_claims_go(void **state)
+{
+    (void)state;
+    static test_gate gate;
+    replica *const busy = start_replica((horae_store_options){.lease = horae_seconds(3)},
+                                        (horae_scheduler_options){.threads = 1});
+    assert_ok(
+        horae_schedule(busy->scheduler, (horae_task){.fn = block_worker, .arg = &gate}, NOW, NULL));
+    gate_await(&gate, 1);
+    run_log *const log = new_log(NULL, false);
+    HANDLE(busy, "k", log, PLAINLY);
+    PUT(busy, .kind = "k");
+    assert_eventually(count_jobs("fence <> 0") == 1);
+    HANDLE(DEFAULT_REPLICA, "k", log, PLAINLY);
+    assert_eventually(log->ended == 1);
+    gate_open(&gate);
+}
+
+static void the_default_scheduler_runs_sixteen_at_once(void **state)
+{
+    (void)state;
+    replica *const one = start_replica((horae_store_options){0}, (horae_scheduler_options){0});
+    run_log *const log = new_log(NULL, true);
+    insert_many("k", 20);
+    HANDLE(one, "k", log, PLAINLY);
+    assert_eventually(log->started == 16);
+    assert_int_equal(count_jobs("fence <> 0"), 16);
+}
+
+static int expect_next_id(void *latest, horae_run *run)
+{
+    const uint64_t id = horae_run_stored(run)->id;
+    return atomic_exchange((_Atomic uint64_t *)latest, id) > id;
+}
+
+static void an_ordered_group_gets_a_backlog_in_order(void **state)
+{
+    (void)state;
+    static _Atomic uint64_t latest;
+    replica *const one = DEFAULT_REPLICA;
+    horae_group *const group = new_group(one, (horae_group_options){.ordered = true});
+    insert_many("k", 1500);
+    assert_ok(horae_store_handle(one->store,
+                                 (horae_task){.fn = expect_next_id, .arg = &latest, .name = "k"},
+                                 &(horae_job_options){.group = group, POLICY(.max_attempts = 1)}));
+    assert_eventually(count_jobs("state <> 'dead'") == 0);
+    assert_int_equal(count_jobs("true"), 0);
+    close_replica(one, NOW);
+    horae_group_destroy(group);
+}
+
 static int take_a_moment(void *arg, horae_run *run)
 {
     (void)arg;
     return horae_run_sleep(run, horae_ms(2)) != HORAE_OK;
 }
 
-static void a_suspect_is_not_starved_by_jobs_that_are_claimed_ahead(void **state)
+static void a_suspect_is_not_starved_by_jobs_that_are_prefetched(void **state)
 {
     (void)state;
     replica *const one = REPLICA(.concurrency = 1);
@@ -118,7 +269,7 @@ static void a_suspect_is_not_starved_by_jobs_that_are_claimed_ahead(void **state
     HANDLE(one, "suspect", suspect, PLAINLY);
     assert_ok(
         horae_store_handle(one->store, (horae_task){.fn = take_a_moment, .name = "flood"}, NULL));
-    assert_eventually(column("min(id)") > 20);
+    assert_eventually(count_jobs("true") < 30000 - 20);
     for (int i = 1; i <= 3; i++) {
         sql("INSERT INTO horae_jobs (kind, crashes) VALUES ('suspect', 2)");
         assert_eventually(suspect->ended == i);
@@ -132,7 +283,7 @@ static void wait_in_hook(void *gate, const horae_run_info *info)
     gate_pass(gate);
 }
 
-static void a_slow_failure_hook_holds_up_no_turn(void **state)
+static void a_slow_failure_hook_holds_up_no_batch(void **state)
 {
     (void)state;
     static test_gate gate;
@@ -160,7 +311,10 @@ static void a_scheduler_with_no_thread_is_reported_and_not_pestered(void **state
     const int64_t began = now_us();
     PUT(one, .kind = "k");
     HANDLE(one, "k", new_log(NULL, false), PLAINLY);
-    assert_eventually(column("fence") >= 4);
+    for (int64_t claims = 0, fence = 0; claims < 4; claims++) {
+        const int64_t before = fence;
+        assert_eventually((fence = column("fence")) != before);
+    }
     assert_true(now_us() - began >= SECOND_US / 2);
     close_replica(one, NOW);
     assert_int_equal(count_jobs("state = 'waiting' AND attempts = 0 AND crashes = 0"), 1);
@@ -220,7 +374,7 @@ static void a_locked_row_slows_no_other_job(void **state)
     (void)state;
     if (!database_is_postgres)
         skip();
-    enum { JOBS = 3000 }; /* with a pause after each turn, more than the test has patience for */
+    enum { JOBS = 3000 }; /* with a pause after each batch, more than the test has patience for */
     replica *const one = REPLICA(.concurrency = 1);
     run_log *const held = new_log(NULL, true);
     run_log *const other = new_log(NULL, false);
@@ -237,7 +391,7 @@ static void a_locked_row_slows_no_other_job(void **state)
     assert_int_equal(held->started, 1);
 }
 
-static void a_lease_that_runs_out_cuts_no_turn_short(void **state)
+static void a_lease_that_runs_out_cuts_no_batch_short(void **state)
 {
     (void)state;
     if (!database_is_postgres)
@@ -301,18 +455,25 @@ static void a_repair_that_keeps_failing_is_reported_once(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        rig_test(a_group_with_a_limit_takes_no_more_places_than_that),
+        rig_test(a_group_with_a_limit_takes_no_more_slots_than_that),
         rig_test(nor_does_one_inside_an_ordered_group),
         rig_test(a_group_with_a_rate_has_one_job_wait_for_it),
         rig_test(a_rate_does_not_limit_how_many_run_at_once),
-        rig_test(a_group_whose_jobs_turn_slow_leaves_places_for_other_kinds),
+        rig_test(a_group_whose_jobs_turn_slow_leaves_slots_for_other_kinds),
         rig_test(nor_do_two_kinds_in_such_a_group_take_them_all),
-        rig_test(a_suspect_is_not_starved_by_jobs_that_are_claimed_ahead),
-        rig_test(a_slow_failure_hook_holds_up_no_turn),
+        rig_test(kinds_in_one_group_share_its_permits_and_take_turns),
+        rig_test(a_group_is_asked_each_time_what_it_can_start),
+        rig_test(a_replica_claims_only_for_the_workers_that_it_has),
+        rig_test(deferred_runs_need_no_worker),
+        rig_test(a_scheduler_that_is_busy_with_other_work_lets_its_claims_go),
+        rig_test(the_default_scheduler_runs_sixteen_at_once),
+        rig_test(an_ordered_group_gets_a_backlog_in_order),
+        rig_test(a_suspect_is_not_starved_by_jobs_that_are_prefetched),
+        rig_test(a_slow_failure_hook_holds_up_no_batch),
         rig_test(a_scheduler_with_no_thread_is_reported_and_not_pestered),
         rig_test(a_put_that_shares_a_commit_with_a_locked_one_tries_again),
         rig_test(a_locked_row_slows_no_other_job),
-        rig_test(a_lease_that_runs_out_cuts_no_turn_short),
+        rig_test(a_lease_that_runs_out_cuts_no_batch_short),
         rig_test(a_slow_repair_costs_no_run_its_lease),
         rig_test(a_repair_that_keeps_failing_is_reported_once),
     };

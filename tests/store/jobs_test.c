@@ -189,6 +189,25 @@ static void the_default_is_25_attempts_up_to_an_hour_apart(void **state)
     assert_eventually(count_jobs("state = 'dead' AND attempts = 25") == 1);
 }
 
+static void a_zero_field_of_a_policy_takes_the_stores_default(void **state)
+{
+    (void)state;
+    replica *const one = DEFAULT_REPLICA;
+    sql("INSERT INTO horae_jobs (kind, attempts, started) VALUES ('timeout', 23, 1), "
+        "('first', 5, 1), ('cap', 0, 0), ('attempts', 8, 1)");
+    run_log *const log = new_log("1", false);
+    HANDLE(one, "timeout", log, POLICY(.attempt_timeout = horae_seconds(30)));
+    HANDLE(one, "first", log, POLICY(.first_backoff = horae_hours(2)));
+    HANDLE(one, "attempts", log, POLICY(.max_attempts = 99));
+    HANDLE(one, "cap", log, POLICY(.max_backoff = horae_ms(1)));
+    assert_eventually(count_jobs("state = 'dead' AND attempts = 25") == 1 &&
+                      count_jobs("state = 'waiting' AND due > written") == 3);
+    static const char wait[] = "SELECT (due - written + 30000000) / 60000000 FROM horae_jobs";
+    assert_int_equal(sql_integer("%s WHERE kind = 'timeout'", wait), 60);
+    assert_int_equal(sql_integer("%s WHERE kind = 'first'", wait), 120);
+    assert_int_equal(sql_integer("%s WHERE kind = 'attempts'", wait), 4); /* 256 s */
+}
+
 static int advise(void *arg, horae_run *run)
 {
     (void)arg;
@@ -227,7 +246,7 @@ static void a_total_timeout_counts_across_restarts(void **state)
         ")",
         now_us() - 2 * HOUR_US);
     HANDLE(one, "k", log, POLICY(.max_attempts = 9, .total_timeout = horae_hours(1)));
-    assert_eventually(count_jobs("state = 'dead' AND last_error = 4") == 1);
+    assert_eventually(count_jobs("state = 'dead' AND last_error = 4") == 1 && one->failures == 1);
     assert_int_equal(log->started, 0);
     assert_int_equal(one->last_failure, 4);
 }
@@ -322,15 +341,16 @@ static void a_dead_job_can_be_retried_or_removed(void **state)
     HANDLE(one, "k", log, POLICY(.max_attempts = 1));
     put_many(one, "k", 2);
     assert_eventually(count_jobs("state = 'dead'") == 2);
-    assert_ok(horae_store_retry(one->store, 1));
+    const uint64_t first = (uint64_t)column("min(id)"), second = (uint64_t)column("max(id)");
+    assert_ok(horae_store_retry(one->store, first));
     assert_eventually(count_jobs("true") == 1);
     assert_int_equal(log->runs[2].attempt, 1);
-    assert_status(horae_store_retry(one->store, 1), HORAE_TOO_LATE);
-    assert_ok(horae_store_remove(one->store, 2));
-    assert_status(horae_store_remove(one->store, 2), HORAE_TOO_LATE);
+    assert_status(horae_store_retry(one->store, first), HORAE_TOO_LATE);
+    assert_ok(horae_store_remove(one->store, second));
+    assert_status(horae_store_remove(one->store, second), HORAE_TOO_LATE);
     assert_status(horae_store_remove(one->store, UINT64_MAX), HORAE_TOO_LATE);
     PUT(one, .kind = "other");
-    assert_int_equal(column("id"), 3); /* though the table was empty */
+    assert_true((uint64_t)column("id") > second); /* though the table was empty */
 }
 
 static void jobs_are_counted_and_listed(void **state)
@@ -351,7 +371,7 @@ static void jobs_are_counted_and_listed(void **state)
     assert_true(counts[2].dead == 1 && counts[2].oldest_due.unix_ns == 0);
     free(counts);
 
-    horae_stored_info *const page = list(one, NULL, 1, 2, 2);
+    horae_stored_info *const page = list(one, NULL, (uint64_t)column("min(id)"), 2, 2);
     assert_int_equal(page[0].id, sql_integer("SELECT id FROM horae_jobs WHERE due = 7"));
     assert_true(!page[0].job.key && !page[0].reason && page[0].due.unix_ns == 7000);
     assert_int_equal(page[0].job.size, 3);
@@ -381,7 +401,7 @@ static void a_malformed_row_turns_dead_and_stops_nothing_else(void **state)
     (void)state;
     static const char *const rows[][2] = {
         {"'a', '61 * * * *', NULL, NULL", "61"},
-        {"'b', '0 3 * * *', 'Mars/Olympus', NULL", "Mars/Olympus"},
+        {"'b', '0 25 * * *', 'Mars/Olympus', NULL", "25"},
         {"NULL, '0 3 * * *', NULL, NULL", "needs a key"},
         {"'c', '0 3 * * *', NULL, 5", "only one of"},
         {"'d', NULL, NULL, 0", "positive"},
@@ -397,9 +417,10 @@ static void a_malformed_row_turns_dead_and_stops_nothing_else(void **state)
     HANDLE(one, "k", log, PLAINLY);
     assert_eventually(count_jobs("state <> 'dead'") == 0);
     for (size_t i = 0; i < COUNT_OF(rows); i++)
-        assert_mentions(sql_text("SELECT reason FROM horae_jobs WHERE id = %zu", i + 1),
+        assert_mentions(sql_text("SELECT reason FROM horae_jobs ORDER BY id LIMIT 1 OFFSET %zu", i),
                         rows[i][1]);
     assert_int_equal(log->started, 1);
+    close_replica(one, NOW);
     assert_int_equal(one->failures, COUNT_OF(rows));
     assert_int_equal(one->last_failure, HORAE_INVALID);
 }
@@ -565,6 +586,7 @@ int main(void)
         rig_test(kinds_take_turns_and_others_stay_untouched),
         rig_test(retries_follow_the_policy_across_restarts),
         rig_test(the_default_is_25_attempts_up_to_an_hour_apart),
+        rig_test(a_zero_field_of_a_policy_takes_the_stores_default),
         rig_test(a_run_can_ask_for_a_wait_or_for_no_retry),
         rig_test(a_total_timeout_counts_across_restarts),
         rig_test(a_run_that_times_out_uses_an_attempt),

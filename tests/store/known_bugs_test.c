@@ -21,6 +21,18 @@ static void end_leases(void)
     sql("UPDATE horae_jobs SET due = 1 WHERE state = 'running'");
 }
 
+/* For a child: the backoff of a job that has crashed is counted in leases. */
+static void skip_backoffs(const char *name)
+{
+    connection *const db = database_connect(name);
+    if (!db ||
+        !database_run(
+            db, "UPDATE horae_jobs SET due = 2 WHERE state = 'waiting' AND due > 2 AND crashes > 1",
+            NULL))
+        abort();
+    database_disconnect(db);
+}
+
 /* ---- rescues ---- */
 
 static _Atomic(horae_run *) shown_run;
@@ -89,7 +101,7 @@ static bool holds(const char *name, const char *query)
     return *value != '0';
 }
 
-/* A job with a key kills its process. Any other that is claimed along with it stays for that. */
+/* A job with a key kills its process. Any other that starts beside it stays for that. */
 static int kill_or_stand_by(void *name, horae_run *run)
 {
     if (horae_run_stored(run)->job.key)
@@ -106,7 +118,7 @@ static void count_failure(void *failures, const horae_run_info *info)
     *(atomic_int *)failures += info->error == HORAE_STORE_FAILED;
 }
 
-/* In a child: works until only dead jobs are left. */
+/* In a child: works until only dead jobs are left. Then its close waits for the failure hook. */
 static int work(char *name, horae_duration lease)
 {
     static atomic_int failures;
@@ -117,7 +129,8 @@ static int work(char *name, horae_duration lease)
                             &store));
     assert_ok(horae_store_handle(
         store, (horae_task){.fn = kill_or_stand_by, .arg = name, .name = "k"}, NULL));
-    assert_eventually(!holds(name, "SELECT count(*) FROM horae_jobs WHERE state <> 'dead'"));
+    assert_eventually((skip_backoffs(name),
+                       !holds(name, "SELECT count(*) FROM horae_jobs WHERE state <> 'dead'")));
     horae_store_close(store, HORAE_FOREVER);
     horae_scheduler_destroy(scheduler);
     return SURVIVED + failures;
@@ -147,7 +160,7 @@ static void a_job_that_crashes_its_process_dies_at_the_fifth_and_spares_its_neig
     assert_ok(horae_store_put(DEFAULT_REPLICA->store, jobs, COUNT_OF(jobs)));
     for (int crashes = 0; crashes < 5; crashes++) {
         assert_int_equal(child_await(child_start("long lease")), KILLED);
-        /* On PostgreSQL, a last turn that the child had sent could still commit after this. */
+        /* On PostgreSQL, a last batch that the child had sent could still commit after this. */
         if (database_is_postgres)
             assert_eventually(
                 sql_integer(

@@ -13,10 +13,10 @@ static void a_lease_is_renewed_while_every_worker_is_busy(void **state)
     PUT(one, .kind = "k");
     assert_eventually(log->started == 1);
     HANDLE(DEFAULT_REPLICA, "k", log, PLAINLY);
-    const int64_t first_end = column("due");
+    const int64_t first_end = column("due"), fence = column("fence");
     assert_eventually(column("written") > first_end);
     assert_true(log->started == 1 && log->stops == 0);
-    assert_int_equal(column("fence"), 1);
+    assert_int_equal(column("fence"), fence);
 }
 
 static void a_dead_processs_job_runs_when_its_lease_ends_and_uses_no_attempt(void **state)
@@ -62,8 +62,8 @@ static void removing_a_running_job_stops_it(void **state)
     HANDLE(one, "k", log, PLAINLY);
     PUT(one, .kind = "k");
     assert_eventually(log->started == 1);
-    assert_status(horae_store_retry(one->store, 1), HORAE_TOO_LATE);
-    assert_ok(horae_store_remove(one->store, 1));
+    assert_status(horae_store_retry(one->store, log->runs[0].id), HORAE_TOO_LATE);
+    assert_ok(horae_store_remove(one->store, log->runs[0].id));
     assert_eventually(log->stops == 1);
     close_replica(one, HORAE_FOREVER);
     assert_int_equal(count_jobs("true") + one->failures, 0);
@@ -82,75 +82,6 @@ static void a_run_whose_lease_cannot_be_renewed_is_stopped_and_runs_again(void *
     sql("ROLLBACK");
     assert_eventually(log->started == 2);
     assert_int_equal(log->runs[1].attempt, 1);
-}
-
-static void the_fifth_lost_lease_makes_a_job_dead(void **state)
-{
-    (void)state;
-    replica *const one = DEFAULT_REPLICA;
-    run_log *const log = new_log(NULL, false);
-    sql("INSERT INTO horae_jobs (kind, payload, state, crashes) VALUES ('k', 'fifth', 'running', "
-        "4), ('k', 'fourth', 'running', 3)");
-    HANDLE(one, "k", log, PLAINLY);
-    assert_eventually(count_jobs("state <> 'dead'") == 0);
-    assert_int_equal(log->started, 1);
-    assert_string_equal(log->runs[0].payload, "fourth");
-    assert_mentions(sql_text("SELECT reason FROM horae_jobs"), "five times");
-    assert_int_equal(column("attempts"), 0);
-    assert_true(one->failures == 1 && one->last_failure == HORAE_STORE_FAILED);
-}
-
-static void the_fifth_lost_lease_costs_a_recurring_job_only_that_slot(void **state)
-{
-    (void)state;
-    replica *const one = DEFAULT_REPLICA;
-    run_log *const log = new_log(NULL, false);
-    sql("INSERT INTO horae_jobs (kind, key, period, state, crashes) VALUES ('k', 'a', %" PRId64
-        ", 'running', 4)",
-        HOUR_US);
-    HANDLE(one, "k", log, PLAINLY);
-    assert_eventually(count_jobs("state = 'waiting' AND crashes = 0") == 1);
-    assert_true(column("due") > now_us() + HOUR_US / 2);
-    assert_true(log->started == 0 && one->failures == 1);
-}
-
-static void a_process_holds_one_suspect_at_a_time(void **state)
-{
-    (void)state;
-    replica *const one = DEFAULT_REPLICA;
-    run_log *const log = new_log(NULL, true);
-    sql("INSERT INTO horae_jobs (kind, state, crashes) VALUES ('k', 'running', 1), ('k', "
-        "'waiting', 2), ('k', 'running', 3)");
-    HANDLE(one, "k", log, PLAINLY);
-    assert_eventually(log->started == 1);
-    PUT(one, .kind = "k", TEXT("innocent"));
-    assert_eventually(log->started == 2);
-    assert_string_equal(log->runs[1].payload, "innocent");
-    assert_int_equal(count_jobs("fence > 0"), 2);
-    log->let_go = 4;
-    assert_eventually(count_jobs("true") == 0);
-}
-
-static bool let_all_but_one_go(run_log *log)
-{
-    log->let_go = log->started - 1;
-    return true;
-}
-
-static void a_suspect_is_not_starved_by_a_backlog(void **state)
-{
-    (void)state;
-    replica *const one = REPLICA(.concurrency = 2);
-    sql("WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 20000) "
-        "INSERT INTO horae_jobs (kind) SELECT 'flood' FROM n;"
-        "INSERT INTO horae_jobs (kind, crashes) VALUES ('suspect', 2)");
-    run_log *const flood = new_log(NULL, true);
-    run_log *const suspect = new_log(NULL, false);
-    HANDLE(one, "flood", flood, PLAINLY);
-    assert_eventually(flood->started == 2);
-    HANDLE(one, "suspect", suspect, PLAINLY);
-    assert_eventually(let_all_but_one_go(flood) && suspect->ended == 1);
-    assert_true(count_jobs("true") > 0);
 }
 
 static void close_waits_for_runs_within_its_grace(void **state)
@@ -275,10 +206,6 @@ int main(void)
         rig_test(a_run_that_has_lost_its_lease_is_stopped_and_writes_nothing),
         rig_test(removing_a_running_job_stops_it),
         rig_test(a_run_whose_lease_cannot_be_renewed_is_stopped_and_runs_again),
-        rig_test(the_fifth_lost_lease_makes_a_job_dead),
-        rig_test(the_fifth_lost_lease_costs_a_recurring_job_only_that_slot),
-        rig_test(a_process_holds_one_suspect_at_a_time),
-        rig_test(a_suspect_is_not_starved_by_a_backlog),
         rig_test(close_waits_for_runs_within_its_grace),
         rig_test(close_gives_back_a_run_that_gives_up_with_no_attempt_used),
         rig_test(a_run_that_succeeds_though_asked_to_stop_is_done),

@@ -141,13 +141,95 @@ static void a_tick_has_its_own_attempts_and_its_failure_does_not_end_the_series(
     go_back_to(NEW_YEAR_2020);
     run_log *const log = new_log("4", false);
     HANDLE(one, "k", log, POLICY(.max_attempts = 3, .first_backoff = horae_ms(1)));
-    assert_eventually(column("streak") == 1);
+    assert_eventually(column("streak") == 1 && one->failures == 1);
     assert_int_equal(log->started, 3);
     assert_true(log->runs[2].attempt == 3 && log->runs[2].slot == log->runs[0].slot);
     assert_true(log->runs[2].missed == log->runs[0].missed && log->runs[0].missed > 0);
-    assert_true(one->failures == 1 && one->last_failure == 4);
+    assert_true(one->last_failure == 4);
     assert_int_equal(count_jobs("state = 'waiting' AND attempts = 0 AND last_error = 4"), 1);
     assert_int_equal(column("due"), next);
+}
+
+#define SLOW_RETRIES .first_backoff = horae_hours(2)
+
+static void a_failing_slot_is_given_up_for_the_next(void **state)
+{
+    (void)state;
+    replica *const one = DEFAULT_REPLICA;
+    run_log *const log = new_log("4", false);
+    PUT(one, .kind = "k", .key = "a", .period = horae_hours(1));
+    const int64_t next = column("due") + HOUR_US;
+    HANDLE(one, "k", log, POLICY(SLOW_RETRIES));
+    assert_eventually(one->failures == 1);
+    assert_int_equal(count_jobs("state = 'waiting' AND attempts = 0 AND streak = 1"), 1);
+    assert_true(column("due") == next && log->started == 1 && one->last_failure == 4);
+}
+
+static void also_if_the_next_came_while_all_were_down(void **state)
+{
+    (void)state;
+    replica *const one = DEFAULT_REPLICA;
+    run_log *const log = new_log(NULL, false);
+    const int64_t slot = now_us() - 90 * MINUTE_US;
+    sql("INSERT INTO horae_jobs (kind, key, period, attempts, last_error, slot, started, due) "
+        "VALUES ('k', 'a', %" PRId64 ", 2, 4, %" PRId64 ", %" PRId64 ", %" PRId64 ")",
+        HOUR_US, slot, slot, slot + MINUTE_US);
+    HANDLE(one, "k", log, PLAINLY);
+    await_idle();
+    close_replica(one, HORAE_FOREVER);
+    assert_true(log->started == 1 && log->runs[0].attempt == 1);
+    assert_true(one->failures == 1 && one->last_failure == 4);
+    assert_int_equal(column("due"), slot + 2 * HOUR_US);
+}
+
+static void but_not_if_it_states_its_attempts_or_catches_up(void **state)
+{
+    (void)state;
+    replica *const one = DEFAULT_REPLICA;
+    run_log *const log = new_log("4", false);
+    HANDLE(one, "states", log, POLICY(SLOW_RETRIES, .max_attempts = 25));
+    HANDLE(one, "catches", log, POLICY(SLOW_RETRIES), .late = HORAE_LATE_CATCH_UP);
+    PUT(one, .kind = "states", .key = "a", .period = horae_hours(1));
+    PUT(one, .kind = "catches", .key = "a", .period = horae_hours(1));
+    assert_eventually(count_jobs("state = 'waiting' AND attempts = 1 AND streak = 0") == 2);
+    assert_true(column("min(due)") > now_us() + 90 * MINUTE_US);
+}
+
+static void the_next_slot_does_not_stop_a_run(void **state)
+{
+    (void)state;
+    replica *const one = DEFAULT_REPLICA;
+    run_log *const log = new_log(NULL, true);
+    HANDLE(one, "k", log, PLAINLY);
+    PUT(one, .kind = "k", .key = "a", .period = horae_ms(1));
+    assert_eventually(log->started == 1);
+    const int64_t slots_later = now_us() + 20000;
+    assert_eventually(now_us() > slots_later);
+    assert_true(log->stops == 0 && log->started == 1);
+}
+
+static void a_replica_that_lacks_the_zone_leaves_the_job_and_says_so_once(void **state)
+{
+    (void)state;
+    replica *const one = REPLICA(.lease = horae_seconds(1));
+    run_log *const log = new_log(NULL, false);
+    sql("INSERT INTO horae_jobs (kind, key, cron, zone, due) VALUES "
+        "('k', 'a', '0 0 1 1 *', 'Mars/Olympus', %" PRId64 "), "
+        "('k', 'b', 'CRON_TZ=Mars/Olympus 0 0 1 1 *', NULL, %" PRId64 ")",
+        NEW_YEAR_2020, NEW_YEAR_2020);
+    HANDLE(one, "k", log, PLAINLY);
+    assert_eventually(count_jobs("state = 'waiting' AND fence <> 0") == 2 && one->errors == 1);
+    const int64_t fence = column("max(fence)");
+    assert_eventually(column("max(fence)") != fence);
+    close_replica(one, HORAE_FOREVER);
+    assert_mentions(last_message(one), "Mars/Olympus");
+    assert_true(one->errors == 1 && one->failures == 0 && log->started == 0);
+
+    /* To a replica that has the zone, the rows are as good as these. */
+    sql("UPDATE horae_jobs SET cron = '0 0 1 1 *', zone = 'Africa/Abidjan'");
+    HANDLE(DEFAULT_REPLICA, "k", log, .late = HORAE_LATE_CATCH_UP);
+    assert_eventually(log->started >= 2);
+    assert_int_equal(log->runs[0].slot, NEW_YEAR_2020);
 }
 
 static int run_alone(void *inside, horae_run *run)
@@ -254,7 +336,7 @@ static void a_clock_that_was_far_ahead_strands_nothing(void **state)
     assert_int_equal(sql_integer("SELECT due FROM horae_jobs WHERE key = 'meant'"), then);
 }
 
-static void nor_does_it_if_the_first_turn_failed(void **state)
+static void nor_does_it_if_the_first_batch_failed(void **state)
 {
     (void)state;
     replica *const one = DEFAULT_REPLICA;
@@ -280,12 +362,17 @@ int main(void)
         rig_test(an_unchanged_put_during_a_run_adds_no_run),
         rig_test(a_changed_schedule_starts_from_now),
         rig_test(a_tick_has_its_own_attempts_and_its_failure_does_not_end_the_series),
+        rig_test(a_failing_slot_is_given_up_for_the_next),
+        rig_test(also_if_the_next_came_while_all_were_down),
+        rig_test(but_not_if_it_states_its_attempts_or_catches_up),
+        rig_test(the_next_slot_does_not_stop_a_run),
+        rig_test(a_replica_that_lacks_the_zone_leaves_the_job_and_says_so_once),
         rig_test(runs_never_overlap),
         rig_test(jitter_is_the_same_on_every_replica),
         rig_test(retry_runs_a_recurring_job_now_and_keeps_its_schedule),
         rig_test(a_plain_insert_of_a_cron_waits_for_its_first_slot),
         rig_test(a_clock_that_was_far_ahead_strands_nothing),
-        rig_test(nor_does_it_if_the_first_turn_failed),
+        rig_test(nor_does_it_if_the_first_batch_failed),
     };
     return cmocka_run_group_tests(tests, rig_start, rig_stop);
 }

@@ -95,15 +95,12 @@ static void a_plain_insert_waits_behind_the_jobs_that_were_due_before_it(void **
     assert_string_equal(log->runs[0].payload, "first");
 }
 
-/* Has every job claimed by a replica that cannot run it, and given back. */
+/* As version 0.2 left such jobs when it had claimed them, and closed before they were dead. */
 static void claim_and_give_back(void)
 {
-    replica *const idle =
-        start_replica((horae_store_options){0}, (horae_scheduler_options){.caller_driven = true});
-    HANDLE(idle, "k", new_log(NULL, false), PLAINLY);
-    assert_eventually(count_jobs("state = 'waiting'") == 0);
-    close_replica(idle, NOW);
-    assert_int_equal(count_jobs("state <> 'waiting'"), 0);
+    sql("UPDATE horae_jobs SET fence = 1, written = %" PRId64 ", "
+        "last_error = CASE WHEN key IN ('s', 'ms') THEN %d ELSE 0 END",
+        now_us(), HORAE_INVALID);
 }
 
 static void a_due_in_seconds_or_milliseconds_turns_dead(void **state)

@@ -24,7 +24,7 @@ static void outside_a_transaction_it_commits_at_once(void **state)
     (void)state;
     replica *const one = DEFAULT_REPLICA;
     assert_ok(database_put(one->store, rig_db(), JOB(.kind = "k"), 1));
-    assert_ok(horae_store_remove(one->store, 1));
+    assert_ok(horae_store_remove(one->store, (uint64_t)column("id")));
     assert_status(database_put(one->store, NULL, JOB(.kind = "k"), 1), HORAE_INVALID);
 }
 
@@ -43,7 +43,8 @@ typedef struct {
     run_log *before, *after; /* each run is logged, and so may be held, at both ends */
     int rollbacks;           /* how many runs roll back though they could commit */
     bool careless;           /* it does not look at whether it committed */
-    atomic_int too_late, retries;
+    atomic_int too_late;
+    atomic_int retries; /* a bit for each attempt of which `on_retry` was told */
 } clerk;
 
 static int write_receipt(void *context, horae_run *run)
@@ -63,7 +64,7 @@ static int write_receipt(void *context, horae_run *run)
 static void count_retry(void *self, unsigned attempt, int error, horae_duration wait)
 {
     (void)error, (void)wait;
-    ((clerk *)self)->retries += (int)attempt == ((clerk *)self)->retries + 1;
+    ((clerk *)self)->retries |= 1 << attempt;
 }
 
 static clerk *hire_clerk(const replica *self, run_log *before, run_log *after, int rollbacks)
@@ -103,8 +104,9 @@ static void a_completion_that_is_rolled_back_is_retried(void **state)
     const clerk *const hired = hire_clerk(one, before, new_log(NULL, false), 2);
     PUT(one, .kind = "k");
     assert_eventually(count_jobs("true") == 0);
+    close_replica(one, HORAE_FOREVER);
     assert_true(RECEIPTS == 1 && before->runs[2].attempt == 3);
-    assert_true(hired->retries == 2 && one->errors == 0);
+    assert_true(hired->retries == (1 << 1 | 1 << 2) && one->errors == 0);
 }
 
 static void a_stale_holder_cannot_complete(void **state)
@@ -184,7 +186,7 @@ static void returning_0_does_not_make_up_for_a_rollback(void **state)
     PUT(one, .kind = "k");
     assert_eventually(count_jobs("true") == 0);
     close_replica(one, HORAE_FOREVER);
-    assert_true(RECEIPTS == 1 && hired->retries == 2 && one->failures == 0);
+    assert_true(RECEIPTS == 1 && hired->retries == (1 << 1 | 1 << 2) && one->failures == 0);
     assert_mentions(last_message(one), "did not commit its completion");
 }
 
@@ -196,6 +198,7 @@ static void a_job_that_never_commits_its_completion_ends_dead(void **state)
     hire_clerk(one, before, new_log(NULL, false), 99)->careless = true;
     PUT(one, .kind = "k");
     assert_eventually(count_jobs("state = 'dead'") == 1 || count_jobs("true") == 0);
+    close_replica(one, HORAE_FOREVER);
     assert_true(before->started == 5 && column("attempts") == 5);
     assert_true(one->failures == 1 && one->last_failure == HORAE_STORE_FAILED);
 }

@@ -94,6 +94,11 @@ HORAE_MUST_CHECK horae_status horae_store_handle(horae_store *store, horae_task 
 /* In such a run, its job, which is valid until the run ends. NULL in any other. */
 const horae_stored_info *horae_run_stored(const horae_run *run);
 
+/* In one of the scheduler's hooks, the stored job that it is being told of, which is valid until
+ * the hook returns. NULL if it is told of any other task. The failure hook sees the job as it is
+ * now: dead, with its `reason`, or waiting for its next slot. */
+const horae_stored_info *horae_run_info_stored(const horae_run_info *run);
+
 /* Stores the jobs, all or none. On HORAE_OK they are on disk.
  *
  * A key that is there already replaces the waiting or dead job, or runs after a running one, under

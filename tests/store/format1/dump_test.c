@@ -172,9 +172,8 @@ static void its_crashes_are_still_counted(void **state)
 {
     (void)state;
     load_dump();
-    run_log *const log = new_log(NULL, true);
-    HANDLE(DEFAULT_REPLICA, "crashed", log, PLAINLY);
-    assert_eventually(log->started == 1);
+    HANDLE(REPLICA(.lease = horae_hours(24)), "crashed", new_log(NULL, true), PLAINLY);
+    assert_eventually(count_jobs("kind = 'crashed' AND state = 'waiting'") == 1);
     assert_int_equal(of_kind("crashes", "crashed"), 3);
 }
 

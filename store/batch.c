@@ -1,0 +1,453 @@
+#include "store/batch.h"
+
+#include <stdlib.h>
+
+#include "base/random.h"
+#include "store/suspects.h"
+
+enum { MOST_PREFETCHED_BYTES = 32 << 20, REWIND_SHARE = 20, REPAIR_SHARE = 20 };
+
+static const int64_t AFTER_LOCK = 50 * HR_MS;
+static const int64_t LONGEST_DEAFNESS = 50 * HR_MS;
+static const int64_t HEAD_START = 100 * HR_MS; /* for other replicas, on a job left to them */
+static const int64_t SMALLEST_CORRECTION = 60 * HR_SECOND; /* that HR_REPAIR mends */
+
+void hr_batcher_init(hr_batcher *self, hr_replica *replica, bool manual)
+{
+    *self = (hr_batcher){.replica = replica,
+                         .poll_every = manual ? HR_NEVER : HR_SECOND,
+                         .write_delay = manual ? 0 : 10 * HR_MS,
+                         .soonest = HR_NEVER,
+                         .poll_at = HR_AT_ONCE,
+                         .rewind_at = HR_AT_ONCE,
+                         .heed_at = HR_AT_ONCE,
+                         .left_until = HR_AT_ONCE,
+                         .clock_offset = INT64_MIN,
+                         .repair_at = HR_AT_ONCE};
+}
+
+/* ---- when a batch is due ---- */
+
+static hr_demand demand_of(const hr_batcher *self, int64_t now)
+{
+    hr_replica *const replica = self->replica;
+    if (hr_replica_is_barred(replica) || replica->prefetched_bytes >= MOST_PREFETCHED_BYTES)
+        return (hr_demand){0};
+    return hr_prefetch_demand(replica, self->batch_takes, now);
+}
+
+static int64_t renewal_time(const hr_replica *replica)
+{
+    int64_t earliest = HR_NEVER;
+    HR_EACH_CLAIM (claim, replica, HR_LEASED_STATES) {
+        const int64_t regular = claim->lease_ends - replica->lease / 3 * 2;
+        const int64_t time = hr_min(regular, hr_next_hearing(replica, claim));
+        earliest = hr_min(earliest, hr_max(time, claim->locked_until));
+    }
+    return earliest;
+}
+
+/* While jobs are prefetched, the workers have enough to do, and writes wait to share a batch. */
+static int64_t write_time(const hr_batcher *self)
+{
+    const hr_replica *const replica = self->replica;
+    int64_t earliest = HR_NEVER;
+    HR_EACH_CLAIM (claim, replica, HR_UNWRITTEN_STATES) {
+        earliest = hr_min(earliest, claim->locked_until);
+        if (earliest == HR_AT_ONCE)
+            break;
+    }
+    return replica->counts[HR_CLAIM_PREFETCHED] > 0
+               ? hr_max(earliest, replica->unwritten_since + self->write_delay)
+               : earliest;
+}
+
+static int64_t claim_time(const hr_batcher *self, int64_t now)
+{
+    const hr_demand demand =
+        self->replica->counts[HR_CLAIM_PREFETCHED] > 0 ? (hr_demand){0} : demand_of(self, now);
+    if (demand.total == 0)
+        return HR_NEVER;
+    if (demand.backlogged || self->has_more)
+        return HR_AT_ONCE;
+    const int64_t unprompted = hr_min(self->soonest, self->poll_at);
+    return hr_min(hr_min(unprompted, self->hinted ? self->heed_at : HR_NEVER),
+                  self->unsure ? self->rewind_at : HR_NEVER);
+}
+
+int64_t hr_batch_due(hr_batcher *self, int64_t now)
+{
+    if (hr_batcher_owes_repair(self) || self->must_renew)
+        return HR_AT_ONCE;
+    return hr_min(hr_min(renewal_time(self->replica), write_time(self)), claim_time(self, now));
+}
+
+/* ---- planning it ---- */
+
+static void add_write(hr_batch_plan *plan, hr_planned_write planned, hr_write write)
+{
+    write.result = HR_WRITTEN;
+    plan->planned[plan->batch.write_count] = planned;
+    plan->batch.writes[plan->batch.write_count++] = write;
+}
+
+static void add_renewal(hr_batch_plan *plan, hr_planned_write planned, int64_t crashes)
+{
+    const hr_write *const own = &planned.claim->write;
+    add_write(plan, planned,
+              (hr_write){.id = own->id,
+                         .fence = own->fence,
+                         .action = HR_RENEW,
+                         .progress = {.crashes = crashes}});
+}
+
+/* When one lease is to be renewed all are, so that they need few batches between them. */
+static void plan_renewals(const hr_replica *replica, hr_batch_plan *plan, int64_t now)
+{
+    const hr_lineup lineup = hr_line_up(replica, now);
+    HR_EACH_CLAIM (claim, replica, HR_LEASED_STATES) {
+        hr_planned_write planned = {claim, HR_TO_RENEW};
+        if (hr_may_admit(replica, claim, now))
+            planned.purpose = HR_TO_ADMIT;
+        else if (hr_may_acquit(replica, claim, now))
+            planned.purpose = HR_TO_ACQUIT;
+        add_renewal(plan, planned, hr_crashes_to_store(replica, &lineup, claim, now));
+    }
+}
+
+static void plan_writes(const hr_batcher *self, hr_batch_plan *plan, int64_t now)
+{
+    const hr_replica *const replica = self->replica;
+    HR_EACH_CLAIM (claim, replica, HR_UNWRITTEN_STATES) {
+        /* If its handler committed the completion, then a renewal finds no job. */
+        if (claim->state == HR_CLAIM_VERIFYING)
+            add_renewal(plan, (hr_planned_write){claim, HR_TO_VERIFY}, 0);
+        else
+            add_write(plan, (hr_planned_write){claim, HR_TO_SETTLE}, claim->write);
+    }
+    if (self->must_renew || renewal_time(replica) <= now)
+        plan_renewals(replica, plan, now);
+    HR_EACH_CLAIM (claim, replica, HR_LEASED_STATES)
+        plan->deadline = hr_min(plan->deadline, claim->lease_ends);
+}
+
+/* A claim starts after the last job claimed, since under an old snapshot a database cannot forget
+ * the rows before that. But late commits land there too, so the cursors go back whenever that is
+ * cheap. Only then, or while it keeps finding them, does a batch look for suspects. */
+static void plan_claims(hr_batcher *self, hr_batch_plan *plan, int64_t now)
+{
+    hr_replica *const replica = self->replica;
+    hr_batch *const batch = &plan->batch;
+    const hr_demand demand = demand_of(self, now);
+    if (demand.total == 0)
+        return;
+    plan->rewound = now >= hr_min(self->rewind_at, self->poll_at);
+    for (hr_link *link = replica->handlers.next; link != &replica->handlers && plan->rewound;
+         link = link->next)
+        hr_handler_of(link)->cursor.due = INT64_MIN;
+    batch->total = demand.total;
+    if (plan->rewound || self->has_more)
+        batch->total_crashed = hr_min(demand.total, hr_replica_slots(replica));
+    batch->wants_soonest = !demand.backlogged;
+    hr_prefetch_plan(replica, batch, plan->cursors, plan->asked, now);
+    self->hinted = false;
+}
+
+static bool take_row(void *context, const hr_value columns[])
+{
+    hr_batch_plan *const plan = context;
+    const hr_value kind = columns[HR_COLUMN_KIND];
+    hr_handler *handler = /* a kind's rows come together */
+        hr_list_empty(&plan->claimed) ? NULL : hr_claim_of(plan->claimed.prev)->handler;
+    for (size_t i = 0; !handler || strlen(handler->kind) != kind.size ||
+                       memcmp(handler->kind, kind.bytes, kind.size) != 0;
+         i++) {
+        if (i == plan->batch.cursor_count)
+            return false;
+        handler = plan->asked[i];
+    }
+    hr_claim *const claim = hr_claim_new(handler, columns);
+    if (claim)
+        hr_list_append(&plan->claimed, &claim->link);
+    return claim != NULL;
+}
+
+bool hr_batch_plan_next(hr_batcher *self, hr_batch_plan *plan, int64_t now)
+{
+    hr_replica *const replica = self->replica;
+    const size_t writes =
+        (size_t)hr_count_in(replica->counts, HR_CLAIM_SUSPECT, HR_CLAIM_TO_WRITE) + 1;
+    *plan = (hr_batch_plan){.batch = {.writes = malloc(writes * sizeof(hr_write)),
+                                      .lease = hr_to_micros(replica->lease),
+                                      .holder = replica->holder,
+                                      .fence = hr_fence_from(hr_random(&replica->random)),
+                                      .bytes = MOST_PREFETCHED_BYTES - replica->prefetched_bytes,
+                                      .take = take_row,
+                                      .context = plan,
+                                      .soonest = INT64_MAX},
+                            .deadline = HR_NEVER,
+                            .began = now,
+                            .planned = malloc(writes * sizeof(hr_planned_write)),
+                            .asked = malloc((replica->handler_count + 1) * sizeof(hr_handler *)),
+                            .cursors = malloc((replica->handler_count + 1) * sizeof(hr_cursor))};
+    hr_list_init(&plan->claimed);
+    if (!plan->batch.writes || !plan->planned || !plan->asked || !plan->cursors)
+        return false;
+    plan_writes(self, plan, now);
+    plan_claims(self, plan, now);
+    return true;
+}
+
+static void free_plan(hr_batch_plan *plan)
+{
+    free(plan->batch.writes);
+    free(plan->planned);
+    free(plan->asked);
+    free(plan->cursors);
+}
+
+/* ---- applying its writes ---- */
+
+/* What is known once a batch has been committed. */
+typedef struct {
+    int64_t now, offset;
+    int64_t lease_ends; /* of the leases that it took or renewed */
+} outcome;
+
+/* The row is locked by another transaction. The pause allows several tries within a lease. */
+static int64_t next_try(const hr_replica *replica, int64_t now)
+{
+    return now + hr_min(AFTER_LOCK, replica->lease / 10);
+}
+
+static void apply_renewal(hr_replica *replica, hr_planned_write planned, const hr_write *write,
+                          const outcome *after)
+{
+    hr_claim *const claim = planned.claim;
+    if (!hr_claim_is_in(claim, HR_LEASED_STATES)) /* its run has ended meanwhile */
+        return;
+    /* A handler that completes its own job locks the row, and then leaves no lease to renew. */
+    if (write->result > HR_WRITTEN_BUT_CANCELLED && !claim->completing) {
+        claim->locked_until = next_try(replica, after->now);
+        if (write->result == HR_LOST)
+            hr_replica_lose(replica, claim, after->now);
+        return;
+    }
+    claim->lease_ends = after->lease_ends;
+    if (planned.purpose == HR_TO_ACQUIT)
+        hr_acquit(replica, claim);
+    if (write->result == HR_WRITTEN_BUT_CANCELLED && claim->state == HR_CLAIM_SUSPECT) {
+        hr_replica_give_back(replica, claim, after->now);
+        return;
+    }
+    if (write->result == HR_WRITTEN_BUT_CANCELLED)
+        claim->stop = HR_CANCEL_BRIEFLY;
+    if (planned.purpose == HR_TO_ADMIT)
+        hr_replica_move(replica, claim, HR_CLAIM_PREFETCHED, after->now);
+}
+
+/* The job is still there, so its handler did not commit the completion, and the run has failed. */
+static void fail_uncommitted(hr_replica *replica, hr_claim *claim, const outcome *after)
+{
+    hr_attempt_result *const result = &claim->result;
+    claim->lease_ends = after->lease_ends;
+    claim->news.forgot_commit = result->status == HORAE_OK;
+    result->error = result->status == HORAE_OK ? HORAE_STORE_FAILED : result->error;
+    result->status = HORAE_FAILED;
+    claim->news.wait = hr_claim_end(claim, hr_add(after->now, after->offset));
+    claim->news.retries =
+        claim->news.wait != HR_GIVE_UP && !result->advice.snoozes && claim->handler->on_retry;
+    hr_replica_move(replica, claim, HR_CLAIM_TO_WRITE, after->now);
+}
+
+/* A stale holder's write does not count, so it has nothing to tell. But if the lease has yet to
+ * end, a write that finds no job was most likely made already, by a batch that seemed to fail. */
+static bool has_news(const hr_claim *claim, const hr_write *write, int64_t now)
+{
+    const hr_news *const news = &claim->news;
+    const bool counted =
+        write->result != HR_LOST || (claim->maybe_written && now < claim->lease_ends);
+    return counted && (news->failure || news->retries || news->forgot_commit || news->lacks_zone);
+}
+
+static void call_for_repair(hr_batcher *self)
+{
+    self->repair_at = self->rewind_at = HR_AT_ONCE;
+    self->unsure = true;
+}
+
+static void apply_write(hr_batcher *self, hr_claim *claim, const hr_write *write,
+                        const outcome *after)
+{
+    hr_replica *const replica = self->replica;
+    if (write->result == HR_LOCKED_OUT) {
+        claim->locked_until = next_try(replica, after->now);
+        return;
+    }
+    if (write->action == HR_RENEW && write->result != HR_LOST) {
+        fail_uncommitted(replica, claim, after);
+        return;
+    }
+    /* The row may be waiting again, or hold a job that was promoted. */
+    self->unsure |=
+        write->action == HR_REQUEUE || write->action == HR_MARK_DEAD || claim->info.job.key;
+    const int64_t time = hr_add(after->now, after->offset);
+    if (write->action == HR_REQUEUE &&
+        hr_subtract(hr_from_micros(write->as_of), time) > SMALLEST_CORRECTION)
+        call_for_repair(self); /* it was worked out by a clock that has since been corrected */
+    hr_replica_move(replica, claim,
+                    has_news(claim, write, after->now) ? HR_CLAIM_TO_REPORT : HR_CLAIM_DONE,
+                    after->now);
+}
+
+/* ---- applying its claims ---- */
+
+void hr_batch_load(hr_batch_plan *plan, int64_t time)
+{
+    for (hr_link *link = plan->claimed.next; link != &plan->claimed; link = link->next)
+        hr_claim_begin(hr_claim_of(link), time);
+}
+
+/* Puts off a job whose zone this machine lacks, so that a replica which has it gets a chance. The
+ * longer no replica has run it, the less often it is tried. The user is told once an hour. */
+static void leave_to_others(hr_batcher *self, hr_claim *claim, int64_t now)
+{
+    hr_handler *const handler = claim->handler;
+    const int64_t slot = claim->progress.slot != 0 ? claim->progress.slot : claim->due;
+    const int64_t late = hr_from_micros(hr_subtract(claim->claimed_at, slot));
+    const int64_t delay = hr_max(HR_SECOND, hr_min(late / 4, self->replica->lease));
+    hr_claim_give_back(claim, delay);
+    self->left_until = hr_max(self->left_until, now + delay);
+    claim->news.lacks_zone = now >= handler->quiet_until;
+    if (claim->news.lacks_zone)
+        handler->quiet_until = now + horae_hours(1).ns;
+}
+
+/* What a batch may still keep of the jobs that it has claimed. */
+typedef struct {
+    int64_t claims, suspects;
+} allowance;
+
+/* Which state a new claim starts in. It is given back if it cannot be used. */
+static hr_claim_state place_claim(hr_batcher *self, hr_claim *claim, allowance *left, int64_t now)
+{
+    if (claim->news.lacks_zone)
+        leave_to_others(self, claim, now);
+    if (claim->write.action != HR_RENEW)
+        return HR_CLAIM_TO_WRITE;
+    const bool suspect = hr_is_suspect(claim->crashes);
+    const int64_t delay = suspect ? hr_suspect_delay(self->replica, claim, now) : 0;
+    const bool has_space = left->claims > 0 && (!suspect || left->suspects > 0);
+    if (delay > 0 || !has_space || !hr_prefetch_take_room(claim->handler)) {
+        hr_claim_give_back(claim, delay);
+        self->rewind_at = HR_AT_ONCE;
+        return HR_CLAIM_TO_WRITE;
+    }
+    left->claims--;
+    left->suspects -= suspect;
+    claim->handler->served = true;
+    if (suspect)
+        hr_put_on_probation(self->replica, claim);
+    self->must_renew |= suspect;
+    return suspect ? HR_CLAIM_SUSPECT : HR_CLAIM_PREFETCHED;
+}
+
+/* Returns whether there were any. */
+static bool apply_claims(hr_batcher *self, hr_batch_plan *plan, const outcome *after)
+{
+    const bool fruitful = !hr_list_empty(&plan->claimed);
+    allowance left = {.claims = plan->batch.total, .suspects = hr_replica_slots(self->replica)};
+    int64_t bytes = 0;
+    self->has_more = false;
+    while (!hr_list_empty(&plan->claimed)) {
+        hr_claim *const claim = hr_claim_of(plan->claimed.next);
+        hr_handler *const handler = claim->handler;
+        hr_unlink(&claim->link);
+        if (claim->progress.crashes <= claim->rescued) { /* the ordinary claim found it */
+            handler->claimed++;
+            handler->cursor.due = claim->due;
+            handler->cursor.id = claim->write.id;
+        }
+        bytes += hr_claim_bytes(claim);
+        self->has_more |= hr_is_suspect(claim->crashes) || bytes >= plan->batch.bytes;
+        claim->since = after->now;
+        claim->locked_until = HR_AT_ONCE;
+        claim->lease_ends = after->lease_ends;
+        hr_replica_move(self->replica, claim, place_claim(self, claim, &left, after->now),
+                        after->now);
+    }
+    hr_prefetch_learn(self->replica, &plan->batch, plan->asked);
+    return fruitful;
+}
+
+/* Sets the times at which to look for jobs again. */
+static void note_search(hr_batcher *self, const hr_batch_plan *plan, const outcome *after)
+{
+    const hr_batch *const batch = &plan->batch;
+    const int64_t took = after->now - plan->began;
+    self->batch_takes = hr_max(took, self->batch_takes / 4 * 3);
+    self->unsure = !plan->rewound || !batch->wants_soonest;
+    self->soonest = batch->soonest == INT64_MAX
+                        ? HR_NEVER
+                        : hr_subtract(hr_from_micros(batch->soonest), after->offset);
+    if (self->soonest <= hr_add(self->left_until, HEAD_START))
+        self->soonest += HEAD_START;
+    if (plan->rewound) {
+        self->rewind_at = plan->began + hr_min(REWIND_SHARE * took, HR_SECOND);
+        self->poll_at = hr_add(plan->began, self->poll_every);
+    }
+}
+
+/* A hint may be of another program's writes, and each look keeps that program from writing. So
+ * while hints come to nothing, they are heeded less and less often, unless a look takes no time. */
+static void note_fruit(hr_batcher *self, bool fruitful, int64_t took, int64_t now)
+{
+    const int64_t longest = took > 0 ? LONGEST_DEAFNESS : 0;
+    self->heed_after = fruitful ? 0 : hr_min(2 * self->heed_after + HR_MS / 4, longest);
+    self->heed_at = now + self->heed_after - HR_MS;
+}
+
+void hr_batch_apply(hr_batcher *self, hr_batch_plan *plan, int64_t now, int64_t offset)
+{
+    const hr_batch *const batch = &plan->batch;
+    const outcome after = {now, offset, hr_add(plan->began, self->replica->lease)};
+    if (batch->total > 0)
+        note_search(self, plan, &after);
+    if (hr_subtract(self->clock_offset, offset) > SMALLEST_CORRECTION)
+        call_for_repair(self);
+    self->clock_offset = offset;
+    self->must_renew = false;
+    for (size_t i = 0; i < batch->write_count; i++) {
+        const hr_planned_write planned = plan->planned[i];
+        if (planned.purpose >= HR_TO_RENEW)
+            apply_renewal(self->replica, planned, &batch->writes[i], &after);
+        else
+            apply_write(self, planned.claim, &batch->writes[i], &after);
+    }
+    if (batch->total > 0) {
+        const bool fruitful = apply_claims(self, plan, &after) || batch->write_count > 0;
+        note_fruit(self, fruitful, now - plan->began, now);
+    }
+    free_plan(plan);
+}
+
+void hr_batch_abandon(hr_batcher *self, hr_batch_plan *plan)
+{
+    for (size_t i = 0; i < plan->batch.write_count; i++)
+        plan->planned[i].claim->maybe_written |= plan->planned[i].purpose == HR_TO_SETTLE;
+    for (hr_link *link = plan->claimed.next, *next; link != &plan->claimed; link = next) {
+        next = link->next;
+        hr_claim_free(hr_claim_of(link));
+    }
+    self->replica->holder++; /* it may have claimed jobs without hearing of it */
+    self->unsure = true;
+    free_plan(plan);
+}
+
+/* A repair reads every row, so while it fails it gets only a small share of the time. */
+void hr_batcher_note_repair(hr_batcher *self, bool succeeded, int64_t began, int64_t now)
+{
+    self->repair_failed = !succeeded;
+    self->repair_at =
+        succeeded ? HR_NEVER : began + hr_max(REPAIR_SHARE * (now - began), HR_SECOND);
+}

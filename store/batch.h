@@ -1,0 +1,88 @@
+/* A batch: one commit that writes what has finished, renews leases and claims. There is no leader.
+ * While a job runs its `due` is the end of its lease, so claiming also rescues.
+ *
+ * This decides when a batch is due, plans it, and applies its result. There is no lock, thread or
+ * clock here. `now` is on the replica's clock, and `time` is the database's. */
+#ifndef HORAE_STORE_BATCH_H
+#define HORAE_STORE_BATCH_H
+
+#include "store/prefetch.h"
+
+/* What is kept from one batch to the next. */
+typedef struct {
+    hr_replica *replica;
+    int64_t poll_every;  /* how often to look for jobs that no hint has told of */
+    int64_t write_delay; /* how long a write may wait for others, while jobs are prefetched */
+
+    bool must_renew; /* a suspect has been claimed, which changes what a crash would mean */
+    bool hinted;     /* for the caller to set: there may be new jobs */
+    bool unsure;     /* a job may be due before the cursors, or `soonest` is not known */
+    bool has_more;   /* the last claim left jobs behind that no kind's cursor tells of */
+    int64_t soonest; /* when a job is next due */
+    int64_t poll_at;
+    int64_t rewind_at;   /* the cursors may go back to the start from then on */
+    int64_t heed_at;     /* a hint may be acted on from then on */
+    int64_t heed_after;  /* grows while hints come to nothing */
+    int64_t batch_takes; /* the longest lately, so that one small batch does not shrink the next */
+    int64_t left_until;  /* when the last job that it left to other replicas is due */
+
+    int64_t clock_offset; /* the database's time less the replica's, as last seen; or INT64_MIN */
+    int64_t repair_at;    /* when to run HR_REPAIR; HR_NEVER if nothing calls for that */
+    bool repair_failed;
+} hr_batcher;
+
+/* One write of a batch. */
+typedef struct {
+    hr_claim *claim;
+    enum {
+        HR_TO_SETTLE,
+        HR_TO_VERIFY,
+        HR_TO_RENEW,
+        HR_TO_ADMIT,  /* a renewal, after which a suspect may start */
+        HR_TO_ACQUIT, /* a renewal that ends a run's probation */
+    } purpose;
+} hr_planned_write;
+
+typedef struct {
+    hr_batch batch;   /* for the engine */
+    int64_t deadline; /* when the first of the leases that are being renewed ends */
+
+    int64_t began;
+    bool rewound;
+    hr_planned_write *planned; /* one for each of the batch's writes */
+    hr_handler **asked;        /* one for each of its cursors */
+    hr_cursor *cursors;
+    hr_link claimed;
+} hr_batch_plan;
+
+/* Under a `manual` clock no time passes by itself, so it neither polls nor delays a write. */
+void hr_batcher_init(hr_batcher *self, hr_replica *replica, bool manual);
+
+/* When the next batch is needed; HR_NEVER if none is. */
+int64_t hr_batch_due(hr_batcher *self, int64_t now);
+
+/* False if memory ran out. Either way, hr_batch_apply or hr_batch_abandon must follow. Until then
+ * claims may start and end, but the replica must not be checked. */
+bool hr_batch_plan_next(hr_batcher *self, hr_batch_plan *plan, int64_t now);
+
+/* After its commit, works out which of the new claims are to run. That may take a while, so it
+ * touches nothing but those claims. */
+void hr_batch_load(hr_batch_plan *plan, int64_t time);
+
+/* After that. `offset` is the database's time less the replica's. */
+void hr_batch_apply(hr_batcher *self, hr_batch_plan *plan, int64_t now, int64_t offset);
+
+/* For a batch that failed. It may have been committed all the same. */
+void hr_batch_abandon(hr_batcher *self, hr_batch_plan *plan);
+
+/* Whether the last batch has shown that the clock was corrected. */
+static inline bool hr_batcher_owes_repair(const hr_batcher *self)
+{
+    return self->repair_at == HR_AT_ONCE && self->clock_offset != INT64_MIN;
+}
+
+/* A clock that was ahead leaves leases and schedules in the future, and HR_REPAIR brings them back.
+ * Run that before a batch if `repair_at` has come, and then call this. */
+void hr_batcher_note_repair(hr_batcher *self, bool succeeded, int64_t began, int64_t now);
+
+#endif

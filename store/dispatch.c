@@ -1,0 +1,216 @@
+#include "store/dispatch.h"
+
+#include "store/database.h"
+
+static const int64_t AFTER_REFUSAL = 250 * HR_MS;
+
+/* ---- what the scheduler tells of an attempt. No lock is held ---- */
+
+static void began(hr_attempt *attempt)
+{
+    hr_claim *const claim = hr_claim_of_attempt(attempt);
+    horae_store *const store = hr_store_of(claim);
+    const int64_t now = hr_clock_now(store->clock);
+    hr_lock(&store->lock);
+    if (claim->state == HR_CLAIM_THROTTLED) /* under a rate, a start makes room for a claim */
+        hr_store_wake(store);
+    hr_replica_began(&store->replica, claim, now);
+    hr_unlock(&store->lock);
+}
+
+/* Lock held; releases it meanwhile. While others are prefetched, the poller need not claim. */
+static void use_free_slot(horae_store *store)
+{
+    hr_dispatch(store);
+    if (store->replica.counts[HR_CLAIM_PREFETCHED] == 0)
+        hr_store_wake(store);
+}
+
+static void deferred(hr_attempt *attempt)
+{
+    hr_claim *const claim = hr_claim_of_attempt(attempt);
+    horae_store *const store = hr_store_of(claim);
+    hr_lock(&store->lock);
+    hr_replica_deferred(&store->replica, claim, hr_clock_now(store->clock));
+    if (store->replica.workers < store->replica.concurrency) /* else no slot has come free */
+        use_free_slot(store);
+    hr_unlock(&store->lock);
+}
+
+/* Lock held. From here on the poller may free the claim. */
+static void end_attempt(horae_store *store, hr_claim *claim)
+{
+    hr_replica *const replica = &store->replica;
+    if (store->submitting == claim)
+        store->submitting = NULL;
+    horae_future_release(claim->future);
+    claim->future = NULL;
+    if (hr_count_in(replica->counts, HR_UNWRITTEN_STATES) == 0)
+        hr_store_wake(store);
+    hr_replica_ended(replica, claim, hr_clock_now(store->clock));
+    if (replica->closing)
+        hr_wake_all(&store->waiters, &store->lock);
+}
+
+static void ended(hr_attempt *attempt, const hr_attempt_result *result)
+{
+    hr_claim *const claim = hr_claim_of_attempt(attempt);
+    const hr_handler *const handler = claim->handler;
+    horae_store *const store = hr_store_of(claim);
+    const int64_t time = hr_store_time(store);
+    hr_lock(&store->lock);
+    const int64_t wait = hr_replica_record(&store->replica, claim, result, time);
+    if (wait != HR_GIVE_UP && handler->on_retry) {
+        hr_unlock(&store->lock);
+        handler->on_retry(handler->task.arg, attempt->plan.number, claim->result.error,
+                          horae_ns(wait));
+        hr_lock(&store->lock);
+    }
+    end_attempt(store, claim);
+    use_free_slot(store);
+    hr_unlock(&store->lock);
+}
+
+/* ---- submitting ---- */
+
+/* No lock held. */
+static horae_status submit(const horae_store *store, hr_claim *claim, horae_future **future)
+{
+    static const hr_attempt_ops ops = {.began = began, .deferred = deferred, .ended = ended};
+    const hr_handler *const handler = claim->handler;
+    hr_attempt *const attempt = &claim->attempt;
+    const int64_t time = hr_store_time(store);
+    const int64_t due = hr_from_micros(claim->due != 0 ? claim->due : claim->written);
+    attempt->ops = &ops;
+    attempt->task = &handler->task;
+    attempt->group = handler->group;
+    attempt->waited = hr_max(hr_subtract(time, due), 0);
+    attempt->timeout = handler->run_timeout;
+    if (attempt->plan.deadline != HR_NEVER) {
+        const int64_t left = hr_max(attempt->plan.deadline - time, 1);
+        attempt->timeout.ns = attempt->timeout.ns ? hr_min(attempt->timeout.ns, left) : left;
+    }
+    return hr_schedule_attempt(store->options.scheduler, attempt, future);
+}
+
+static void note_refusal(horae_store *store, hr_claim *claim)
+{
+    store->replica.refused = true;
+    store->refused_until = store->refusal == HORAE_SHUT_DOWN ? HR_NEVER : hr_now() + AFTER_REFUSAL;
+    hr_replica_record(&store->replica, claim, NULL, 0);
+    end_attempt(store, claim);
+    hr_store_wake(store);
+}
+
+static void dispatch_one(horae_store *store, hr_claim *claim)
+{
+    horae_future *future;
+    store->submitting = claim;
+    hr_unlock(&store->lock);
+    const horae_status status = submit(store, claim, &future);
+    hr_lock(&store->lock);
+    store->refusal = status;
+    if (status != HORAE_OK) {
+        note_refusal(store, claim);
+    } else if (!store->submitting) { /* it has ended already, and may have been freed */
+        horae_future_release(future);
+    } else {
+        claim->future = future;
+        if (claim->stop != HR_KEEP_GOING)
+            hr_store_wake(store);
+    }
+    store->submitting = NULL;
+}
+
+void hr_dispatch(horae_store *store)
+{
+    hr_replica *const replica = &store->replica;
+    if (store->dispatching || replica->counts[HR_CLAIM_PREFETCHED] == 0)
+        return;
+    store->dispatching = true;
+    for (hr_claim *claim; (claim = hr_replica_take_next(replica, hr_clock_now(store->clock)));)
+        dispatch_one(store, claim);
+    store->dispatching = false;
+    if (replica->closing) {
+        hr_store_wake(store);
+        hr_wake_all(&store->waiters, &store->lock);
+    }
+}
+
+/* ---- stopping ---- */
+
+typedef struct {
+    horae_future *future;
+    hr_cancellation how;
+} stop_request;
+
+enum { MOST_STOPS_AT_ONCE = 256 };
+
+static size_t gather_stops(horae_store *store, hr_cancellation least, stop_request requests[])
+{
+    size_t count = 0;
+    HR_EACH_CLAIM (claim, &store->replica, HR_SCHEDULED_STATES) {
+        const hr_cancellation how = claim->stop > least ? claim->stop : least;
+        if (claim->future && how > claim->stop_sent && count < MOST_STOPS_AT_ONCE) {
+            claim->stop_sent = how;
+            requests[count++] = (stop_request){horae_future_retain(claim->future), how};
+        }
+    }
+    return count;
+}
+
+/* No lock held. */
+static void send_stop(const horae_store *store, stop_request request)
+{
+    if (request.how == HR_WITHDRAW)
+        horae_future_cancel_if_waiting(request.future);
+    else if (request.how == HR_CANCEL_BRIEFLY)
+        hr_cancel_briefly(store->options.scheduler, request.future);
+    else
+        horae_future_cancel(request.future);
+    horae_future_release(request.future);
+}
+
+/* The newest goes first, so that a group does not start it in place of an older one. */
+void hr_send_stops(horae_store *store, hr_cancellation least)
+{
+    stop_request requests[MOST_STOPS_AT_ONCE];
+    for (size_t count; (count = gather_stops(store, least, requests)) > 0;) {
+        hr_unlock(&store->lock);
+        while (count > 0)
+            send_stop(store, requests[--count]);
+        hr_lock(&store->lock);
+    }
+}
+
+/* ---- what a handler can ask and do ---- */
+
+const horae_stored_info *horae_run_stored(const horae_run *run)
+{
+    const hr_claim *const claim = hr_claim_of_attempt(hr_attempt_of_run(run));
+    return claim ? &claim->info : NULL;
+}
+
+horae_status horae_store_complete_(horae_run *run, const void *ops, void *db)
+{
+    hr_claim *const claim = hr_claim_of_attempt(hr_attempt_of_run(run));
+    horae_store *const store = claim ? hr_store_of(claim) : NULL;
+    horae_status status = hr_check_connection(store, ops, db, true);
+    if (status != HORAE_OK || !store)
+        return status;
+    hr_lock(&store->lock);
+    const bool holds = claim->state != HR_CLAIM_LOST;
+    const bool completed_before = claim->completing;
+    claim->completing |= holds;
+    hr_unlock(&store->lock);
+    if (!holds)
+        return HORAE_TOO_LATE;
+    hr_write write = hr_claim_completion(claim, hr_store_time(store));
+    status = hr_database_complete(store, db, &write);
+    if (status == HORAE_OK && write.result != HR_LOST)
+        return HORAE_OK;
+    hr_lock(&store->lock);
+    claim->completing = completed_before;
+    hr_unlock(&store->lock);
+    return status == HORAE_OK ? HORAE_TOO_LATE : status;
+}

@@ -1,0 +1,27 @@
+/* Handing claims to the scheduler, and hearing how their attempts go. These have the store's lock
+ * held, and release it meanwhile. */
+#ifndef HORAE_STORE_DISPATCH_H
+#define HORAE_STORE_DISPATCH_H
+
+#include "store/store.h"
+
+/* Submits prefetched claims while there are free slots. One thread at a time does so, which keeps
+ * the claims in order. If another is at it, this returns at once and leaves the work to that one.
+ */
+void hr_dispatch(horae_store *store);
+
+/* Cancels each attempt as hard as its claim's `stop` says, and no less than `least`. Each level is
+ * sent to an attempt once. */
+void hr_send_stops(horae_store *store, hr_cancellation least);
+
+static inline hr_claim *hr_claim_of_attempt(hr_attempt *attempt)
+{
+    return attempt ? HR_CONTAINER(attempt, hr_claim, attempt) : NULL;
+}
+
+static inline horae_store *hr_store_of(const hr_claim *claim)
+{
+    return HR_CONTAINER(claim->handler->replica, horae_store, replica);
+}
+
+#endif

@@ -1,0 +1,50 @@
+/* How a store runs one kind of job. */
+#ifndef HORAE_STORE_HANDLER_H
+#define HORAE_STORE_HANDLER_H
+
+#include "scheduled/external.h"
+#include "store/engine.h"
+
+typedef struct hr_replica hr_replica;
+typedef struct hr_group_use hr_group_use;
+
+typedef struct {
+    /* Fixed. */
+    hr_replica *replica;
+    horae_task task; /* its name is `kind` */
+    horae_group *group;
+    hr_group_use *group_use; /* NULL if it has no group */
+    horae_duration run_timeout;
+    int64_t jitter;
+    uint64_t seed;
+    horae_late late;
+    hr_backoff backoff;
+    bool yields; /* a recurring job gives up a failing slot when the next one comes */
+    void (*on_retry)(void *arg, unsigned attempt, int error, horae_duration wait);
+
+    /* For the replica. Times are on its clock. */
+    hr_link link;
+    int64_t patience;    /* how long a claim may wait in the scheduler before it is given back */
+    int64_t rests_until; /* after that has happened, it claims nothing until then */
+    int64_t quiet_until; /* it does not say again before then that a time zone is missing */
+
+    /* For prefetch.h. */
+    hr_cursor cursor;
+    int64_t claimed;    /* ordinary jobs, in the latest batch */
+    bool served;        /* that batch gave it a job to run */
+    bool may_have_jobs; /* it gave all that it was last asked for, or was not asked */
+
+    char kind[];
+} hr_handler;
+
+/* The task and the options are valid. `late` is the scheduler's rule. NULL if memory ran out; else
+ * free() it. */
+hr_handler *hr_handler_new(const horae_task *task, const horae_job_options *options,
+                           horae_late late);
+
+static inline hr_handler *hr_handler_of(hr_link *link)
+{
+    return HR_CONTAINER(link, hr_handler, link);
+}
+
+#endif

@@ -1,0 +1,141 @@
+#include "store/prefetch.h"
+
+enum { LARGEST_PREFETCH = 2000 };
+
+static const int64_t SHORTEST_WINDOW = 5 * HR_MS;
+static const int64_t LONGEST_WINDOW = 50 * HR_MS;
+
+/* How many to claim beyond those that can start now. */
+static int64_t prefetch_for(hr_pace *pace, int64_t window, int64_t now)
+{
+    const int64_t age = now - pace->window_began;
+    if (age >= window) {
+        pace->before[0] = age < 2 * window ? pace->before[1] : pace->finished;
+        pace->before[1] = pace->finished;
+        pace->window_began = now;
+    }
+    return hr_min(2 * (int64_t)(pace->finished - pace->before[0]), LARGEST_PREFETCH);
+}
+
+/* Under a rate, one claim waits for the next start. */
+static int64_t permits_of(const hr_group_use *use)
+{
+    const int64_t started = hr_count_in(use->counts, HR_STARTED_STATES);
+    return hr_min(use->capacity.permits, use->capacity.has_rate ? started + 1 : INT64_MAX);
+}
+
+/* A prefetched claim of a tight group, one with fewer permits than the replica has slots, waits
+ * inside that group and takes up a slot there. To leave slots for other kinds, the tight groups
+ * together prefetch at most half of the slots that their permits leave over. */
+static int64_t most_prefetch_of_tight_group(const hr_replica *replica, int64_t slots)
+{
+    int64_t spare = slots, groups = 0;
+    for (hr_link *link = replica->groups.next; link != &replica->groups; link = link->next) {
+        const int64_t permits = permits_of(hr_group_use_of(link));
+        if (permits < slots) {
+            spare -= permits;
+            groups++;
+        }
+    }
+    return hr_max(spare, 0) / 2 / hr_max(groups, 1);
+}
+
+static void measure_groups(hr_replica *replica, int64_t slots, int64_t window, int64_t now)
+{
+    const int64_t most_if_tight = most_prefetch_of_tight_group(replica, slots);
+    for (hr_link *link = replica->groups.next; link != &replica->groups; link = link->next) {
+        hr_group_use *const use = hr_group_use_of(link);
+        const int64_t permits = permits_of(use);
+        const int64_t most = permits == 0 ? 0 : permits < slots ? most_if_tight : LARGEST_PREFETCH;
+        const int64_t wanted = permits + hr_min(prefetch_for(&use->pace, window, now), most);
+        use->unplanned = use->room = hr_max(wanted - hr_count_in(use->counts, HR_HELD_STATES), 0);
+    }
+}
+
+static int64_t room_of(const hr_handler *handler, int64_t now)
+{
+    int64_t room = handler->rests_until > now ? 0 : INT32_MAX;
+    for (const hr_group_use *use = handler->group_use; use; use = use->parent)
+        room = hr_min(room, use->room);
+    return room;
+}
+
+hr_demand hr_prefetch_demand(hr_replica *replica, int64_t batch_takes, int64_t now)
+{
+    const int64_t window = hr_min(hr_max(2 * batch_takes, SHORTEST_WINDOW), LONGEST_WINDOW);
+    const int64_t slots = hr_replica_slots(replica);
+    measure_groups(replica, slots, window, now);
+    int64_t room = 0;
+    bool backlogged = false;
+    for (hr_link *link = replica->handlers.next; link != &replica->handlers; link = link->next) {
+        const int64_t its_room = room_of(hr_handler_of(link), now);
+        room += its_room;
+        backlogged |= its_room > 0 && hr_handler_of(link)->may_have_jobs;
+    }
+    /* A report takes a worker too, so a slow failure hook slows the claims. */
+    const int64_t taken =
+        hr_count_in(replica->counts, HR_HELD_STATES) + hr_count_in(replica->counts, HR_NEWS_STATES);
+    const int64_t wanted = slots - taken + prefetch_for(&replica->pace, window, now);
+    return (hr_demand){.total = hr_min(hr_max(wanted, 0), room), .backlogged = backlogged};
+}
+
+/* Kinds that have a backlog will use what they ask for, so they divide their groups' room. */
+static int64_t reserve_room(const hr_handler *handler, int64_t most)
+{
+    for (const hr_group_use *use = handler->group_use; use; use = use->parent)
+        most = hr_min(most, use->unplanned);
+    for (hr_group_use *use = handler->group_use; use; use = use->parent)
+        use->unplanned -= most;
+    return most;
+}
+
+void hr_prefetch_plan(hr_replica *replica, hr_batch *batch, hr_cursor cursors[],
+                      hr_handler *asked[], int64_t now)
+{
+    const hr_link *const handlers = &replica->handlers;
+    int64_t backlogs = 0;
+    for (hr_link *link = handlers->next; link != handlers; link = link->next)
+        backlogs += hr_handler_of(link)->may_have_jobs && room_of(hr_handler_of(link), now) > 0;
+    const int64_t share = (batch->total + hr_max(backlogs, 1) - 1) / hr_max(backlogs, 1);
+    for (hr_link *link = handlers->next; link != handlers; link = link->next) {
+        hr_handler *const handler = hr_handler_of(link);
+        const int64_t room = room_of(handler, now);
+        if (room == 0) {
+            handler->may_have_jobs = true;
+            continue;
+        }
+        const int64_t most = hr_min(share, room);
+        handler->cursor.most = handler->may_have_jobs ? reserve_room(handler, most) : most;
+        handler->cursor.most_crashed = hr_min(batch->total_crashed, room);
+        handler->claimed = 0;
+        handler->served = false;
+        asked[batch->cursor_count] = handler;
+        cursors[batch->cursor_count++] = handler->cursor;
+    }
+    batch->cursors = cursors;
+}
+
+bool hr_prefetch_take_room(hr_handler *handler)
+{
+    for (const hr_group_use *use = handler->group_use; use; use = use->parent)
+        if (use->room == 0)
+            return false;
+    for (hr_group_use *use = handler->group_use; use; use = use->parent)
+        use->room--;
+    return true;
+}
+
+/* The kinds take turns: one that has been served goes to the back of the list. */
+void hr_prefetch_learn(hr_replica *replica, const hr_batch *batch, hr_handler *const asked[])
+{
+    int64_t left = batch->total;
+    for (size_t i = 0; i < batch->cursor_count; i++) {
+        hr_handler *const handler = asked[i];
+        handler->may_have_jobs = handler->claimed >= hr_min(handler->cursor.most, left);
+        left -= handler->claimed;
+        if (handler->served) {
+            hr_unlink(&handler->link);
+            hr_list_append(&replica->handlers, &handler->link);
+        }
+    }
+}

@@ -1,0 +1,31 @@
+/* How many jobs a replica claims, and of which kinds. There is no lock, thread or clock here.
+ *
+ * It claims for its free slots, and prefetches twice as many as it has just finished. So tiny jobs
+ * go in large batches, and slow ones are never hoarded. The kinds in a group share that group's
+ * permits under the same rule, so that their backlog does not keep other kinds out. */
+#ifndef HORAE_STORE_PREFETCH_H
+#define HORAE_STORE_PREFETCH_H
+
+#include "store/replica.h"
+
+typedef struct {
+    int64_t total;   /* how many more claims the replica can use */
+    bool backlogged; /* a kind that has room may have jobs that are due */
+} hr_demand;
+
+/* `batch_takes` is how long a batch has lately taken. Sets each group's `room`. */
+hr_demand hr_prefetch_demand(hr_replica *replica, int64_t batch_takes, int64_t now);
+
+/* Straight after that, shares the batch's totals among the kinds. `cursors` and `asked` each have
+ * space for every handler. The batch gets the cursors, and `asked` the handler of each. */
+void hr_prefetch_plan(hr_replica *replica, hr_batch *batch, hr_cursor cursors[],
+                      hr_handler *asked[], int64_t now);
+
+/* Uses up the room for one claim of that batch. False if its groups have none left. That happens
+ * when several kinds in one group get jobs at once, after they had none. */
+bool hr_prefetch_take_room(hr_handler *handler);
+
+/* After the batch. Each handler's `claimed` says how many it got. */
+void hr_prefetch_learn(hr_replica *replica, const hr_batch *batch, hr_handler *const asked[]);
+
+#endif
