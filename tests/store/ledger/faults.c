@@ -11,7 +11,7 @@ bool revive_dead_job(const saboteur *self)
     assert_mentions(sql_text("SELECT reason || ', with error ' || last_error FROM horae_jobs "
                              "WHERE id = %" PRId64,
                              id),
-                    "five times");
+                    "times in a row");
     horae_store_retry(self->store, (uint64_t)id);
     return true;
 }
@@ -82,11 +82,11 @@ static void freeze_in_handler(saboteur *self)
 static void end_lease_early(saboteur *self)
 {
     for (int i = 0; i < 3; i++) {
-        const int64_t fence = books->newest_fence;
-        await(books->newest_fence > fence ||
+        const int64_t rank = books->newest_rank;
+        await(books->newest_rank > rank ||
               (sql("UPDATE horae_jobs SET due = 1 WHERE kind = 'vigil' AND state = 'running' "
-                   "AND fence <= %" PRId64,
-                   fence % FENCES_IN_VIGIL),
+                   "AND fence %% %d = %" PRId64,
+                   1 << FENCE_BITS, rank % (1 << FENCE_BITS)),
                !revive_dead_job(self)));
     }
 }

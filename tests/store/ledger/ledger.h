@@ -7,7 +7,12 @@
 #include "base/random.h"
 #include "tests/store/rig.h"
 
-enum { REPLICAS = 3, LEASE_MS = 400, MOST_IN_PUT = 200, FENCES_IN_VIGIL = 1000000 };
+enum { REPLICAS = 3, LEASE_MS = 400, MOST_IN_PUT = 200 };
+
+/* Fences are random, so the leases on vigils are given ranks that rise. From its top bits down, a
+ * rank has the vigil's number, the millisecond at which the lease was first seen, and the low bits
+ * of its fence. */
+enum { VIGIL_SHIFT = 48, FENCE_BITS = 16, KNOWN_FENCES = 1 << 20 };
 
 /* What only a run that has lost its job returns. */
 enum { STALE_ERROR = 666 };
@@ -28,6 +33,7 @@ typedef enum { NO_TRAP, IN_CRON, BEFORE_COMMIT, AFTER_COMMIT } trap;
 typedef struct {
     /* Fixed. */
     uint64_t seed, room, largest_put;
+    int64_t began_us;
     char database[1000];
 
     /* Orders to the replicas. */
@@ -36,11 +42,12 @@ typedef struct {
     atomic_int putting[REPLICAS]; /* threads that may not have seen the first */
 
     /* A vigil is a job that runs until the test ends it, so that every fault meets a lease. There
-     * is one at a time, numbered from 1. A fence here has that many FENCES_IN_VIGIL added. */
+     * is one at a time, numbered from 1. */
     _Atomic uint64_t vigils_ended;
-    _Atomic int64_t newest_fence;         /* that a run of the current one has seen */
-    _Atomic int64_t fence_held[REPLICAS]; /* by such a run in progress; else 0 */
-    _Atomic uint64_t stale_runs;          /* that have found themselves replaced */
+    _Atomic int64_t newest_rank;         /* that a run of the current one has seen */
+    _Atomic int64_t rank_held[REPLICAS]; /* by such a run in progress; else 0 */
+    _Atomic int64_t ranks[KNOWN_FENCES]; /* by the low bits of a fence */
+    _Atomic uint64_t stale_runs;         /* that have found themselves replaced */
 
     _Atomic uint64_t numbered, acknowledged, succeeded, runs, slots_given_up;
     _Atomic unsigned char jobs[]; /* `room` of them */

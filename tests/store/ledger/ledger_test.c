@@ -36,8 +36,8 @@ bool open_books(const char *path, uint64_t room)
 static bool find_holder(uint64_t vigil)
 {
     for (vandal.holder = 0; vandal.holder < REPLICAS; vandal.holder++)
-        if (books->fence_held[vandal.holder] == books->newest_fence &&
-            books->newest_fence / FENCES_IN_VIGIL == (int64_t)vigil)
+        if (books->rank_held[vandal.holder] == books->newest_rank &&
+            books->newest_rank >> VIGIL_SHIFT == (int64_t)vigil)
             return true;
     return false;
 }
@@ -46,7 +46,7 @@ static bool has_stale_run(void)
 {
     bool found = false;
     for (int i = 0; i < REPLICAS; i++)
-        found |= books->fence_held[i] != 0 && books->fence_held[i] < books->newest_fence;
+        found |= books->rank_held[i] != 0 && books->rank_held[i] < books->newest_rank;
     return found;
 }
 
@@ -159,6 +159,7 @@ static void the_books_balance(void **state)
     assert_true(open_books(path, room));
     books->seed = seed;
     books->room = room;
+    books->began_us = now_us();
     books->largest_put = soak_jobs ? MOST_IN_PUT : 10;
     (void)snprintf(books->database, sizeof books->database, "%s", database_name());
 

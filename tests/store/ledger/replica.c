@@ -105,30 +105,48 @@ static int act_stale(horae_run *run)
     return STALE_ERROR; /* if this counts, the job turns dead */
 }
 
-/* A run is not told its fence, so it reads the row's. That is no lower than its own, and so any
+/* The rank of the lease that the row has now; 0 if it cannot be read. */
+static int64_t read_rank(const horae_run *run)
+{
+    char text[100];
+    char value[LONGEST_VALUE];
+    char *rest;
+    (void)snprintf(text, sizeof text,
+                   "SELECT fence || ' ' || written FROM horae_jobs WHERE id = %" PRIu64,
+                   horae_run_stored(run)->id);
+    if (!ask(text, value) || !*value)
+        return 0;
+    const int64_t fence = strtoll(value, &rest, 10);
+    const int64_t ms = (strtoll(rest, NULL, 10) - books->began_us) / 1000;
+    const int64_t vigil = (int64_t)number_of(run);
+    const int64_t rank = vigil << VIGIL_SHIFT | ms << FENCE_BITS | fence % (1 << FENCE_BITS);
+    _Atomic int64_t *const known = &books->ranks[fence % KNOWN_FENCES];
+    int64_t first = *known;
+    return first >> VIGIL_SHIFT != vigil && atomic_compare_exchange_strong(known, &first, rank)
+               ? rank
+               : first;
+}
+
+/* A run is not told its fence, so it reads the row's. That ranks no lower than its own, and so any
  * higher one shows that it is stale. It ignores being asked to stop. */
 static int keep_vigil(void *arg, horae_run *run)
 {
     (void)arg;
-    char text[100];
-    char value[LONGEST_VALUE];
     const uint64_t number = number_of(run);
-    (void)snprintf(text, sizeof text, "SELECT fence FROM horae_jobs WHERE id = %" PRIu64,
-                   horae_run_stored(run)->id);
-    if (!ask(text, value) || !*value)
+    const int64_t rank = read_rank(run);
+    if (rank == 0)
         return 1;
-    const int64_t fence = (int64_t)number * FENCES_IN_VIGIL + strtoll(value, NULL, 10);
-    for (int64_t newest = books->newest_fence;
-         newest < fence && !atomic_compare_exchange_weak(&books->newest_fence, &newest, fence);) {
+    for (int64_t newest = books->newest_rank;
+         newest < rank && !atomic_compare_exchange_weak(&books->newest_rank, &newest, rank);) {
     }
-    books->fence_held[own_index] = fence;
-    while (books->newest_fence == fence && books->vigils_ended < number && !books->leave[own_index])
+    books->rank_held[own_index] = rank;
+    while (books->newest_rank == rank && books->vigils_ended < number && !books->leave[own_index])
         pause_for(horae_ms(1));
-    const int64_t newest = books->newest_fence;
-    const int error = newest > fence && newest / FENCES_IN_VIGIL == (int64_t)number
+    const int64_t newest = books->newest_rank;
+    const int error = newest > rank && newest >> VIGIL_SHIFT == (int64_t)number
                           ? act_stale(run)
                           : books->vigils_ended < number || !commit_receipt(run, "vigil", number);
-    atomic_compare_exchange_strong(&books->fence_held[own_index], &(int64_t){fence}, 0);
+    atomic_compare_exchange_strong(&books->rank_held[own_index], &(int64_t){rank}, 0);
     return error;
 }
 
