@@ -1,0 +1,249 @@
+/* Each seed plays a bad day, and then checks that the replicas recover, in time.
+ *
+ * HORAE_SEED is the first seed, and HORAE_SOAK_SEEDS how many to play. */
+#include "tests/store/simulation/simulation.h"
+
+enum { QUICK_SEEDS = 24, STEPS = 1500, MOST_STEPS_AT_ONE_TIME = 100000 };
+
+#define YEAR (365 * 86400 * HR_SECOND)
+
+static const char *const keys[] = {"a", "b", "c"};
+
+static struct {
+    model_job *rate, *cron;
+    bool ahead, backup_ahead; /* the wall clock is a year ahead; and was, at the backup */
+    int crashers;
+} day;
+
+/* ---- letting time pass, with every process prompt ---- */
+
+static void check_all(void)
+{
+    for (int i = 0; i < PROCESSES; i++)
+        process_check(&processes[i]);
+}
+
+static void come_to_rest(void)
+{
+    int steps = 0;
+    for (bool busy = true; busy; check_all()) {
+        busy = false;
+        const int64_t first = roll(PROCESSES);
+        for (int i = 0; i < PROCESSES; i++) {
+            process *const each = &processes[(first + i) % PROCESSES];
+            busy |= process_poll(each);
+            busy |= process_work(each);
+        }
+        require(++steps < MOST_STEPS_AT_ONE_TIME, "the replicas never come to rest");
+    }
+}
+
+static bool has_free_slot(const process *self)
+{
+    const hr_replica *const own = &self->replica;
+    return !hr_replica_is_barred(own) &&
+           hr_count_in(own->counts, HR_HELD_STATES) < hr_replica_slots(own);
+}
+
+static void require_no_job_waits_in_vain(void)
+{
+    bool has_room = false;
+    for (int i = 0; i < PROCESSES; i++)
+        has_room |= has_free_slot(&processes[i]);
+    require(!has_room || sql_integer("SELECT count(*) FROM horae_jobs WHERE kind = 'plain' AND "
+                                     "state <> 'dead' AND due <= %" PRId64,
+                                     hr_clock_wall(world.clock) / HR_US) == 0,
+            "a job is due, and a replica with a free slot leaves it waiting");
+}
+
+/* If `punctual`, no job may be late meanwhile. */
+static void pass(int64_t duration, bool punctual)
+{
+    const int64_t end = world_now() + duration;
+    for (come_to_rest(); world_now() < end; come_to_rest()) {
+        if (punctual)
+            require_no_job_waits_in_vain();
+        int64_t next = end;
+        for (int i = 0; i < PROCESSES; i++)
+            next = hr_min(next, process_next_time(&processes[i]));
+        world_advance_to(hr_max(next, world_now() + HR_US));
+    }
+}
+
+static void drain(int leases)
+{
+    while (count_jobs("state <> 'dead' AND cron IS NULL AND period IS NULL") > 0) {
+        require(leases-- > 0, "a job is stranded");
+        pass(LEASE, true);
+    }
+}
+
+/* ---- the bad day ---- */
+
+static int64_t some_ms(int64_t most)
+{
+    return roll(most) * HR_MS;
+}
+
+static void put_at_random(void)
+{
+    static const behaviour behaviours[] = {SUCCEEDS,   SUCCEEDS,     SUCCEEDS,      SUCCEEDS,
+                                           FAILS_ONCE, ALWAYS_FAILS, COMMITS_ITSELF};
+    model_job job = {.kind = kinds[roll(2) ? 0 : 1 + roll(2)]};
+    job.key = roll(2) ? keys[roll(COUNT_OF(keys))] : NULL;
+    job.does = behaviours[roll(COUNT_OF(behaviours))];
+    job.duration = some_ms(roll(3) ? 100 : 10000);
+    job.delay = roll(3) ? 0 : some_ms(10000);
+    if (roll(30) == 0 && day.crashers++ < 2)
+        job = (model_job){.kind = job.kind, .does = CRASHES, .duration = some_ms(1000)};
+    model_put(job);
+}
+
+static void put_burst(void)
+{
+    const char *const kind = kinds[roll(COUNT_OF(kinds))];
+    for (int64_t left = roll(40); left > 0; left--)
+        model_put((model_job){.kind = kind});
+}
+
+static void toggle_clock(void)
+{
+    world_step_wall(day.ahead ? -YEAR : YEAR);
+    day.ahead = !day.ahead;
+}
+
+static void strike(process *victim)
+{
+    const int64_t fault = roll(8);
+    if (fault == 0) {
+        process_kill(victim);
+    } else if (fault == 1) {
+        victim->frozen_until = world_now() + some_ms(2 * LEASE / HR_MS);
+    } else if (fault <= 3) {
+        victim->replica.closing = true;
+    } else if (fault <= 5) {
+        toggle_clock();
+    } else if (fault == 6) {
+        world_back_up();
+        day.backup_ahead = day.ahead;
+    } else if (!day.backup_ahead) {
+        world_restore();
+    }
+}
+
+static void take_step(void)
+{
+    process *const chosen = &processes[roll(PROCESSES)];
+    const int64_t step = roll(100);
+    if (step < 44)
+        process_poll(chosen);
+    else if (step < 74)
+        process_work(chosen);
+    else if (step < 86)
+        world_advance_to(world_now() + some_ms(roll(8) ? 20 : 1000));
+    else if (step < 94)
+        put_at_random();
+    else if (step < 95)
+        model_cancel(kinds[0], keys[roll(COUNT_OF(keys))]);
+    else if (step < 96)
+        pass(some_ms(3000), false);
+    else if (step < 97 && roll(3) == 0)
+        put_burst();
+    else if (step >= 98)
+        strike(chosen);
+    check_all();
+}
+
+static void play_bad_day(void)
+{
+    day.rate = model_put((model_job){
+        .kind = kinds[0], .key = "rate", .duration = 900 * HR_MS, .period = 5 * HR_SECOND});
+    day.cron = model_put((model_job){
+        .kind = kinds[0], .key = "cron", .duration = 900 * HR_MS, .cron = "*/6 * * * * *"});
+    world_back_up();
+    for (int i = 0; i < STEPS; i++)
+        take_step();
+    if (day.ahead)
+        toggle_clock();
+}
+
+/* ---- what must hold afterwards ---- */
+
+static void everything_drains(void)
+{
+    world.calm = true;
+    pass(3 * LEASE, false); /* for the frozen to thaw, and to notice the clock */
+    do
+        drain(80);
+    while (model_revive_healthy() > 0);
+    model_audit();
+}
+
+static void jobs_start_on_time(void)
+{
+    pass(6 * LEASE, true); /* a recurring job may have been put off as a suspect */
+    const int rate_before = day.rate->starts, cron_before = day.cron->starts;
+    const model_job *put[COUNT_OF(kinds)];
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        put[i] = model_put((model_job){.kind = kinds[i], .delay = some_ms(20000)});
+    pass(30 * HR_SECOND, true);
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        require(put[i]->starts == 1 && put[i]->first_start == put[i]->put_at + put[i]->delay,
+                "a job of kind %s did not start on time", kinds[i]);
+    require(day.rate->starts == rate_before + 6 && day.cron->starts == cron_before + 5,
+            "a recurring job is stranded, or off its schedule");
+}
+
+/* Crashers arrive one after another, beside jobs that outlast them. In some seeds the last takes
+ * longer than a lease to crash. */
+static void only_crashers_end_dead(void)
+{
+    const bool has_slow_one = roll(4) == 0;
+    const model_job *crashers[3];
+    for (int i = 0; i < 4; i++)
+        model_put((model_job){.kind = kinds[0], .duration = 20 * LEASE});
+    for (size_t i = 0; i < COUNT_OF(crashers); i++) {
+        crashers[i] = model_put(
+            (model_job){.kind = kinds[0], .does = CRASHES, .duration = some_ms(LEASE / HR_MS / 2)});
+        pass(some_ms(3 * LEASE / HR_MS), true);
+    }
+    pass(18 * LEASE, true);
+    for (size_t i = 0; i < COUNT_OF(crashers); i++)
+        require(crashers[i]->crashes <= 5, "a crasher ran %d times", crashers[i]->crashes);
+    if (has_slow_one)
+        model_put((model_job){.kind = kinds[0], .does = CRASHES, .duration = 2 * LEASE});
+    drain(200);
+    model_audit();
+}
+
+static void play(uint64_t seed)
+{
+    world_begin(seed);
+    model_reset();
+    memset(&day, 0, sizeof day);
+    for (int i = 0; i < PROCESSES; i++)
+        process_start(&processes[i]);
+    play_bad_day();
+    everything_drains();
+    jobs_start_on_time();
+    only_crashers_end_dead();
+    for (int i = 0; i < PROCESSES; i++)
+        process_end(&processes[i]);
+    world_end();
+}
+
+static void replicas_recover_from_a_bad_day(void **state)
+{
+    (void)state;
+    const uint64_t first = number_from("HORAE_SEED", 1);
+    const uint64_t count = number_from("HORAE_SOAK_SEEDS", QUICK_SEEDS);
+    for (uint64_t i = 0; i < count; i++)
+        play(first + i);
+    print_message("%" PRIu64 " seeds from %" PRIu64 "\n", count, first);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(replicas_recover_from_a_bad_day)};
+    return cmocka_run_group_tests(tests, rig_start, rig_stop);
+}
