@@ -5,7 +5,7 @@
 #include "base/random.h"
 #include "store/suspects.h"
 
-enum { MOST_PREFETCHED_BYTES = 32 << 20, REWIND_SHARE = 20, REPAIR_SHARE = 20 };
+enum { MOST_PREFETCHED_BYTES = 32 << 20, REWIND_SHARE = 20, LEASES_BETWEEN_REPAIRS = 120 };
 
 static const int64_t AFTER_LOCK = 50 * HR_MS;
 static const int64_t LONGEST_DEAFNESS = 50 * HR_MS;
@@ -191,6 +191,7 @@ bool hr_batch_plan_next(hr_batcher *self, hr_batch_plan *plan, int64_t now)
                             .asked = malloc((replica->handler_count + 1) * sizeof(hr_handler *)),
                             .cursors = malloc((replica->handler_count + 1) * sizeof(hr_cursor))};
     hr_list_init(&plan->claimed);
+    plan->repairs = replica->closing ? hr_batcher_owes_repair(self) : self->repair_at <= now;
     if (!plan->batch.writes || !plan->planned || !plan->asked || !plan->cursors)
         return false;
     plan_writes(self, plan, now);
@@ -444,10 +445,14 @@ void hr_batch_abandon(hr_batcher *self, hr_batch_plan *plan)
     free_plan(plan);
 }
 
-/* A repair reads every row, so while it fails it gets only a small share of the time. */
+/* A clock may be ahead only between two of this replica's batches, while another process writes. So
+ * a repair is also run now and then with no cause. It reads every row, and so gets only a small
+ * share of the time: a smaller one while it succeeds. */
 void hr_batcher_note_repair(hr_batcher *self, bool succeeded, int64_t began, int64_t now)
 {
+    const int64_t took = now - began;
+    const int64_t routine = hr_max(LEASES_BETWEEN_REPAIRS * self->replica->lease, 1000 * took);
+    self->repair_at = began + (succeeded ? routine : hr_max(20 * took, HR_SECOND));
     self->repair_failed = !succeeded;
-    self->repair_at =
-        succeeded ? HR_NEVER : began + hr_max(REPAIR_SHARE * (now - began), HR_SECOND);
+    self->unsure = true;
 }

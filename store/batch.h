@@ -27,7 +27,7 @@ typedef struct {
     int64_t left_until;  /* when the last job that it left to other replicas is due */
 
     int64_t clock_offset; /* the database's time less the replica's, as last seen; or INT64_MIN */
-    int64_t repair_at;    /* when to run HR_REPAIR; HR_NEVER if nothing calls for that */
+    int64_t repair_at;    /* the first batch from then on runs HR_REPAIR first */
     bool repair_failed;
 } hr_batcher;
 
@@ -45,6 +45,7 @@ typedef struct {
 
 typedef struct {
     hr_batch batch;   /* for the engine */
+    bool repairs;     /* HR_REPAIR is to be run first */
     int64_t deadline; /* when the first of the leases that are being renewed ends */
 
     int64_t began;
@@ -82,7 +83,7 @@ static inline bool hr_batcher_owes_repair(const hr_batcher *self)
 }
 
 /* A clock that was ahead leaves leases and schedules in the future, and HR_REPAIR brings them back.
- * Run that before a batch if `repair_at` has come, and then call this. */
+ * Call this after running that. */
 void hr_batcher_note_repair(hr_batcher *self, bool succeeded, int64_t began, int64_t now);
 
 #endif

@@ -62,7 +62,7 @@ static bool commit(hr_store_poller *self, hr_batch_plan *plan, int64_t *offset)
     horae_store *const store = self->store;
     const int64_t deadline = store->clock ? HR_NEVER : plan->deadline;
     int64_t time;
-    if (self->batcher.repair_at <= plan->began)
+    if (plan->repairs)
         repair(self, deadline);
     if (hr_database_batch(store, &plan->batch, deadline, &time) != HORAE_OK)
         return false;

@@ -106,6 +106,8 @@ void model_note_failure(const hr_claim *claim)
     model_job *const job = model_job_of(claim);
     const bool for_crashes = claim->news.failure == HORAE_STORE_FAILED;
     job->reports += !for_crashes;
+    if (for_crashes)
+        job->condemned_at = world_now();
     require(for_crashes || job->does == ALWAYS_FAILS, "job %d was reported as failed",
             number_of(job));
     require(job->reports <= 1 || job->put_at <= world.last_jump, "job %d was reported twice",

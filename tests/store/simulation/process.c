@@ -62,7 +62,7 @@ static void commit(process *self)
 {
     hr_batch_plan *const plan = &self->plan;
     int64_t time;
-    if (self->batcher.repair_at <= plan->began)
+    if (plan->repairs)
         repair(self);
     world_spoil_commit(faults_strike(20));
     const bool made = hr_database_batch(world.store, &plan->batch, HR_NEVER, &time) == HORAE_OK;

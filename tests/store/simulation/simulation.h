@@ -77,6 +77,7 @@ typedef struct {
     int64_t period;
 
     int64_t put_at, first_start;
+    int64_t condemned_at; /* when it was reported dead for its crashes; or 0 */
     int64_t cancelled_at; /* HR_NEVER if it has not been */
     bool optional;        /* it was cancelled, replaced or lost in a restore, so it need not run */
     int starts, successes, crashes, reports;

@@ -3,7 +3,11 @@
  * HORAE_SEED is the first seed, and HORAE_SOAK_SEEDS how many to play. */
 #include "tests/store/simulation/simulation.h"
 
-enum { QUICK_SEEDS = 24, STEPS = 1500, MOST_STEPS_AT_ONE_TIME = 100000 };
+enum { QUICK_SEEDS = 16, STEPS = 1500, MOST_STEPS_AT_ONE_TIME = 100000 };
+
+enum { MOST_CRASHERS = 12, MOST_LEASES_TO_DIE = 17 };
+
+static uint64_t first_seed, seed_count;
 
 #define YEAR (365 * 86400 * HR_SECOND)
 
@@ -11,7 +15,8 @@ static const char *const keys[] = {"a", "b", "c"};
 
 static struct {
     model_job *rate, *cron;
-    bool ahead, backup_ahead; /* the wall clock is a year ahead; and was, at the backup */
+    bool ahead;  /* the wall clock is a year ahead */
+    bool unseen; /* no replica could know that the table has times from such a clock */
     int crashers;
 } day;
 
@@ -41,7 +46,7 @@ static void come_to_rest(void)
 static bool has_free_slot(const process *self)
 {
     const hr_replica *const own = &self->replica;
-    return !hr_replica_is_barred(own) &&
+    return self->frozen_until <= world_now() && !hr_replica_is_barred(own) &&
            hr_count_in(own->counts, HR_HELD_STATES) < hr_replica_slots(own);
 }
 
@@ -59,11 +64,11 @@ static void require_no_job_waits_in_vain(void)
 /* If `punctual`, no job may be late meanwhile. */
 static void pass(int64_t duration, bool punctual)
 {
-    const int64_t end = world_now() + duration;
-    for (come_to_rest(); world_now() < end; come_to_rest()) {
+    const int64_t until = world_now() + duration;
+    for (come_to_rest(); world_now() < until; come_to_rest()) {
         if (punctual)
             require_no_job_waits_in_vain();
-        int64_t next = end;
+        int64_t next = until;
         for (int i = 0; i < PROCESSES; i++)
             next = hr_min(next, process_next_time(&processes[i]));
         world_advance_to(hr_max(next, world_now() + HR_US));
@@ -108,6 +113,10 @@ static void put_burst(void)
 
 static void toggle_clock(void)
 {
+    bool seen = false;
+    for (int i = 0; i < PROCESSES; i++)
+        seen |= processes[i].batcher.clock_offset == hr_clock_offset(world.clock);
+    day.unseen |= day.ahead && !seen;
     world_step_wall(day.ahead ? -YEAR : YEAR);
     day.ahead = !day.ahead;
 }
@@ -125,9 +134,10 @@ static void strike(process *victim)
         toggle_clock();
     } else if (fault == 6) {
         world_back_up();
-        day.backup_ahead = day.ahead;
-    } else if (!day.backup_ahead) {
+    } else {
         world_restore();
+        day.unseen |=
+            !day.ahead && column("max(written)") > (hr_clock_wall(world.clock) + YEAR / 2) / HR_US;
     }
 }
 
@@ -173,6 +183,11 @@ static void everything_drains(void)
 {
     world.calm = true;
     pass(3 * LEASE, false); /* for the frozen to thaw, and to notice the clock */
+    if (day.unseen) {       /* it takes a routine repair */
+        pass(125 * LEASE, false);
+        hint_all();
+        pass(3 * LEASE, false);
+    }
     do
         drain(80);
     while (model_revive_healthy() > 0);
@@ -194,39 +209,50 @@ static void jobs_start_on_time(void)
             "a recurring job is stranded, or off its schedule");
 }
 
-/* Crashers arrive one after another, beside jobs that outlast them. In some seeds the last takes
- * longer than a lease to crash. */
-static void only_crashers_end_dead(void)
+static void long_jobs_resume_after_kills(void)
 {
-    const bool has_slow_one = roll(4) == 0;
-    const model_job *crashers[3];
-    for (int i = 0; i < 4; i++)
-        model_put((model_job){.kind = kinds[0], .duration = 20 * LEASE});
-    for (size_t i = 0; i < COUNT_OF(crashers); i++) {
-        crashers[i] = model_put(
-            (model_job){.kind = kinds[0], .does = CRASHES, .duration = some_ms(LEASE / HR_MS / 2)});
-        pass(some_ms(3 * LEASE / HR_MS), true);
+    const model_job *put[4];
+    for (size_t i = 0; i < COUNT_OF(put); i++)
+        put[i] = model_put((model_job){.kind = kinds[0], .duration = 20 * LEASE});
+    pass(HR_SECOND, true);
+    for (int kills = 1; kills <= 2; kills++) {
+        for (int i = 0; i < PROCESSES; i++)
+            process_kill(&processes[i]);
+        pass(kills == 1 ? LEASE : 3 * LEASE, true);
+        for (size_t i = 0; i < COUNT_OF(put); i++)
+            require(put[i]->starts == kills + 1, "a healthy job is not running again");
     }
-    pass(18 * LEASE, true);
-    for (size_t i = 0; i < COUNT_OF(crashers); i++)
-        require(crashers[i]->crashes <= 5, "a crasher ran %d times", crashers[i]->crashes);
-    if (has_slow_one)
-        model_put((model_job){.kind = kinds[0], .does = CRASHES, .duration = 2 * LEASE});
-    drain(200);
-    model_audit();
 }
 
-static void play(uint64_t seed)
+/* They arrive one after another. Each runs five times, and is then dead. */
+static void prompt_crashers_die(int count)
+{
+    const model_job *put[MOST_CRASHERS];
+    for (int i = 0; i < count; i++) {
+        put[i] = model_put(
+            (model_job){.kind = kinds[0], .does = CRASHES, .duration = some_ms(LEASE / HR_MS / 2)});
+        pass(some_ms(8 * LEASE / HR_MS), true);
+    }
+    pass(MOST_LEASES_TO_DIE * LEASE, true);
+    for (int i = 0; i < count; i++)
+        require(put[i]->crashes <= 5 && put[i]->condemned_at != 0 &&
+                    put[i]->condemned_at - put[i]->first_start <= MOST_LEASES_TO_DIE * LEASE,
+                "a crasher ran %d times, and was dead after %" PRId64 " leases", put[i]->crashes,
+                (put[i]->condemned_at - put[i]->first_start) / LEASE);
+}
+
+static void begin(uint64_t seed)
 {
     world_begin(seed);
     model_reset();
     memset(&day, 0, sizeof day);
     for (int i = 0; i < PROCESSES; i++)
         process_start(&processes[i]);
-    play_bad_day();
-    everything_drains();
-    jobs_start_on_time();
-    only_crashers_end_dead();
+}
+
+static void end(void)
+{
+    model_audit();
     for (int i = 0; i < PROCESSES; i++)
         process_end(&processes[i]);
     world_end();
@@ -235,15 +261,45 @@ static void play(uint64_t seed)
 static void replicas_recover_from_a_bad_day(void **state)
 {
     (void)state;
-    const uint64_t first = number_from("HORAE_SEED", 1);
-    const uint64_t count = number_from("HORAE_SOAK_SEEDS", QUICK_SEEDS);
-    for (uint64_t i = 0; i < count; i++)
-        play(first + i);
-    print_message("%" PRIu64 " seeds from %" PRIu64 "\n", count, first);
+    for (uint64_t i = 0; i < seed_count; i++) {
+        begin(first_seed + i);
+        play_bad_day();
+        everything_drains();
+        jobs_start_on_time();
+        long_jobs_resume_after_kills();
+        prompt_crashers_die(2);
+        drain(60);
+        end();
+    }
+}
+
+/* With one replica, every crash takes the long jobs with it. */
+static void long_jobs_outlive_the_crashers_beside_them(void **state)
+{
+    (void)state;
+    for (uint64_t i = 0; i < (seed_count + 7) / 8; i++) {
+        begin(first_seed + i);
+        world.calm = true;
+        for (int other = 1; other < PROCESSES; other++)
+            processes[other].frozen_until = HR_NEVER;
+        for (int neighbours = 0; neighbours < 2; neighbours++)
+            model_put((model_job){.kind = kinds[0], .duration = 150 * LEASE});
+        if (i % 2)
+            prompt_crashers_die(MOST_CRASHERS);
+        else
+            model_put((model_job){.kind = kinds[0], .does = CRASHES, .duration = 10 * LEASE});
+        drain(2000);
+        end();
+    }
 }
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(replicas_recover_from_a_bad_day)};
+    first_seed = number_from("HORAE_SEED", 1);
+    seed_count = number_from("HORAE_SOAK_SEEDS", QUICK_SEEDS);
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(replicas_recover_from_a_bad_day),
+        cmocka_unit_test(long_jobs_outlive_the_crashers_beside_them),
+    };
     return cmocka_run_group_tests(tests, rig_start, rig_stop);
 }
