@@ -75,16 +75,19 @@ typedef struct {
 } horae_stored_count;
 
 /* From now on, runs the jobs whose kind is `task.name`. Success deletes a one-off job. One that
- * gives up stays, dead, and the scheduler's failure hook is told; a recurring job goes on to its
- * next slot.
+ * gives up stays, dead; a recurring job goes on to its next slot. The scheduler's failure hook is
+ * told of either once it is in the table. That is on a worker, or on the store's thread if the
+ * store is closing or the scheduler refuses.
  *
  * `options` may be NULL, and may set only `retry`, `run_timeout`, `jitter`, `seed`, `late` and
- * `group`, which must outlive the store. With no `retry` there are 25 attempts, from 1 s up to 1 h
- * apart. A run that is asked to stop, and gives up, uses no attempt unless it timed out.
+ * `group`, which must outlive the store. A field of `retry` that is zero, like no `retry` at all,
+ * takes the store's default: 25 attempts, from 1 s up to 1 h apart. Unless it states `max_attempts`
+ * or catches up, a recurring job gives up a failing slot when the next one comes. A run that is
+ * asked to stop, and gives up, uses no attempt unless it timed out.
  *
  * A run's result is discarded. For a cancel or a lost lease, its stop hook is called on the store's
- * thread, and must be brief. A kind in a group claims only what the group can start, and a few more
- * while its jobs are tiny.
+ * thread, and must be brief. The store claims only what the scheduler and the group can start, and
+ * a few more while its jobs are tiny.
  *
  * `finished` and `cleanup` are called once, when the store closes. HORAE_INVALID if the store has
  * no scheduler, or the kind has a handler. */
@@ -102,8 +105,9 @@ const horae_stored_info *horae_run_info_stored(const horae_run_info *run);
 /* Stores the jobs, all or none. On HORAE_OK they are on disk.
  *
  * A key that is there already replaces the waiting or dead job, or runs after a running one, under
- * a new id. A recurring job whose schedule is unchanged only gets the new payload, so put it at
- * every start. */
+ * a new id. If both are due, the new job keeps the old one's place in the queue. A recurring job
+ * whose schedule is unchanged only gets the new payload, so put it at every start. A changed
+ * schedule keeps a slot that is owed. A one-off job on a recurring job's key is HORAE_INVALID. */
 HORAE_MUST_CHECK horae_status horae_store_put(horae_store *store, const horae_stored_job jobs[],
                                               size_t count);
 
