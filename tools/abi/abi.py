@@ -16,9 +16,6 @@ from pathlib import Path
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
-# Programs never allocate this struct: hooks are lent one. It had no `reserved` in 0.1.0, and has
-# grown at its end since. A baseline in which it has one holds it to the usual rule.
-LENT = "horae_run_info"
 PLACES = ("filepath", "line", "column", "path", "comp-dir-path")
 
 
@@ -37,6 +34,8 @@ def describe(library: str) -> Element:
             del each[:]
             each.attrib.pop("size-in-bits", None)
             each.set("is-declaration-only", "yes")
+        elif each.tag == "class-decl":  # a program cannot tell whether a struct also has a tag
+            each.attrib.pop("naming-typedef-id", None)
 
     # A name that ends in an underscore is not for programs.
     for symbols in corpus.findall("*[elf-symbol]"):
@@ -74,11 +73,6 @@ def forget_growth(old: Element, new: Element) -> None:
         if reserved is not None:
             for struct in [before, *same]:
                 struct[:] = [each for each in struct if offset(each) < offset(reserved)]
-        elif name == LENT:
-            size = int(before.attrib["size-in-bits"])
-            for struct in same:
-                struct[:] = [each for each in struct if offset(each) < size]
-                struct.set("size-in-bits", str(min(size, int(struct.attrib["size-in-bits"]))))
 
     for before in old.iter("enum-decl"):
         values = {each.get("name"): int(each.attrib["value"]) for each in before.iter("enumerator")}
