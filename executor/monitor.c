@@ -9,7 +9,8 @@ static const int64_t SHORTEST_PAUSE = 250 * HR_US;
 static const int64_t LONGEST_PAUSE = 8 * HR_MS;
 
 /* Even a computing thread blocks now and then, on a page fault or in malloc. So samples must find
- * the workers blocked over this long, with no gap longer than the second. */
+ * the workers blocked over this long. The spell ends if they then find them computing for
+ * longer than the second. */
 static const int64_t SHORTEST_SPELL = HR_MS;
 static const int64_t LONGEST_GAP = 4 * HR_MS;
 
@@ -124,7 +125,8 @@ bool hr_workers_are_blocked(hr_pool *pool)
         monitor->next_sample = now + monitor->pause;
         return false;
     }
-    if (began - monitor->blocked_at > LONGEST_GAP)
+    const bool computed_since = monitor->pause > 0;
+    if (began - monitor->blocked_at > (computed_since ? LONGEST_GAP : HR_STUCK_AFTER))
         monitor->blocked_since = now;
     monitor->blocked_at = now;
     monitor->pause = 0;

@@ -1,10 +1,12 @@
-/* A model of the reserve (sleep.c, staffing.c, worker.c), on top of standby.pml and sleep.pml. A
+/* A model of the reserve (reserve.c, staffing.c, worker.c), on top of standby.pml and sleep.pml. A
  * pool that grows on a stall goes from one worker to three, on either kind of clock.
  *
  * The promises: with every worker in a run, a due task waits at most one of the reserve's looks and
  * STUCK_AFTER for a run to start or end; and no worker is added within STUCK_AFTER of a run's end.
  * On a manual clock it waits no tick at all. There every run that takes time waits on the clock,
- * and the system's time stands still. */
+ * and the system's time stands still.
+ *
+ * The workers here compute. Finding them blocked only makes the reserve a worker sooner. */
 
 #define RESERVE
 #define RESERVE_LOOKS_EVERY 1
@@ -79,7 +81,9 @@ inline resign()
     idle_since = 0
 }
 
-#define IS_ALERT (NOW < idle_since + RESERVE_LOOKS_EVERY)
+#define IS_DUE (seen <= time)
+#define IS_ALERT (IS_DUE || NOW < idle_since + RESERVE_LOOKS_EVERY)
+#define LEAVE_AT MIN(idle_since + keep_alive, NEVER)
 #define ALL_BUSY (resting + searching == 0 && HIRES_ON_STALL)
 
 /* hr_sleep_in_reserve, for each reserve in turn. */
@@ -119,21 +123,25 @@ end:
 #endif
            progressed = false;
            if
-           :: seen <= time && (stall_time <= NOW || alone) ->
+           :: IS_DUE && (stall_time <= NOW || alone) ->
               assert(alone || NOW >= no_growth_before);
               resign();
               threads++;
               arriving++;
               stall_time = NOW + STILL_STUCK_AFTER
            :: else ->
-              idle_since = (seen != NEVER -> NOW : idle_since);
               if
-              :: IS_ALERT ->
-                 wake_at = MIN(NOW + RESERVE_LOOKS_EVERY, (stall_time > NOW -> stall_time : NEVER))
-              :: else -> wake_at = idle_since + keep_alive
+              :: seen == NEVER -> wake_at = NEVER
+              :: else -> wake_at = (manual_clock || IS_DUE -> NOW : seen) + RESERVE_LOOKS_EVERY
+              fi;
+              wake_at = MIN(wake_at, (IS_DUE -> stall_time : (LEAVE_AT > NOW -> LEAVE_AT : NEVER)));
+              if
+              :: IS_ALERT && !IS_DUE && !manual_clock ->
+                 wake_at = MIN(wake_at, idle_since + RESERVE_LOOKS_EVERY)
+              :: else
               fi;
               if
-              :: wake_at <= NOW -> wake_at = NEVER; resign()
+              :: seen == NEVER && LEAVE_AT <= NOW -> wake_at = NEVER; resign()
               :: else ->
 #ifdef BUG_LOOKS_UNASKED_ON_A_MANUAL_CLOCK
                  reserve_watching = (IS_ALERT -> AT_ONCE : seen);
