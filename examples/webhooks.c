@@ -3,7 +3,8 @@
  *     $ echo 'alice http://127.0.0.1:8000/hook {"paid":42}' >events.txt
  *     $ webhooks events.txt unsent.txt 5000 10000
  *
- * A customer's events reach a host in order, and each host has a cap and a rate. The numbers are
+ * A customer's events reach a host in order, and each host has a cap and a rate. A Retry-After
+ * pauses the whole host, and costs no attempt. The numbers are
  * the milliseconds that an attempt may take, and that sending goes on for after SIGTERM. Events
  * that are left then are added to the second file, which a later run can take as its first. One
  * that was in flight may so arrive twice. The exit status is 1 if any event was given up. */
@@ -22,6 +23,7 @@
 
 typedef struct {
     char *customer, *url, *body;
+    horae_group *host;
     CURL *transfer; /* this and the next two belong to the attempt in flight */
     horae_promise *promise;
     horae_run *run;
@@ -96,8 +98,11 @@ static void on_response(CURL *transfer, CURLcode result)
     curl_easy_getinfo(transfer, CURLINFO_PRIVATE, &e);
     curl_easy_getinfo(transfer, CURLINFO_RESPONSE_CODE, &http);
     curl_easy_getinfo(transfer, CURLINFO_RETRY_AFTER, &retry_after);
-    if (retry_after > 0)
-        horae_run_retry_after(e->run, horae_seconds(retry_after));
+    if (retry_after > 0 && (http == 429 || http == 503)) {
+        const horae_duration wait = horae_seconds(retry_after < 3600 ? retry_after : 3600);
+        MUST(horae_group_pause(e->host, wait));
+        horae_run_snooze(e->run, wait);
+    }
     if (http / 100 == 4 && http != 408 && http != 429)
         horae_run_no_retry(e->run);
     if (http / 100 == 2)
@@ -169,11 +174,13 @@ static void schedule_events(const char *path, horae_duration timeout)
             errx(EXIT_FAILURE, "%s:%u: expected CUSTOMER URL BODY", path, number);
         const horae_group_options per_host = {
             .limit = 4, .interval = horae_ms(50), .parent = deliveries};
-        const horae_group_options per_customer = {.ordered = true,
-                                                  .parent = group_for(e->url, "", per_host)};
+        e->host = group_for(e->url, "", per_host);
+        const horae_group_options per_customer = {.ordered = true, .parent = e->host};
         const horae_job_options options = {
             .group = group_for(e->url, e->customer, per_customer),
-            .retry = &(horae_retry_policy){.max_attempts = 5, .attempt_timeout = timeout},
+            .retry = &(horae_retry_policy){.max_attempts = 5,
+                                           .attempt_timeout = timeout,
+                                           .total_timeout = horae_days(1)},
         };
         const horae_task task = {.fn = attempt, .arg = e, .finished = finished, .cleanup = free};
         MUST(horae_schedule_job(scheduler, task, &options, NULL));

@@ -158,12 +158,30 @@ def check_every_attempt_keeps_to_the_rate() -> None:
                 assert request.arrived >= start + earlier * INTERVAL, earlier
 
 
-def check_retry_after_is_obeyed() -> None:
-    with serving() as host, sending([host.event("a", "a0 429:1 503:2 200")]) as (program, _):
+def check_retry_after_is_obeyed_and_costs_no_attempt() -> None:
+    script = "a0 429:1 503:2 " + "500 " * (ATTEMPTS - 1) + "200"
+    with serving() as host, sending([host.event("a", script)]) as (program, _):
         program.finish()
-        first, second, third = host.requests
+        assert metrics(program)["failed_runs"] == ATTEMPTS - 1
+        first, second, third = host.requests[:3]
         assert first.ended and second.arrived >= first.ended + 1
         assert second.ended and third.arrived >= second.ended + 2
+
+
+def check_retry_after_pauses_the_whole_host() -> None:
+    with serving() as busy, serving() as other:
+        events = [busy.event("a", "a0 429:3600 200")]
+        events += [busy.event(f"c{i}", f"c{i} gate") for i in range(3 * CAP)]
+        events += [other.event("b", f"b{i} 200") for i in range(6 * CAP)]
+        with sending(events, grace_ms=0) as (program, unsent):
+            # The refusal frees a place under the cap, which would otherwise go to another event.
+            other.wait_until(lambda: len(other.requests) == 3 * CAP)
+            busy.gate.set()
+            other.wait_until(lambda: len(other.requests) == 6 * CAP)
+            program.process.terminate()
+            program.finish()
+            assert len(busy.requests) <= CAP
+            assert len(unsent.read_text().splitlines()) > 2 * CAP
 
 
 def check_giving_up_is_reported_and_lets_the_next_event_go() -> None:
@@ -205,27 +223,28 @@ def check_sending_goes_on_in_the_grace_period() -> None:
 
 
 def check_what_is_left_after_the_grace_period_is_saved_in_order() -> None:
-    with serving() as host:
-        # Customer a is stopped in flight, and b between attempts.
-        scripts = {"a": "hang 200", "b": "429:3600 200"}
+    with serving() as slow, serving() as busy:
+        # Customer a is stopped in flight, and b while its host is paused.
+        scripts = {"a": (slow, "hang 200"), "b": (busy, "429:3600 200")}
         events = [
             host.event(c, f"{c}{i} {script if i == 1 else 200}")
             for i in range(5)
-            for c, script in scripts.items()
+            for c, (host, script) in scripts.items()
         ]
         with sending(events, grace_ms=300) as (program, unsent):
-            host.wait_until(lambda: {"a1", "b1"} <= set(host.names()))
+            slow.wait_until(lambda: "a1" in slow.names())
+            busy.wait_until(lambda: "b1" in busy.names())
             start = time.monotonic()
             program.process.terminate()
             program.finish()
-            host.wait_until(lambda: all(r.ended for r in host.requests))
-            assert max(r.ended or 0 for r in host.requests) >= start + 0.3
+            slow.wait_until(lambda: all(r.ended for r in slow.requests))
+            assert max(r.ended or 0 for r in slow.requests) >= start + 0.3
             saved = unsent.read_text().splitlines()
             assert sorted(saved) == sorted(events[2:]), saved
             assert metrics(program)["cancelled"] == len(saved)
         with sending(saved) as (program, _):
             program.finish()
-            for c in scripts:
+            for c, (host, _script) in scripts.items():
                 assert host.names(c) == [f"{c}{i}" for i in (0, 1, 1, 2, 3, 4)], saved
 
 
@@ -246,7 +265,8 @@ with socket.socket() as proxy:
         check_each_customer_keeps_its_order_through_failures,
         check_a_full_host_gets_no_more_and_holds_up_no_other,
         check_every_attempt_keeps_to_the_rate,
-        check_retry_after_is_obeyed,
+        check_retry_after_is_obeyed_and_costs_no_attempt,
+        check_retry_after_pauses_the_whole_host,
         check_giving_up_is_reported_and_lets_the_next_event_go,
         check_a_slow_attempt_is_dropped_and_tried_again,
         check_sending_goes_on_in_the_grace_period,
