@@ -1,17 +1,18 @@
-/* horae from C++17: lambdas as tasks, std::chrono durations, and handles that release themselves.
- * The calls are still those of <horae/horae.h>, with the same contracts. */
+/* horae from C++17: lambdas as tasks, typed results, std::chrono durations, and handles that
+ * release themselves. The calls are still those of <horae/horae.h>, with the same contracts. */
 #ifndef HORAE_HORAE_HPP
 #define HORAE_HORAE_HPP
 
 #include <horae/horae.h>
 
-#include <atomic>
 #include <chrono>
 #include <climits>
 #include <cstdlib>
 #include <exception>
+#include <memory>
+#include <optional>
+#include <stdexcept>
 #include <string>
-#include <string_view>
 #include <tuple>
 #include <type_traits>
 #include <utility>
@@ -75,57 +76,53 @@ namespace detail
 #define HORAE_CATCHES_ false
 #endif
 
-/* A task's `arg`: the callable, and what is needed to report its exceptions. `Catches` keeps the
+/* Calls a task's callable, with the run if it takes one. */
+template <class Callable> decltype(auto) invoke(Callable &callable, [[maybe_unused]] horae_run *run)
+{
+    if constexpr (std::is_invocable_v<Callable &, horae_run *>) {
+        return callable(run);
+    } else {
+        static_assert(std::is_invocable_v<Callable &>,
+                      "a task takes no argument, or a horae_run *");
+        return callable();
+    }
+}
+
+template <class Callable>
+using result_of = decltype(detail::invoke(std::declval<Callable &>(), nullptr));
+
+/* A task's `arg`. `Catches` keeps the
  * linker from taking this from a file that was compiled with -fno-exceptions. */
 template <class Callable, bool Catches> struct closure {
     Callable callable;
     const std::string name;
-    /* A hash of what the last run threw, or 0. A store's handler runs on several threads at once.
-     */
-    std::atomic<size_t> last_thrown{0};
 
-    template <class... Run> int invoke(Run... run)
+    int error_of(horae_run *run)
     {
-        static_assert(std::is_invocable_v<Callable &, Run...>,
-                      "a task takes no argument, or a horae_run *");
-        using result = decltype(callable(run...));
+        using result = result_of<Callable>;
         static_assert(std::is_void_v<result> || std::is_same_v<result, int> ||
                           std::is_same_v<result, horae_status>,
-                      "a task returns void, int or horae_status, and 0 is success");
-        int error = 0;
+                      "a task returns void, int or horae_status, and 0 is success; "
+                      "for a value, use horae::async");
         if constexpr (std::is_void_v<result>)
-            callable(run...);
+            return detail::invoke(callable, run), 0;
         else
-            error = callable(run...);
-        last_thrown.store(0, std::memory_order_relaxed);
-        return error;
+            return detail::invoke(callable, run);
     }
 
-    /* An error code cannot carry the exception's text, so that goes to stderr, as one line. */
-    int report(const char *what) noexcept
+    static int fn(void *arg, horae_run *run) noexcept
     {
-        const size_t hash = std::hash<std::string_view>()(what) | 1;
-        if (last_thrown.exchange(hash, std::memory_order_relaxed) != hash)
-            horae_report_exception_(name.empty() ? nullptr : name.c_str(), what);
-        return threw;
-    }
-
-    static int fn(void *arg, [[maybe_unused]] horae_run *run) noexcept
-    {
-        closure &self = *static_cast<closure *>(arg);
 #ifdef __cpp_exceptions
         try {
-#endif
-            if constexpr (std::is_invocable_v<Callable &, horae_run *>)
-                return self.invoke(run);
-            else
-                return self.invoke();
-#ifdef __cpp_exceptions
+            return static_cast<closure *>(arg)->error_of(run);
         } catch (const std::exception &exception) {
-            return self.report(exception.what());
+            horae_run_explain(run, exception.what());
         } catch (...) {
-            return self.report("something that is not a std::exception");
+            horae_run_explain(run, "it threw something that is not a std::exception");
         }
+        return threw;
+#else
+        return static_cast<closure *>(arg)->error_of(run);
 #endif
     }
 
@@ -134,6 +131,24 @@ template <class Callable, bool Catches> struct closure {
         delete static_cast<closure *>(arg);
     }
 };
+
+/* A std::packaged_task can be called only once, and keeps its exception to itself. */
+template <class Callable, class = void> inline constexpr bool runs_only_once = false;
+template <class Callable>
+inline constexpr bool
+    runs_only_once<Callable, std::void_t<decltype(std::declval<Callable &>().get_future())>> = true;
+
+/* Whether this argument of a call makes its task run more than once. Only a cron job has text, and
+ * only a handler has a store. */
+template <class T> bool repeats([[maybe_unused]] const T &argument)
+{
+    if constexpr (std::is_same_v<T, const horae_job_options *>)
+        return argument && (argument->retry || (argument->trigger != HORAE_TRIGGER_ONCE &&
+                                                argument->trigger != HORAE_TRIGGER_AT));
+    else
+        return std::is_same_v<T, const horae_retry_policy *> || std::is_same_v<T, const char *> ||
+               std::is_same_v<T, horae_store *>;
+}
 
 /* What horae::call takes for a C function's parameter. */
 template <class T> using parameter = std::conditional_t<std::is_same_v<T, horae_task>, task &&, T>;
@@ -167,7 +182,7 @@ inline void dispose(horae_stored_info *jobs) { std::free(jobs); }
 
 /* Owns a callable until horae::call hands it to the library. The callable takes nothing or a
  * horae_run *, and returns void, int or horae_status. If it throws, the run fails with the error
- * horae::threw, and the exception is one line on stderr unless the last run threw the same. */
+ * horae::threw, and the exception's what() is its explanation. */
 class task
 {
   public:
@@ -181,6 +196,7 @@ class task
         if constexpr (std::is_pointer_v<std::remove_reference_t<Callable>>)
             if (!callable)
                 return;
+        runs_only_once_ = detail::runs_only_once<std::decay_t<Callable>>;
         using closure = detail::closure<std::decay_t<Callable>, Catches>;
         auto *const arg = new closure{std::forward<Callable>(callable), name ? name : ""};
         owned_ = {closure::fn,
@@ -191,13 +207,15 @@ class task
                   priority};
     }
 
-    task(task &&other) noexcept : owned_(std::exchange(other.owned_, {}))
+    task(task &&other) noexcept
+        : owned_(std::exchange(other.owned_, {})), runs_only_once_(other.runs_only_once_)
     {
     }
 
     task &operator=(task other) noexcept
     {
         std::swap(owned_, other.owned_);
+        runs_only_once_ = other.runs_only_once_;
         return *this;
     }
 
@@ -221,6 +239,7 @@ class task
     friend horae_status call(horae_status (*)(Parameters...), detail::parameter<Parameters>...);
 
     horae_task owned_{};
+    bool runs_only_once_ = false;
 };
 
 /* Calls a function that takes a horae_task, with a callable or a horae::task in its place:
@@ -229,7 +248,7 @@ class task
  *
  * On HORAE_OK the library owns the callable, and destroys it as the task's cleanup. Otherwise it is
  * still in the horae::task, which destroys it. A task that was handed over before is HORAE_INVALID.
- */
+ * So is a std::packaged_task for a retry, a series or a store: use horae::async. */
 template <class... Parameters>
 [[nodiscard]] horae_status call(horae_status (*function)(Parameters...),
                                 detail::parameter<Parameters>... arguments)
@@ -239,6 +258,10 @@ template <class... Parameters>
     /* The task can end before the call returns. That frees its name, which a rejection hook may yet
      * read, and may destroy whatever holds `given`. So neither is used once it is accepted. */
     task &given = std::get<task &>(std::tie(arguments...));
+    constexpr bool has_period = (std::is_same_v<Parameters, horae_duration> + ... + 0) == 2;
+    if (given.runs_only_once_ && (has_period || ... || detail::repeats(arguments)))
+        return function(
+            detail::pass<Parameters>(arguments, horae_task{})...); /* which it refuses */
     const std::string name = given.owned_.name ? given.owned_.name : "";
     const horae_task owned = std::exchange(given.owned_, {});
     horae_task offered = owned;
@@ -333,6 +356,184 @@ template <class T> class handle
   private:
     T *owned_ = nullptr;
 };
+
+/* What future::get throws if the task has neither a value nor an exception to give: it was refused
+ * or cancelled, or the wait ended first. */
+class error : public std::runtime_error
+{
+  public:
+    explicit error(horae_status why) : std::runtime_error(horae_status_string(why)), status(why)
+    {
+    }
+
+    horae_status status;
+};
+
+template <class T> class future;
+
+namespace detail
+{
+
+/* What a task's latest run returned or threw. It is read only once the task is done. */
+template <class T> struct result {
+    std::optional<std::conditional_t<std::is_void_v<T>, bool, T>> value;
+    std::exception_ptr exception;
+};
+
+/* A callable that keeps what another returns or throws. */
+template <class Callable, bool Catches> struct recorder {
+    using value_type = std::decay_t<result_of<Callable>>;
+    static_assert(!std::is_same_v<value_type, horae_status>,
+                  "this status would be a value, and never a failure: use horae::call");
+    static_assert(!runs_only_once<Callable>, "give horae::async the lambda itself");
+
+    Callable callable;
+    std::shared_ptr<result<value_type>> latest;
+
+    void keep_value(horae_run *run)
+    {
+        if constexpr (std::is_void_v<value_type>)
+            latest->value = (detail::invoke(callable, run), true);
+        else
+            latest->value.emplace(detail::invoke(callable, run));
+    }
+
+    void operator()(horae_run *run)
+    {
+        latest->value.reset();
+        latest->exception = nullptr;
+#ifdef __cpp_exceptions
+        try {
+            keep_value(run);
+        } catch (...) {
+            latest->exception = std::current_exception();
+            throw;
+        }
+#else
+        keep_value(run);
+#endif
+    }
+};
+
+/* A callable is given alone, or as a pair with its name. */
+template <class Given> struct named {
+    using callable = Given;
+
+    template <class T> static std::pair<T &&, const char *> split(T &&given)
+    {
+        return {std::forward<T>(given), nullptr};
+    }
+};
+
+template <class Callable> struct named<std::pair<Callable, const char *>> {
+    using callable = Callable;
+
+    template <class T> static T &&split(T &&given)
+    {
+        return std::forward<T>(given);
+    }
+};
+
+template <class... Parameters> constexpr size_t place_of_task()
+{
+    size_t place = 0;
+    (void)((std::is_same_v<Parameters, horae_task> || (++place, false)) || ...);
+    return place;
+}
+
+struct launcher {
+    template <bool IsTask, class Recorder, class Argument, class Result>
+    static decltype(auto) wrap(Argument &&argument, [[maybe_unused]] const Result &latest)
+    {
+        if constexpr (IsTask) {
+            auto &&given = named<std::decay_t<Argument>>::split(std::forward<Argument>(argument));
+            return task(Recorder{std::get<0>(std::forward<decltype(given)>(given)), latest},
+                        given.second);
+        } else {
+            return std::forward<Argument>(argument);
+        }
+    }
+
+    template <bool Catches, class... Parameters, size_t... Places, class... Arguments>
+    static auto launch(horae_status (*function)(Parameters...), std::index_sequence<Places...>,
+                       Arguments &&...arguments)
+    {
+        constexpr size_t place = place_of_task<Parameters...>();
+        using given = std::tuple_element_t<place, std::tuple<std::decay_t<Arguments>...>>;
+        using recording = recorder<typename named<given>::callable, Catches>;
+        future<typename recording::value_type> made;
+        made.latest_ = std::make_shared<result<typename recording::value_type>>();
+        made.accepted_ = horae::call(
+            function,
+            wrap<Places == place, recording>(std::forward<Arguments>(arguments), made.latest_)...,
+            made.handle_.out());
+        return made;
+    }
+};
+
+} // namespace detail
+
+/* The future of a task that horae::async made. Destroying it neither cancels nor waits. */
+template <class T> class future
+{
+  public:
+    /* As horae_future_get, and never throws. If the task was refused, it returns why. */
+    horae_status wait(horae_duration timeout = HORAE_FOREVER) const noexcept
+    {
+        return accepted_ == HORAE_OK ? horae_future_get(handle_.get(), timeout, nullptr)
+                                     : accepted_;
+    }
+
+    /* Waits, and returns what the task's last run returned, or throws what that threw. Otherwise it
+     * throws a horae::error. Without exceptions it aborts instead, so call `wait` first. */
+    template <bool Catches = HORAE_CATCHES_>
+    std::add_lvalue_reference_t<T> get(horae_duration timeout = HORAE_FOREVER) &
+    {
+        const horae_status status = wait(timeout);
+        if (status == HORAE_OK && latest_->value)
+            return static_cast<std::add_lvalue_reference_t<T>>(*latest_->value);
+#ifdef __cpp_exceptions
+        if (handle_ && (status == HORAE_OK || status == HORAE_FAILED) && latest_->exception)
+            std::rethrow_exception(latest_->exception);
+        throw error(status == HORAE_OK ? HORAE_CANCELLED : status); /* a series that never ran */
+#else
+        std::abort();
+#endif
+    }
+
+    template <bool Catches = HORAE_CATCHES_> T get(horae_duration timeout = HORAE_FOREVER) &&
+    {
+        return static_cast<std::add_rvalue_reference_t<T>>(get<Catches>(timeout));
+    }
+
+    /* For the C calls, such as horae_future_cancel; borrowed. NULL if the task was refused. */
+    horae_future *c_future() const noexcept
+    {
+        return handle_.get();
+    }
+
+  private:
+    friend struct detail::launcher;
+
+    handle<horae_future> handle_;
+    horae_status accepted_ = HORAE_INVALID;
+    std::shared_ptr<detail::result<T>> latest_;
+};
+
+/* As horae::call, for a callable that returns a value and fails by throwing. Leave out the call's
+ * last argument, since this returns the future:
+ *
+ *     std::string page = horae::async(horae_schedule_retry, scheduler, fetch, nullptr).get();
+ *
+ * To name the task, pass std::pair(callable, "name"). */
+template <bool Catches = HORAE_CATCHES_, class... Parameters, class... Arguments>
+[[nodiscard]] auto async(horae_status (*function)(Parameters...), Arguments &&...arguments)
+{
+    static_assert(sizeof...(Arguments) + 1 == sizeof...(Parameters),
+                  "horae::async takes all of the call's arguments but its last, the future");
+    return detail::launcher::launch<Catches>(function, std::index_sequence_for<Arguments...>(),
+                                             std::forward<Arguments>(arguments)...);
+}
 
 } // namespace horae
 

@@ -6,7 +6,8 @@
 using namespace std::chrono_literals;
 
 static_assert(std::is_trivial_v<horae_duration> && std::is_standard_layout_v<horae_duration>);
-static_assert(std::is_trivial_v<horae_job_options> && std::is_aggregate_v<horae_job_options>);
+static_assert(std::is_trivially_copyable_v<horae_job_options> &&
+              std::is_aggregate_v<horae_job_options>);
 static_assert(sizeof(horae_duration) == sizeof(int64_t));
 static_assert(alignof(horae_duration) == alignof(horae_wall_time));
 
@@ -18,7 +19,17 @@ static_assert(horae_duration(std::chrono::duration<uint64_t, std::pico>(1)).ns =
 static_assert(horae_duration(std::chrono::duration<float>(1.0F)).ns == 1000000000);
 
 #if __cplusplus >= 202002L
-#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
+/* None of these draws a warning of the fields that it leaves out. */
+[[maybe_unused]] constexpr std::tuple partly_stated{
+    horae_task{.name = "name"},
+    horae_executor_options{.thread = {.nice = 1}, .hooks = {.failed = nullptr}},
+    horae_scheduler_options{.threads = 1},
+    horae_retry_policy{.max_attempts = HORAE_RETRY_FOREVER},
+    horae_group_options{.limit = 1},
+    horae_limits{.interval = 1s},
+    horae_cron_options{.zone = "UTC"},
+    horae_queue_options{.capacity = 1},
+};
 constexpr horae_job_options designated{.delay = HORAE_MS_INIT(1), .period = {}, .run_timeout = 2ms};
 static_assert(designated.delay.ns == 1000000 && designated.run_timeout.ns == 2000000);
 static_assert(designated.period.ns == 0 && designated.jitter.ns == 0);
@@ -42,6 +53,10 @@ horae_status use(horae_scheduler *scheduler, horae_executor *pool)
 #ifdef WRONG
     WRONG;
 #endif
+    horae::future<long> answer = horae::async(
+        horae_schedule, scheduler, [] { return 42L; }, 1s);
+    if (answer.wait() != HORAE_OK || answer.get() != 42)
+        horae::async(horae_submit, pool, std::pair([] {}, "name")).get();
     const horae_status status = horae::call(horae_submit, pool, std::move(task), future.out());
     if (status != HORAE_OK)
         return status;

@@ -5,6 +5,7 @@
 
 #include <horae/horae.hpp>
 
+#include <atomic>
 #include <csetjmp>
 #include <cstdarg>
 #include <cstddef>
@@ -57,6 +58,7 @@ struct probe {
 /* A scheduler on a manual clock. Its failure hook counts, and keeps the last error. */
 struct rig {
     std::atomic<int> failures{0}, last_error{0};
+    std::string explanations; /* each with a semicolon; for one task at a time */
     horae::handle<horae_clock> clock;
     horae::handle<horae_scheduler> scheduler;
 
@@ -67,6 +69,8 @@ struct rig {
         options.hooks.context = this;
         options.hooks.failed = [](void *self, const horae_run_info *run) {
             static_cast<rig *>(self)->last_error = run->error;
+            if (run->explanation)
+                static_cast<rig *>(self)->explanations += run->explanation + std::string(";");
             static_cast<rig *>(self)->failures++;
         };
         assert_ok(horae_scheduler_create(&options, scheduler.out()));

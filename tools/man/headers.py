@@ -18,7 +18,10 @@ PIECE = re.compile(
     re.DOTALL | re.MULTILINE | re.VERBOSE,
 )
 # What only C++ sees, and the directives that define nothing.
-UNREAD = re.compile(r'^extern "C\+\+" \{.*?^\}$|^#(?!define)[^\n]*\n', re.DOTALL | re.MULTILINE)
+UNREAD = re.compile(
+    r'^extern "C\+\+" \{.*?^\}$|(?<=\S)\s+HORAE_ZERO_(?=[;,])|^#(?!define)[^\n]*\n',
+    re.DOTALL | re.MULTILINE,
+)
 FOR_PROGRAMS = re.compile(r"(?!HORAE_(BEGIN_API|END_API|MUST_CHECK))(horae|HORAE)_\w+(?<!_)")
 MEMBER = rf"(?P<above>{COMMENT})?\s*(?P<code>\w[^@]*)@[ ]*(?P<beside>{COMMENT})?"
 

@@ -17,4 +17,12 @@
 
 #define HORAE_MUST_CHECK __attribute__((warn_unused_result))
 
+/* Follows each field that a program may leave out of an initialiser. C++ compilers warn of such a
+ * field unless it has a default. */
+#if defined(__cplusplus) && __cplusplus >= 201402L
+#define HORAE_ZERO_ = {}
+#else
+#define HORAE_ZERO_
+#endif
+
 #endif

@@ -26,12 +26,12 @@ typedef enum {
     HORAE_CRON_SPRING,      /* seconds first; 1 is Monday; day fields combine with AND */
 } horae_cron_dialect;
 
-typedef struct {
+typedef struct horae_cron_options {
     /* An IANA name, such as "Europe/Paris". NULL: the machine's zone, from TZ or /etc/localtime.
      * A CRON_TZ= or TZ= prefix in the expression takes precedence. */
-    const char *zone;
-    horae_cron_dialect dialect;
-    uint64_t reserved[4]; /* must be zero */
+    const char *zone HORAE_ZERO_;
+    horae_cron_dialect dialect HORAE_ZERO_;
+    uint64_t reserved[4] HORAE_ZERO_; /* must be zero */
 } horae_cron_options;
 
 typedef struct {

@@ -56,43 +56,49 @@ typedef struct {
 
 /* All are optional, and none runs under a library lock. What they are shown is valid until they
  * return. */
-typedef struct {
-    void *context;
+typedef struct horae_hooks {
+    void *context HORAE_ZERO_;
     /* Around each run on a worker, but not one under HORAE_REJECT_CALLER_RUNS. After
      * horae_run_finish_with, `after_run` is called when and where the run ends. */
-    void (*before_run)(void *context, const horae_run_info *run);
-    void (*after_run)(void *context, const horae_run_info *run);
+    void (*before_run)(void *context, const horae_run_info *run) HORAE_ZERO_;
+    void (*after_run)(void *context, const horae_run_info *run) HORAE_ZERO_;
     /* Told of a failure that no future and no `finished` can show: a task that nobody kept a
      * future for, or a run of a series. By default the first of a streak is one line on stderr:
      * see horae_set_log. */
-    void (*failed)(void *context, const horae_run_info *run);
+    void (*failed)(void *context, const horae_run_info *run) HORAE_ZERO_;
     /* Stands in for the submit, which returns what this does. Returning an error leaves `arg` with
      * the submitter. Returning HORAE_OK takes it over, with the duty to call `finished` and
      * `cleanup`, most simply by submitting the task elsewhere with the same `future`, on this
      * thread. Until it sets that, it holds a shared, cancelled future, which needs no release and
      * is never taken. Do not store NULL there. */
-    horae_status (*rejected)(void *context, const horae_rejected_task *task);
+    horae_status (*rejected)(void *context, const horae_rejected_task *task) HORAE_ZERO_;
     /* Once, in the tidying state: every task is done and every worker has left. */
-    void (*terminated)(void *context);
-    uint64_t reserved[4]; /* must be zero */
+    void (*terminated)(void *context) HORAE_ZERO_;
+    uint64_t reserved[4] HORAE_ZERO_; /* must be zero */
 } horae_hooks;
 
 /* Zero is the default for every field. */
-typedef struct {
-    unsigned core_threads;      /* both 0: the CPUs this process may use */
-    unsigned max_threads;       /* 0: same as core_threads */
-    horae_duration keep_alive;  /* how long a thread above core stays idle; 0: 60 s */
-    bool core_threads_time_out; /* core threads leave after that too */
-    horae_queue_kind queue;
-    size_t queue_capacity; /* 0: unbounded. An array needs one; a synchronous queue has none */
-    horae_rejection rejection;
+typedef struct horae_executor_options {
+    unsigned core_threads HORAE_ZERO_;      /* both 0: the CPUs this process may use */
+    unsigned max_threads HORAE_ZERO_;       /* 0: same as core_threads */
+    horae_duration keep_alive HORAE_ZERO_;  /* how long a thread above core stays idle; 0: 60 s */
+    bool core_threads_time_out HORAE_ZERO_; /* core threads leave after that too */
+    horae_queue_kind queue HORAE_ZERO_;
+    /* 0: unbounded. An array needs one; a synchronous queue has none. */
+    size_t queue_capacity HORAE_ZERO_;
+    horae_rejection rejection HORAE_ZERO_;
     /* HORAE_REJECT_BLOCK returns HORAE_TIMED_OUT after this long; 0: no limit. With no limit, a
      * worker can get HORAE_DEADLOCK as in horae_future_get. */
-    horae_duration block_timeout;
-    horae_thread_options thread;
-    horae_hooks hooks;
-    uint64_t reserved[8]; /* must be zero */
+    horae_duration block_timeout HORAE_ZERO_;
+    horae_thread_options thread HORAE_ZERO_;
+    horae_hooks hooks HORAE_ZERO_;
+    uint64_t reserved[8] HORAE_ZERO_; /* must be zero */
 } horae_executor_options;
+
+#ifdef __clang__ /* HORAE_ZERO_ does not change how a struct is returned */
+#pragma clang diagnostic push
+#pragma clang diagnostic ignored "-Wreturn-type-c-linkage"
+#endif
 
 /* Options for `threads` threads and an unbounded queue; 0 is the CPUs this process may use. */
 horae_executor_options horae_fixed_pool(unsigned threads);
@@ -102,6 +108,10 @@ horae_executor_options horae_single_thread(void);
 
 /* Options for no queue and a thread for every task, reused until it has been idle for 60 s. */
 horae_executor_options horae_cached_pool(void);
+
+#ifdef __clang__
+#pragma clang diagnostic pop
+#endif
 
 /* NULL if the options are valid; else a static sentence that names the field at fault. */
 const char *horae_executor_options_check(const horae_executor_options *options);

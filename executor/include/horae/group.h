@@ -20,7 +20,7 @@ HORAE_BEGIN_API
 typedef struct horae_group horae_group;
 
 /* Zero is the default for every field, and makes a group that only waits and cancels. */
-typedef struct {
+typedef struct horae_group_options {
     /* One task at a time, in the order in which they fall due. A task keeps its turn through its
      * retries and its cleanup; a series takes a turn for each tick.
      *
@@ -28,25 +28,27 @@ typedef struct {
      * the group's other tasks are dropped too. Tasks that are dropped, by that or by
      * horae_group_cancel, get their `finished` and cleanup one at a time, in order, and after those
      * of the task that is running. They do so on the thread that ended the task before them. */
-    bool ordered;
-    unsigned limit;          /* runs in progress at once; none is held between attempts. 0: any */
-    horae_duration interval; /* on a scheduler: one run may start each interval. 0: no limit */
+    bool ordered HORAE_ZERO_;
+    /* How many runs may be in progress at once. A task between attempts does not count. 0: any. */
+    unsigned limit HORAE_ZERO_;
+    /* On a scheduler: one run may start each interval. 0: no limit. */
+    horae_duration interval HORAE_ZERO_;
     /* How many such starts may be saved up, as all are at first. 0: as many as fit in 5 ms, and at
      * least 1. */
-    unsigned burst;
-    horae_group *parent; /* its tasks are the parent's too, and obey both */
+    unsigned burst HORAE_ZERO_;
+    horae_group *parent HORAE_ZERO_; /* its tasks are the parent's too, and obey both */
     /* While horae_group_pending is this many, a submit to the group, or to one inside it, returns
      * HORAE_REJECTED, whatever the executor's rejection policy. 0: no limit. */
-    size_t max_pending;
-    uint64_t reserved[3]; /* must be zero */
+    size_t max_pending HORAE_ZERO_;
+    uint64_t reserved[3] HORAE_ZERO_; /* must be zero */
 } horae_group_options;
 
 /* The rules that can be changed. The three fields are as in horae_group_options. */
-typedef struct {
-    unsigned limit;
-    horae_duration interval;
-    unsigned burst;
-    uint64_t reserved[4]; /* must be zero */
+typedef struct horae_limits {
+    unsigned limit HORAE_ZERO_;
+    horae_duration interval HORAE_ZERO_;
+    unsigned burst HORAE_ZERO_;
+    uint64_t reserved[4] HORAE_ZERO_; /* must be zero */
 } horae_limits;
 
 /* Makes a group of the executor's tasks. NULL options are the defaults. HORAE_INVALID for a parent

@@ -19,14 +19,15 @@ typedef struct horae_run horae_run;
  * task ends, and the library never touches `arg` again. They run on the worker, or on the thread
  * that cancelled or dropped the task. So they can run inside horae_future_cancel, a submit or a
  * shutdown, under whatever locks that caller holds. They never run under a library lock. */
-typedef struct {
-    int (*fn)(void *arg, horae_run *run); /* returns 0 for success, anything else as its error */
-    void *arg;
+typedef struct horae_task {
+    int (*fn)(void *arg, horae_run *run)
+        HORAE_ZERO_; /* returns 0 for success, anything else as its error */
+    void *arg HORAE_ZERO_;
     /* Told HORAE_OK, HORAE_FAILED or HORAE_CANCELLED, and what `fn` last returned. */
-    void (*finished)(void *arg, horae_status outcome, int error);
-    void (*cleanup)(void *arg);
-    const char *name; /* copied; for diagnostics */
-    int priority;     /* in an executor with a priority queue, higher runs first */
+    void (*finished)(void *arg, horae_status outcome, int error) HORAE_ZERO_;
+    void (*cleanup)(void *arg) HORAE_ZERO_;
+    const char *name HORAE_ZERO_; /* copied; for diagnostics */
+    int priority HORAE_ZERO_;     /* in an executor with a priority queue, higher runs first */
 } horae_task;
 
 /* Sets the task's result. `destroy`, if not NULL, is called on it when it is replaced or at the
@@ -66,7 +67,7 @@ uint64_t horae_run_missed(const horae_run *run);
 /* Which attempt this is, from 1. */
 unsigned horae_run_attempt(const horae_run *run);
 
-/* Not for programs: how <horae/horae.hpp> logs a line. `name` may be NULL. */
+/* Not for programs: the <horae/horae.hpp> of version 0.2 logs an exception with it. */
 void horae_report_exception_(const char *name, const char *what);
 
 HORAE_END_API

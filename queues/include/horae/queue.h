@@ -26,25 +26,25 @@ typedef enum {
     HORAE_QUEUE_PRIORITY,    /* least first; ties are first in, first out */
 } horae_queue_kind;
 
-typedef struct {
-    horae_queue_kind kind;
+typedef struct horae_queue_options {
+    horae_queue_kind kind HORAE_ZERO_;
 
     /* Array and synchronous queues only: the thread that has waited longest is served first, and
      * no newcomer overtakes it. Otherwise an array queue serves whichever thread gets there first,
      * and a synchronous queue the latest to start waiting. */
-    bool fair;
+    bool fair HORAE_ZERO_;
 
     /* 0: unbounded. An array queue needs one, and a synchronous queue takes none. */
-    size_t capacity;
+    size_t capacity HORAE_ZERO_;
 
     /* Priority queues only, and required: negative if item `a` should come out before item `b`,
      * positive if after, zero for a tie. An item's rank must not change while it is stored.
      *
      * This is the only user code that horae runs under a lock. It must not block or call horae. */
-    int (*compare)(const void *a, const void *b, void *context);
-    void *compare_context;
+    int (*compare)(const void *a, const void *b, void *context) HORAE_ZERO_;
+    void *compare_context HORAE_ZERO_;
 
-    uint64_t reserved[4];
+    uint64_t reserved[4] HORAE_ZERO_;
 } horae_queue_options;
 
 /* NULL if the options are valid; otherwise a static sentence that names the bad field. */

@@ -23,33 +23,33 @@ typedef enum {
 } horae_trigger;
 
 /* Zero is the default for every field, and a field that the trigger does not use must be zero. */
-typedef struct {
-    horae_trigger trigger;
-    horae_duration delay;
-    horae_duration period;
-    const horae_cron *cron; /* the job keeps its own hold on it */
-    horae_wall_time at;
+typedef struct horae_job_options {
+    horae_trigger trigger HORAE_ZERO_;
+    horae_duration delay HORAE_ZERO_;
+    horae_duration period HORAE_ZERO_;
+    const horae_cron *cron HORAE_ZERO_; /* the job keeps its own hold on it */
+    horae_wall_time at HORAE_ZERO_;
 
     /* Shifts the job's whole schedule later by one random amount below this, to spread a fleet. */
-    horae_duration jitter;
+    horae_duration jitter HORAE_ZERO_;
     /* Chooses that amount. 0: it differs between jobs and between machines; but a cron job gets the
      * same again when the same program sets up the same jobs on the same machine. */
-    uint64_t seed;
+    uint64_t seed HORAE_ZERO_;
 
     /* A run that takes this long is asked to stop, and giving up counts as a failure; 0: none. */
-    horae_duration run_timeout;
+    horae_duration run_timeout HORAE_ZERO_;
     /* Copied; NULL: no retries. In a series each tick has its own attempts, and counts as failed
      * only when they are used up. */
-    const horae_retry_policy *retry;
-    horae_late late;
-    horae_failure failure;
+    const horae_retry_policy *retry HORAE_ZERO_;
+    horae_late late HORAE_ZERO_;
+    horae_failure failure HORAE_ZERO_;
 
-    uint64_t
-        max_runs; /* any series: it ends, as its last run did, after this many ticks have run */
+    /* Any series: it ends, as its last run did, after this many ticks have run. */
+    uint64_t max_runs HORAE_ZERO_;
     /* Cron: only slots strictly after this; 0: now, less the job's jitter. If it is in the past,
      * the slots since then meet the late rule, so that a restart can catch up. */
-    horae_wall_time after;
-    horae_wall_time until; /* cron: no slot later than this; 0: no limit */
+    horae_wall_time after HORAE_ZERO_;
+    horae_wall_time until HORAE_ZERO_; /* cron: no slot later than this; 0: no limit */
     /* Cron: true for a slot that does not count. It is not run, merged or counted as missed. `arg`
      * is the task's.
      *
@@ -58,9 +58,9 @@ typedef struct {
      * reschedule it or set its cron. It runs under no lock, and never beside itself or the task's
      * other functions. When the clock is set to slots that it has not been asked about, no run is
      * in sight until a worker has come to the job. */
-    bool (*skip)(void *arg, horae_wall_time slot);
-    horae_group *group;                            /* one of this scheduler's; NULL: none */
-    uint64_t reserved[5 - 2 * sizeof(void *) / 8]; /* must be zero */
+    bool (*skip)(void *arg, horae_wall_time slot) HORAE_ZERO_;
+    horae_group *group HORAE_ZERO_; /* one of this scheduler's; NULL: none */
+    uint64_t reserved[5 - 2 * sizeof(void *) / 8] HORAE_ZERO_; /* must be zero */
 } horae_job_options;
 
 /* NULL if the options are valid; else a static sentence that names the field at fault. */

@@ -16,20 +16,21 @@ HORAE_BEGIN_API
 #define HORAE_RETRY_FOREVER (~0U)
 
 /* Zero is the default for every field. */
-typedef struct {
-    unsigned max_attempts;        /* 0: 3. The first starts at once */
-    horae_duration first_backoff; /* 0: 100 ms, or max_backoff if that is shorter */
-    horae_duration max_backoff;   /* 0: 30 s, or 30 times first_backoff if that is longer */
-    double multiplier;            /* 0: 2; otherwise at least 1 */
+typedef struct horae_retry_policy {
+    unsigned max_attempts HORAE_ZERO_;        /* 0: 3. The first starts at once */
+    horae_duration first_backoff HORAE_ZERO_; /* 0: 100 ms, or max_backoff if that is shorter */
+    /* 0: 30 s, or 30 times first_backoff if that is longer. */
+    horae_duration max_backoff HORAE_ZERO_;
+    double multiplier HORAE_ZERO_; /* 0: 2; otherwise at least 1 */
     /* From the start of the first attempt; 0: no limit. It gives up as soon as the next attempt
      * could not start in time, and an attempt that is running then is asked to stop. */
-    horae_duration total_timeout;
-    horae_duration attempt_timeout; /* a run timeout for each attempt; 0: none */
-    bool no_jitter;                 /* by default each wait is cut at random, by at most half */
-    uint64_t seed;                  /* makes that repeatable; 0: differs for every operation */
+    horae_duration total_timeout HORAE_ZERO_;
+    horae_duration attempt_timeout HORAE_ZERO_; /* a run timeout for each attempt; 0: none */
+    bool no_jitter HORAE_ZERO_; /* by default each wait is cut at random, by at most half */
+    uint64_t seed HORAE_ZERO_;  /* makes that repeatable; 0: differs for every operation */
     /* Called on the worker after a failed attempt, when another will follow after `wait`. */
-    void (*on_retry)(void *arg, unsigned attempt, int error, horae_duration wait);
-    uint64_t reserved[4]; /* must be zero */
+    void (*on_retry)(void *arg, unsigned attempt, int error, horae_duration wait) HORAE_ZERO_;
+    uint64_t reserved[4] HORAE_ZERO_; /* must be zero */
 } horae_retry_policy;
 
 /* Runs the task now, and again after each failure. A NULL policy is the defaults; it is copied.

@@ -36,29 +36,33 @@ typedef enum {
 } horae_failure;
 
 /* Zero is the default for every field. */
-typedef struct {
-    /* 0: the CPUs this process may use, and at least 2. It then adds threads, up to 256, while a
-     * task is due and no run has ended for about 100 ms, or every worker is waiting on a manual
-     * clock. A stated number, here or to horae_executor_resize, is kept to. */
-    unsigned threads;
+typedef struct horae_scheduler_options {
+    /* 0: the CPUs this process may use, and at least 2. The scheduler then adds threads, up to 256,
+     * while a due task has waited for a few milliseconds and the workers are blocked rather than
+     * computing. It also adds one when a task is due and no run has ended for 100 ms. On a manual
+     * clock only that second rule holds, and a thread is added at once if all wait on the clock.
+     *
+     * If you give a number, here or to horae_executor_resize, it never adds threads beyond it. */
+    unsigned threads HORAE_ZERO_;
     /* How many tasks may wait; 0: unbounded. A series or a retry counts until it ends. */
-    size_t max_pending;
-    horae_rejection rejection;    /* beyond that. No policy runs a task early */
-    horae_duration block_timeout; /* as for an executor */
-    horae_clock *clock;           /* NULL: the system's clocks */
-    horae_late late;
-    horae_failure failure;
-    bool shutdown_cancels_delayed; /* shutdown cancels one-shots that are not yet due */
-    bool shutdown_keeps_series;    /* series go on after shutdown, until they end or destroy */
+    size_t max_pending HORAE_ZERO_;
+    horae_rejection rejection HORAE_ZERO_;    /* beyond that. No policy runs a task early */
+    horae_duration block_timeout HORAE_ZERO_; /* as for an executor */
+    horae_clock *clock HORAE_ZERO_;           /* NULL: the system's clocks */
+    horae_late late HORAE_ZERO_;
+    horae_failure failure HORAE_ZERO_;
+    bool shutdown_cancels_delayed HORAE_ZERO_; /* shutdown cancels one-shots that are not yet due */
+    /* Series go on after shutdown, until they end or the scheduler is destroyed. */
+    bool shutdown_keeps_series HORAE_ZERO_;
     /* Idle threads leave after this long; 0: added ones after 60 s, and the rest never. One stays
      * while any task is waiting. */
-    horae_duration keep_alive;
+    horae_duration keep_alive HORAE_ZERO_;
     /* No workers: tasks run in horae_scheduler_run_due. Then `threads` and `keep_alive` must be 0,
      * and `rejection` cannot be HORAE_REJECT_CALLER_RUNS. */
-    bool caller_driven;
-    horae_thread_options thread;
-    horae_hooks hooks;
-    uint64_t reserved[8]; /* must be zero */
+    bool caller_driven HORAE_ZERO_;
+    horae_thread_options thread HORAE_ZERO_;
+    horae_hooks hooks HORAE_ZERO_;
+    uint64_t reserved[8] HORAE_ZERO_; /* must be zero */
 } horae_scheduler_options;
 
 /* NULL if the options are valid; else a static sentence that names the field at fault. */
