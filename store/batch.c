@@ -124,6 +124,10 @@ static void plan_writes(const hr_batcher *self, hr_batch_plan *plan, int64_t now
             add_renewal(plan, (hr_planned_write){claim, HR_TO_VERIFY}, 0);
         else
             add_write(plan, (hr_planned_write){claim, HR_TO_SETTLE}, claim->write);
+        /* A job that is given back must not be passed over by those behind it. */
+        hr_cursor *const cursor = &claim->handler->cursor;
+        if (claim->write.action == HR_REQUEUE && claim->write.due <= cursor->due)
+            cursor->due = INT64_MIN;
     }
     if (self->must_renew || renewal_time(replica) <= now)
         plan_renewals(replica, plan, now);

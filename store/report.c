@@ -109,7 +109,7 @@ static void tell(hr_attempt *attempt, const hr_attempt_result *result)
 static void start_reports(horae_store *store, bool here)
 {
     static const hr_attempt_ops ops = {.ended = tell};
-    static const horae_task nothing_to_run;
+    static const horae_task nothing_to_run = {.name = "horae-store"};
     hr_replica *const replica = &store->replica;
     while (replica->counts[HR_CLAIM_TO_REPORT] > 0) {
         hr_claim *const claim = hr_claim_of(replica->claims[HR_CLAIM_TO_REPORT].next);
