@@ -86,10 +86,11 @@ static bool add_job(void *context, const horae_stored_info *info)
 
 exit_status run_list(const command_line *line)
 {
+    enum { LONG_LINE = 160 }; /* a reason may end with pages of a handler's explanation */
     static const table_column columns[] = {
         {"ID", WHOLE},       {"KIND", WHOLE},           {"KEY", BRIEF},
         {"STATE", WHOLE},    {"DUE/LEASE ENDS", WHOLE}, {"FAILED", WHOLE},
-        {"SCHEDULE", BRIEF}, {"PAYLOAD", BRIEF},        {"REASON", WHOLE}};
+        {"SCHEDULE", BRIEF}, {"PAYLOAD", BRIEF},        {"REASON", LONG_LINE}};
     const char *const kind = line->operand_count ? line->operands[0] : NULL;
     listing self = {.one_state = line->options[STATE] != NULL};
     if (self.one_state)

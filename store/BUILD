@@ -9,7 +9,11 @@ horae_folder(
 # All that an engine may use, besides the public headers.
 cc_library(
     name = "engine_headers",
-    hdrs = ["engine.h"],
+    hdrs = [
+        "chore.h",
+        "columns.h",
+        "engine.h",
+    ],
     textual_hdrs = ["sql.h"],
     visibility = ["//store:__subpackages__"],
     deps = ["//:public_headers"],

@@ -68,7 +68,7 @@ static use new_use(horae_store *store, unsigned who, int64_t deadline)
 static void stamp(const horae_store *store, use *self)
 {
     self->began = hr_now();
-    self->call.busy = self->call.rejected = false;
+    self->call.busy = self->call.rejected = self->call.invalid = false;
     self->call.clock_runs = !store->clock;
     self->call.now = store->engine->ops->uses_callers_clock ? hr_store_time(store) / HR_US : 0;
 }
@@ -112,14 +112,25 @@ static void leave_channel(horae_store *store, const use *self)
     hr_unlock(&store->lock);
 }
 
-/* A read can succeed while writes fail, so only a success at what failed, or a write, ends a spell.
+static horae_status report_failure(const horae_store *store, const hr_call *call)
+{
+    if (call->invalid)
+        return hr_complain(&store->options, HORAE_INVALID, "%s", call->why);
+    return hr_complain(&store->options, HORAE_STORE_FAILED, "the job store failed: %s", call->why);
+}
+
+/* A call that was rejected, or that met a row's lock, says nothing of the database's health. It is
+ * always reported, and begins no spell of trouble, which would hide the next one.
+ *
+ * A read can succeed while writes fail, so only a success at what failed, or a write, ends a spell.
  */
 static horae_status conclude(horae_store *store, const use *self, bool wrote)
 {
     if (!self->succeeded) {
-        if (atomic_fetch_or_explicit(&store->failing, self->who, memory_order_relaxed) == 0)
-            hr_complain(&store->options, HORAE_STORE_FAILED, "the job store failed: %s",
-                        self->call.why);
+        const bool alone = self->who == CALLS_FAIL && (self->call.rejected || self->call.busy);
+        if (alone ||
+            atomic_fetch_or_explicit(&store->failing, self->who, memory_order_relaxed) == 0)
+            return report_failure(store, &self->call);
         return HORAE_STORE_FAILED;
     }
     const unsigned failing = atomic_load_explicit(&store->failing, memory_order_relaxed);
@@ -166,9 +177,7 @@ horae_status hr_database_batch(horae_store *store, hr_batch *batch, int64_t dead
 /* Trouble on the caller's own connection is no part of the store's, and is always reported. */
 static horae_status conclude_on_callers(horae_store *store, const use *self)
 {
-    return self->succeeded ? HORAE_OK
-                           : hr_complain(&store->options, HORAE_STORE_FAILED,
-                                         "the job store failed: %s", self->call.why);
+    return self->succeeded ? HORAE_OK : report_failure(store, &self->call);
 }
 
 horae_status hr_database_complete(horae_store *store, void *db, hr_write *write)

@@ -1,5 +1,5 @@
 /* What a store needs of a database. An engine holds SQL and no policy. It is a library of its own,
- * and so uses nothing of horae's but this header, sql.h and the public calls.
+ * and so uses nothing of horae's but the public calls, this header, columns.h, sql.h and chore.h.
  *
  * Times in the table, and so here, are microseconds since 1970. A `deadline` is as
  * horae_clock_now(NULL) reads. */
@@ -9,9 +9,11 @@
 #include <horae/store.h>
 #include <string.h>
 
+#include "store/columns.h"
+
 typedef struct horae_engine_ hr_engine;
 
-enum { HR_STORE_FORMAT = 1 };
+enum { HR_STORE_FORMAT = 1, HR_MOST_QUERY_PARAMETERS = 3 };
 
 #define HR_NO_SCHEMA "the database has no horae tables"
 #define HR_NO_TRANSACTION "the connection has no open transaction: BEGIN one first"
@@ -35,38 +37,16 @@ static inline hr_value hr_text(const char *text)
     return text ? (hr_value){.type = HR_TEXT, .bytes = text, .size = strlen(text)} : (hr_value){0};
 }
 
-/* The columns of a row that is listed or claimed. Both begin with the job's description. */
-enum {
-    HR_COLUMN_ID,
-    HR_COLUMN_KIND,
-    HR_COLUMN_KEY,
-    HR_COLUMN_PAYLOAD, /* NULL if it is too large to fetch */
-    HR_COLUMN_CRON,
-    HR_COLUMN_ZONE,
-    HR_COLUMN_PERIOD,
-    HR_COLUMN_ATTEMPTS,
-    HR_COLUMN_LAST_ERROR
-};
+/* A value for the parameter of that name, such as ":kind". Only text may be NULL. */
+typedef struct {
+    const char *name;
+    hr_value value;
+} hr_parameter;
 
-/* The rest of a listed row. */
-enum { HR_COLUMN_LISTED_DUE = HR_COLUMN_LAST_ERROR + 1, HR_COLUMN_STATE, HR_COLUMN_REASON };
-
-/* The rest of a claimed row. All are integers. A FORMER one is as it was before the claim. */
-enum {
-    HR_COLUMN_SLOT = HR_COLUMN_LAST_ERROR + 1,
-    HR_COLUMN_STARTED,
-    HR_COLUMN_MISSED,
-    HR_COLUMN_STREAK,
-    HR_COLUMN_CRASHES,    /* as now stored: one more than before if the row was rescued */
-    HR_COLUMN_SUPERSEDED, /* 1 if it was cancelled or replaced under a lease that was then lost */
-    HR_COLUMN_FENCE,
-    HR_COLUMN_RESCUED,      /* 1 if its former state was 'running', and 0 if it was 'waiting' */
-    HR_COLUMN_FORMER_FENCE, /* 0 if the job has never been claimed */
-    HR_COLUMN_FORMER_HOLDER,
-    HR_COLUMN_FORMER_DUE,
-    HR_COLUMN_FORMER_WRITTEN,
-    HR_MOST_COLUMNS,
-};
+/* A list of them, and its length, as two arguments. */
+#define HR_WITH(...)                       \
+    ((const hr_parameter[]){__VA_ARGS__}), \
+        sizeof((const hr_parameter[]){__VA_ARGS__}) / sizeof(hr_parameter)
 
 /* False if memory ran out, which fails the call. */
 typedef bool (*hr_take_row)(void *context, const hr_value columns[]);
@@ -87,6 +67,7 @@ typedef struct {
     void *db;        /* for a put or a completion: the caller's own connection, or NULL */
     bool busy;       /* it failed only for another's lock, and changed nothing */
     bool rejected;   /* it failed for what it would have written, and changed nothing */
+    bool invalid;    /* it was rejected for the caller's mistake, and `why` is the whole message */
     char why[400];   /* it failed */
 } hr_call;
 
@@ -173,7 +154,7 @@ typedef enum { HR_CANCEL, HR_RETRY, HR_REMOVE, HR_COUNT, HR_LIST, HR_REPAIR } hr
 /* One of sql.h's plain statements. */
 typedef struct {
     hr_query_kind kind;
-    hr_value parameters[3];
+    hr_value parameters[HR_MOST_QUERY_PARAMETERS];
     hr_take_row take; /* may be NULL */
     void *context;
     bool failed_before; /* and that was reported, so another failure is no news */

@@ -1,13 +1,14 @@
-/* Connecting to PostgreSQL by a deadline, with no password in any message. */
+/* Connecting to PostgreSQL by a deadline. */
 #ifndef HORAE_STORE_POSTGRES_CONNECT_H
 #define HORAE_STORE_POSTGRES_CONNECT_H
 
 #include "store/postgres/wire.h"
 
-/* NULL if it can be used, or a sentence that does not quote it. */
-const char *hr_pg_check_conninfo(const char *conninfo);
-
 /* NULL on failure, or if the descriptor `stop`, which may be -1, turns readable. */
 PGconn *hr_pg_connect(const char *conninfo, hr_call *call, int stop);
+
+/* For when that has led to a server that is read-only. NULL if no host is writable, or if the
+ * connection string says which sort of server it wants. */
+PGconn *hr_pg_connect_writable(const char *conninfo, PGconn *read_only, int64_t deadline, int stop);
 
 #endif

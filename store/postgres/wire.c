@@ -7,91 +7,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { SMALL_INTEGER = 23, LARGE_STATEMENT = 256 << 10 };
+#include "store/postgres/encoding.h"
+
+enum { LARGE_STATEMENT = 32 << 10 /* bytes: more may not fit in a socket's buffer at once */ };
 
 /* libpq's messages can be several lines long. */
 bool hr_pg_refuse(hr_call *call, const char *why)
 {
     (void)snprintf(call->why, sizeof call->why, "PostgreSQL: %.*s", (int)strcspn(why, "\n"), why);
     return false;
-}
-
-/* ---- parameters and columns ---- */
-
-static void append_bytes(hr_pg_parameter *parameter, const void *bytes, size_t size)
-{
-    if (!parameter->failed && parameter->size + size >= parameter->room) {
-        parameter->room = 2 * parameter->size + size + 64;
-        char *const grown = realloc(parameter->bytes, parameter->room);
-        parameter->failed = !grown;
-        parameter->bytes = grown ? grown : parameter->bytes;
-    }
-    if (parameter->failed || size == 0)
-        return;
-    memcpy(parameter->bytes + parameter->size, bytes, size);
-    parameter->size += size;
-}
-
-static void append_integer(hr_pg_parameter *parameter, int64_t value, size_t size)
-{
-    unsigned char bytes[8];
-    for (size_t i = 0; i < size; i++)
-        bytes[i] = (unsigned char)((uint64_t)value >> 8 * (size - 1 - i));
-    append_bytes(parameter, bytes, size);
-}
-
-static void append_value(hr_pg_parameter *parameter, hr_value value)
-{
-    if (value.type == HR_INTEGER)
-        append_integer(parameter, value.integer, 8);
-    else
-        append_bytes(parameter, value.bytes, value.size);
-}
-
-void hr_pg_add(hr_pg_statement *statement, hr_value value)
-{
-    hr_pg_parameter *const parameter = &statement->parameters[statement->parameter_count++];
-    parameter->type = value.type == HR_INTEGER ? HR_PG_INTEGER : HR_PG_TEXT;
-    append_value(parameter, value);
-}
-
-hr_pg_parameter *hr_pg_add_array(hr_pg_statement *statement, Oid element, size_t count)
-{
-    enum { BYTES_ARRAY = 1001, TEXT_ARRAY = 1009, INTEGER_ARRAY = 1016 };
-    hr_pg_parameter *const array = &statement->parameters[statement->parameter_count++];
-    array->type = element == HR_PG_BYTES  ? BYTES_ARRAY
-                  : element == HR_PG_TEXT ? TEXT_ARRAY
-                                          : INTEGER_ARRAY;
-    const int64_t header[] = {1 /* dimension */, 1 /* may have nulls */, element, (int64_t)count,
-                              1 /* first index */};
-    for (size_t i = 0; i < sizeof header / sizeof *header; i++)
-        append_integer(array, header[i], 4);
-    return array;
-}
-
-void hr_pg_append(hr_pg_parameter *array, hr_value value)
-{
-    append_integer(array,
-                   value.type == HR_NULL      ? -1
-                   : value.type == HR_INTEGER ? 8
-                                              : (int64_t)value.size,
-                   4);
-    append_value(array, value);
-}
-
-static hr_value column_of(const PGresult *result, int row, int column)
-{
-    const char *const bytes = PQgetvalue(result, row, column);
-    const size_t size = (size_t)PQgetlength(result, row, column);
-    const Oid type = PQftype(result, column);
-    if (PQgetisnull(result, row, column))
-        return (hr_value){0};
-    if (type != HR_PG_INTEGER && type != SMALL_INTEGER)
-        return (hr_value){.type = HR_BYTES, .bytes = bytes, .size = size};
-    uint64_t bits = bytes[0] & 0x80 ? UINT64_MAX : 0;
-    for (size_t i = 0; i < size; i++)
-        bits = bits << 8 | (unsigned char)bytes[i];
-    return (hr_value){.type = HR_INTEGER, .integer = (int64_t)bits};
 }
 
 /* ---- waiting ---- */
@@ -124,7 +48,7 @@ static bool pump(PGconn *db, hr_call *call, bool for_result)
     }
 }
 
-/* ---- an exchange ---- */
+/* ---- sending ---- */
 
 /* Where the statement is among the names, or else a free place; -1 if there is neither. */
 static int place_of(const hr_pg_names *names, const char *sql)
@@ -136,52 +60,65 @@ static int place_of(const hr_pg_names *names, const char *sql)
     return place;
 }
 
-static bool send_statement(PGconn *db, hr_pg_names *names, hr_call *call,
-                           hr_pg_statement *statement, bool last)
+/* Makes it ready to run under `name`, which is left empty unless the session is to keep it. */
+static bool parse(hr_pg_route route, hr_call *call, hr_pg_statement *statement, char *name)
 {
+    const int place = place_of(route.names, statement->sql);
+    if (place >= 0)
+        (void)sprintf(name, "horae_%c", 'a' + place);
+    if (place >= 0 && route.names->sql[place])
+        return true;
     Oid types[HR_PG_MOST_PARAMETERS];
+    for (int i = 0; i < statement->parameter_count; i++)
+        types[i] = statement->parameters[i].type;
+    char *const text = hr_pg_expand(statement, route.has_begin);
+    if (!text)
+        return hr_pg_refuse(call, "out of memory");
+    statement->parsing = PQsendPrepare(route.db, name, text, statement->parameter_count, types);
+    free(text);
+    if (statement->parsing && place >= 0) {
+        statement->naming = &route.names->sql[place];
+        *statement->naming = statement->sql;
+    }
+    return statement->parsing || hr_pg_refuse(call, PQerrorMessage(route.db));
+}
+
+static bool send_sync(PGconn *db, hr_call *call, size_t *syncs)
+{
+    ++*syncs;
+    return PQpipelineSync(db) || hr_pg_refuse(call, PQerrorMessage(db));
+}
+
+/* A process may freeze while it is sending a large statement. After a sync the server counts the
+ * transaction as idle until a whole message has come, and so can time it out and free its locks. */
+static bool send_statement(hr_pg_route route, hr_call *call, hr_pg_statement *statement,
+                           size_t *syncs)
+{
     const char *values[HR_PG_MOST_PARAMETERS];
     int lengths[HR_PG_MOST_PARAMETERS];
     int formats[HR_PG_MOST_PARAMETERS];
     size_t size = 0;
     for (int i = 0; i < statement->parameter_count; i++) {
         const hr_pg_parameter *const parameter = &statement->parameters[i];
-        types[i] = parameter->type;
-        values[i] = parameter->bytes;
+        values[i] = parameter->is_null ? NULL : parameter->bytes;
         lengths[i] = (int)parameter->size;
         formats[i] = 1;
         size += parameter->size;
     }
-    const int count = statement->parameter_count;
-    const int place = place_of(names, statement->sql);
-    const char name[] = {'h', 'o', 'r', 'a', 'e', (char)('0' + place), '\0'};
-    if (place >= 0 && !names->sql[place]) {
-        if (!PQsendPrepare(db, name, statement->sql, count, types))
-            return hr_pg_refuse(call, PQerrorMessage(db));
-        statement->naming = &names->sql[place];
-        *statement->naming = statement->sql;
-    }
-    const bool sent = place >= 0 ? PQsendQueryPrepared(db, name, count, values, lengths, formats, 1)
-                                 : PQsendQueryParams(db, statement->sql, count, types, values,
-                                                     lengths, formats, 1);
-    if (!sent || ((statement->commits || last) && !PQpipelineSync(db)))
-        return hr_pg_refuse(call, PQerrorMessage(db));
+    const bool large = size >= LARGE_STATEMENT;
+    const bool stands_apart = large && route.has_begin;
+    char name[sizeof "horae_a"] = "";
+    if (!parse(route, call, statement, name) || (stands_apart && !send_sync(route.db, call, syncs)))
+        return false;
+    if (!PQsendQueryPrepared(route.db, name, statement->parameter_count, values, lengths, formats,
+                             1))
+        return hr_pg_refuse(call, PQerrorMessage(route.db));
     /* After each send libpq moves all that is left, so that must not pile up. */
-    return size < LARGE_STATEMENT || pump(db, call, false);
+    return (!stands_apart || send_sync(route.db, call, syncs)) &&
+           (!large || pump(route.db, call, false));
 }
 
-static bool take_rows(const PGresult *result, hr_call *call, hr_pg_statement *statement)
-{
-    statement->changed = strtol(PQcmdTuples((PGresult *)result), NULL, 10) > 0;
-    for (int row = 0; statement->take && row < PQntuples(result); row++) {
-        hr_value columns[HR_MOST_COLUMNS];
-        for (int i = 0; i < PQnfields(result); i++)
-            columns[i] = column_of(result, row, i);
-        if (!statement->take(statement->context, columns))
-            return hr_pg_refuse(call, "out of memory");
-    }
-    return true;
-}
+/* ---- receiving ---- */
 
 static bool note_error(const PGresult *result, hr_call *call)
 {
@@ -197,39 +134,69 @@ static bool note_error(const PGresult *result, hr_call *call)
     return hr_pg_refuse(call, message ? message : PQresultErrorMessage(result));
 }
 
-/* Takes results until `syncs` commits have been answered. The first error is the one that counts,
- * and only the first commit does: what comes after it is a hint. */
-static bool receive(PGconn *db, hr_call *call, hr_pg_statement *statement,
-                    const hr_pg_statement *end, size_t syncs)
+/* Keeps or clears a result that is for the statement. False if it is the exchange's failure. */
+static bool note_result(PGresult *result, hr_call *call, hr_pg_statement *statement, bool counts)
+{
+    const ExecStatusType status = PQresultStatus(result);
+    const bool failed = status == PGRES_FATAL_ERROR || status == PGRES_PIPELINE_ABORTED;
+    if (failed && statement->parsing && statement->naming)
+        *statement->naming = NULL;
+    const bool well = !failed || !counts || note_error(result, call);
+    if (!failed && !statement->parsing)
+        statement->changed = strtol(PQcmdTuples(result), NULL, 10) > 0;
+    if (!failed && !statement->parsing && statement->take && !statement->rows)
+        statement->rows = result;
+    else
+        PQclear(result);
+    return well;
+}
+
+/* Takes results until `syncs` have been answered. The first error is the one that counts. A commit
+ * may fail after its last statement has succeeded, so that is the exchange's error too. */
+static bool receive(PGconn *db, hr_call *call, hr_pg_statement statements[], size_t count,
+                    size_t syncs)
 {
     bool well = true;
-    bool committed = false;
-    for (hr_call later = *call; syncs > 0;) {
-        if (!pump(db, well && !committed ? call : &later, true))
-            return committed;
+    hr_call later = *call;
+    for (size_t at = 0; syncs > 0;) {
+        hr_pg_statement *const statement = &statements[at < count ? at : count - 1];
+        const bool counts = well && !statement->is_hint;
+        if (!pump(db, counts ? call : &later, true))
+            return well && !counts;
         PGresult *const result = PQgetResult(db);
-        const ExecStatusType status = PQresultStatus(result);
-        if (result && (status == PGRES_FATAL_ERROR || status == PGRES_PIPELINE_ABORTED) &&
-            statement < end && statement->naming)
-            *statement->naming = NULL;
+        if (!result && PQstatus(db) != CONNECTION_OK)
+            return counts ? hr_pg_refuse(call, PQerrorMessage(db)) : well;
         if (!result) {
-            if (PQstatus(db) != CONNECTION_OK)
-                return committed || (well && hr_pg_refuse(call, PQerrorMessage(db)));
-            if (statement < end && statement->naming)
-                statement->naming = NULL; /* its own results are next */
-            else
-                statement++;
-        } else if (status == PGRES_PIPELINE_SYNC) {
-            committed |= well;
+            at += !statement->parsing; /* else its own results are next */
+            statement->parsing = false;
+        } else if (PQresultStatus(result) == PGRES_PIPELINE_SYNC) {
             syncs--;
-        } else if (well && !committed) {
-            well = status == PGRES_FATAL_ERROR ? note_error(result, call)
-                                               : take_rows(result, call, statement);
+            PQclear(result);
+        } else {
+            well &= note_result(result, call, statement, counts);
         }
-        PQclear(result);
     }
-    return committed;
+    return well;
 }
+
+static bool hand_over_rows(PGconn *db, hr_call *call, const hr_pg_statement *statement)
+{
+    const PGresult *const rows = statement->rows;
+    hr_pg_decoder decoder = hr_pg_decoder_for(db);
+    bool well = true;
+    for (int row = 0; rows && row < PQntuples(rows) && well; row++) {
+        hr_value columns[HR_MOST_COLUMNS];
+        for (int i = 0; i < PQnfields(rows); i++)
+            columns[i] = hr_pg_column(rows, row, i);
+        well =
+            hr_pg_decode(&decoder, call, columns, PQnfields(rows)) &&
+            (statement->take(statement->context, columns) || hr_pg_refuse(call, "out of memory"));
+    }
+    hr_pg_decoder_free(&decoder);
+    return well;
+}
+
+/* ---- an exchange ---- */
 
 static bool check_parameters(hr_call *call, const hr_pg_statement statements[], size_t count)
 {
@@ -240,9 +207,9 @@ static bool check_parameters(hr_call *call, const hr_pg_statement statements[], 
     return true;
 }
 
-bool hr_pg_exchange(PGconn *db, hr_pg_names *names, hr_call *call, hr_pg_statement statements[],
-                    size_t count)
+bool hr_pg_exchange(hr_pg_route route, hr_call *call, hr_pg_statement statements[], size_t count)
 {
+    PGconn *const db = route.db;
     const bool was_nonblocking = PQisnonblocking(db);
     bool well = check_parameters(call, statements, count) &&
                 ((PQpipelineStatus(db) == PQ_PIPELINE_OFF && PQenterPipelineMode(db)) ||
@@ -250,19 +217,39 @@ bool hr_pg_exchange(PGconn *db, hr_pg_names *names, hr_call *call, hr_pg_stateme
     if (well) {
         size_t syncs = 0;
         PQsetnonblocking(db, 1);
-        for (size_t i = 0; i < count && well; i++) {
-            well = send_statement(db, names, call, &statements[i], i + 1 == count);
-            syncs += statements[i].commits || i + 1 == count;
-        }
-        well = well && receive(db, call, statements, statements + count, syncs);
+        for (size_t i = 0; i < count && well; i++)
+            well = send_statement(route, call, &statements[i], &syncs);
+        well = well && send_sync(db, call, &syncs) && receive(db, call, statements, count, syncs);
         /* If that fails, the connection is no longer usable. */
         if (PQexitPipelineMode(db))
             PQsetnonblocking(db, was_nonblocking);
     }
-    for (hr_pg_statement *each = statements; each < statements + count; each++)
-        for (int i = 0; i < each->parameter_count; i++)
-            free(each->parameters[i].bytes);
+    for (size_t i = 0; i < count; i++) {
+        well = well && hand_over_rows(db, call, &statements[i]);
+        hr_pg_clear(&statements[i]);
+    }
     return well;
+}
+
+typedef struct {
+    int64_t *values;
+    size_t count;
+} integers;
+
+static bool keep_integers(void *context, const hr_value columns[])
+{
+    const integers *const self = context;
+    for (size_t i = 0; i < self->count; i++)
+        hr_keep_integer(&self->values[i], &columns[i]);
+    return true;
+}
+
+bool hr_pg_ask(PGconn *db, hr_call *call, const char *sql, int64_t answers[], size_t count)
+{
+    integers wanted = {.count = count};
+    wanted.values = answers;
+    hr_pg_statement statement = {.sql = sql, .take = keep_integers, .context = &wanted};
+    return hr_pg_exchange((hr_pg_route){.db = db}, call, &statement, 1);
 }
 
 bool hr_pg_is_usable(PGconn *db)

@@ -3,49 +3,29 @@
 #ifndef HORAE_STORE_POSTGRES_WIRE_H
 #define HORAE_STORE_POSTGRES_WIRE_H
 
-#include <libpq-fe.h>
+#include "store/postgres/statement.h"
 
-#include "store/engine.h"
-
-enum { HR_PG_BYTES = 17, HR_PG_INTEGER = 20, HR_PG_TEXT = 25 };
-enum { HR_PG_MOST_PARAMETERS = 16, HR_PG_MOST_NAMES = 10 };
-
-/* A parameter, in binary form. Starts zeroed. */
-typedef struct {
-    Oid type;
-    char *bytes;
-    size_t size, room;
-    bool failed; /* memory ran out */
-} hr_pg_parameter;
+enum { HR_PG_MOST_NAMES = 26 };
 
 /* The statements that a session has parsed and planned for good, each named by its place here. A
- * statement's text is a constant, and always has the same types of parameters. Starts zeroed. */
+ * statement's text is a constant, and always has the same parameters. Starts zeroed. */
 typedef struct {
     const char *sql[HR_PG_MOST_NAMES];
 } hr_pg_names;
 
-/* One statement, and what to do with its rows. Starts zeroed but for the first three. */
 typedef struct {
-    const char *sql;
-    hr_take_row take; /* may be NULL */
-    void *context;
-    hr_pg_parameter parameters[HR_PG_MOST_PARAMETERS];
-    int parameter_count;
-    bool commits;        /* the transaction ends after it, as it does after the last */
-    bool changed;        /* set by the exchange: it changed a row */
-    const char **naming; /* the exchange's own: its place in the names, until the server agrees */
-} hr_pg_statement;
+    PGconn *db;
+    hr_pg_names *names; /* may be NULL */
+    bool has_begin;     /* the statements begin a transaction, and commit it */
+} hr_pg_route;
 
-/* Adds a parameter. */
-void hr_pg_add(hr_pg_statement *statement, hr_value value);
+/* Sends the statements. If they all succeed, it hands over their rows. Either way it clears them.
+ */
+bool hr_pg_exchange(hr_pg_route route, hr_call *call, hr_pg_statement statements[], size_t count);
 
-/* Adds one that is an array, of HR_PG_BYTES, HR_PG_INTEGER or HR_PG_TEXT. Append `count` items. */
-hr_pg_parameter *hr_pg_add_array(hr_pg_statement *statement, Oid element, size_t count);
-void hr_pg_append(hr_pg_parameter *array, hr_value value);
-
-/* Sends the statements, takes their rows, and frees their parameters. `names` may be NULL. */
-bool hr_pg_exchange(PGconn *db, hr_pg_names *names, hr_call *call, hr_pg_statement statements[],
-                    size_t count);
+/* Runs one statement that has no parameters. `answers` gets the first `count` columns of its row,
+ * which are integers; a NULL leaves its answer as it is. */
+bool hr_pg_ask(PGconn *db, hr_call *call, const char *sql, int64_t answers[], size_t count);
 
 /* Whether the connection is there and idle. Reads, and drops, whatever has come for it. */
 bool hr_pg_is_usable(PGconn *db);

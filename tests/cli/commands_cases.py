@@ -13,7 +13,11 @@ MOST_BYTES = 16 << 20
 
 
 def states() -> list[str]:
-    return sql("SELECT id, state FROM horae_jobs ORDER BY id")
+    return sql("SELECT state FROM horae_jobs ORDER BY id")
+
+
+def stored_ids() -> list[str]:
+    return sql("SELECT id FROM horae_jobs ORDER BY id")
 
 
 class Looking(Case):
@@ -45,12 +49,12 @@ class Looking(Case):
         add("b", "dead", 64)
         add("a", "dead")
 
-        def ids(*words: str) -> list[int]:
-            return [int(row[0]) for row in cells(self.jobs("list", *words))]
+        def ids(*words: str) -> list[str]:
+            return [row[0] for row in cells(self.jobs("list", *words))]
 
-        self.assertEqual(ids(), list(range(1, 546)))
-        self.assertEqual(ids("b"), list(range(481, 545)))
-        self.assertEqual(ids("a", "--state", " Dead\r"), [545])
+        self.assertEqual(ids(), stored_ids())
+        self.assertEqual(ids("b"), stored_ids()[480:544])
+        self.assertEqual(ids("a", "--state", " Dead\r"), stored_ids()[544:])
         self.assertEqual(ids("--state=running"), [])
         self.refused('no job has the kind "a\\r"', "list", "a\r", status=0)
         self.refused("waiting, running or dead", "list", "--state", "failed")
@@ -62,10 +66,17 @@ class Looking(Case):
 
     def test_list_cuts_short_what_show_gives_whole(self) -> None:
         self.jobs("put", "k", "x" * 300, "--key", "one", "--at", "2100-01-02T03:04:05Z")
-        row = ["1", "k", "one", "waiting", "2100-01-02T03:04:05Z", "0", "-", "x" * 40 + "...", "-"]
+        [job] = stored_ids()
+        row = [job, "k", "one", "waiting", "2100-01-02T03:04:05Z", "0", "-", "x" * 40 + "...", "-"]
         self.assertEqual(cells(self.jobs("list")), [row])
-        self.assertIn(f"payload     {'x' * 300}\n", self.jobs("show", "1"))
+        self.assertIn(f"payload     {'x' * 300}\n", self.jobs("show", job))
         self.refused("there is no job 2", "show", "2", status=NO_SUCH_JOB)
+
+    def test_list_cuts_short_a_long_reason(self) -> None:
+        add("k", "dead")
+        sql(f"UPDATE horae_jobs SET reason = '{'é' * 4000}'")
+        self.assertEqual(cells(self.jobs("list"))[0][8], "é" * 160 + "...")
+        self.assertIn("é" * 4000, self.jobs("show", *stored_ids()))
 
     def test_columns_line_up_after_wide_characters(self) -> None:
         add("邮件", "dead")
@@ -79,7 +90,7 @@ class Looking(Case):
             "INSERT INTO horae_jobs (kind, key, cron, zone, reason, state) "
             f"VALUES ('{text}', '{text}', '{text}', '{text}', '{text}', 'dead')"
         )
-        self.assertEqual(self.jobs("show", "1").count(shown), 5)
+        self.assertEqual(self.jobs("show", *stored_ids()).count(shown), 5)
         self.assertEqual(cells(self.jobs("list"))[0][1], shown)
         self.assertEqual(cells(self.jobs())[0][0], shown)
         with patch.dict(os.environ, LC_ALL="C"):
@@ -88,7 +99,8 @@ class Looking(Case):
     def test_bytes_that_are_not_utf8_are_escaped(self) -> None:
         payload = b"\x00\x9b\xc0\x9b\xed\xa0\x80\xf4\x90\x80\x80\xff\xe2\x82"
         self.jobs("put", "k", "-", stdin=payload)
-        self.assertIn("".join(f"\\x{byte:02x}" for byte in payload), self.jobs("show", "1"))
+        escaped = "".join(f"\\x{byte:02x}" for byte in payload)
+        self.assertIn(escaped, self.jobs("show", *stored_ids()))
 
 
 class Putting(Case):
@@ -123,6 +135,11 @@ class Putting(Case):
         self.assertEqual(sql("SELECT key FROM horae_jobs"), ["b"])
         self.refused('the kind "k" and the key "a"', "cancel", "k", "a", status=NO_SUCH_JOB)
 
+    def test_a_one_off_job_does_not_end_a_schedule(self) -> None:
+        self.jobs("put", "k", "", "--key", "a", "--period", "1h")
+        self.refused("horae-jobs: it does not recur", "put", "k", "", "--key", "a")
+        self.assertEqual(sql("SELECT period FROM horae_jobs"), ["3600000000"])
+
     def test_recurring_jobs(self) -> None:
         cron = ["--cron", " 0  6 1 1 *\r", "--zone", "Asia/Kolkata "]
         self.jobs("put", "k", "", "--key", "a", *cron)
@@ -137,8 +154,9 @@ class Changing(Case):
     def test_a_job_that_died_runs_again_after_a_retry(self) -> None:
         self.jobs("put", "echo", "hello")
         work("fail")
-        self.assertRegex(self.jobs("show", "1"), r"state +dead\n(.*\n)*last error +42\nreason +\w")
-        self.assertEqual(self.jobs("retry", "1"), "retried 1 job\n")
+        [job] = stored_ids()
+        self.assertRegex(self.jobs("show", job), r"state +dead\n(.*\n)*last error +42\nreason +\w")
+        self.assertEqual(self.jobs("retry", job), "retried 1 job\n")
         self.assertEqual(work("succeed"), b"hello")
 
     def test_all_the_dead_of_a_kind(self) -> None:
@@ -157,25 +175,27 @@ class Changing(Case):
     def test_a_job_that_is_not_dead_needs_force(self) -> None:
         add("k", "waiting", due=4 * 10**15)
         add("k", "running")
+        one, two = stored_ids()
         for verb in ["retry", "remove"]:
-            self.refused("job 1 is waiting, not dead", verb, "1", status=NO_SUCH_JOB)
-            self.refused("job 2 is running, not dead", verb, "2", status=NO_SUCH_JOB)
-        self.refused("it is running", "retry", "--force", "1", "2", status=NO_SUCH_JOB)
+            self.refused(f"job {one} is waiting, not dead", verb, one, status=NO_SUCH_JOB)
+            self.refused(f"job {two} is running, not dead", verb, two, status=NO_SUCH_JOB)
+        self.refused("it is running", "retry", "--force", one, two, status=NO_SUCH_JOB)
         self.assertEqual(sql(f"SELECT count(*) FROM horae_jobs WHERE due < {4 * 10**15}"), ["2"])
-        self.assertEqual(self.jobs("remove", "1", "2", "--force"), "removed 2 jobs\n")
+        self.assertEqual(self.jobs("remove", one, two, "--force"), "removed 2 jobs\n")
         self.assertEqual(states(), [])
 
     def test_a_missing_id_does_not_stop_the_rest_or_stand_for_the_next(self) -> None:
         add("k", "dead", 3)
-        self.jobs("remove", "1")
-        said = self.refused("there is no job 1", "remove", "1", "3", status=NO_SUCH_JOB)
+        one, two, three = stored_ids()
+        self.jobs("remove", one)
+        said = self.refused(f"there is no job {one}", "remove", one, three, status=NO_SUCH_JOB)
         self.assertIn("removed 1 job\n", said)
-        self.assertEqual(states(), ["2|dead"])
+        self.assertEqual(stored_ids(), [two])
 
     def test_init_keeps_what_is_there(self) -> None:
         add("k", "dead")
         self.jobs("init")
-        self.assertEqual(states(), ["1|dead"])
+        self.assertEqual(states(), ["dead"])
 
 
 class Running(Case):

@@ -41,4 +41,4 @@ class Files(Case):
         add("k", "dead")
         sql("UPDATE horae_jobs SET kind = CAST(x'9b324aff' AS TEXT)")
         self.assertEqual(cells(self.jobs())[0][0], r"\x9b2J\xff")
-        self.assertEqual(self.jobs("remove", "1"), "removed 1 job\n")
+        self.assertEqual(self.jobs("remove", *sql("SELECT id FROM horae_jobs")), "removed 1 job\n")

@@ -19,6 +19,7 @@ class Values(Case):
             for text in texts:
                 self.jobs("put", "k", "", "--key", "a", "--period", text)
                 self.assertEqual(sql("SELECT period FROM horae_jobs"), [str(micros)], text)
+        self.jobs("cancel", "k", "a")
         for text, micros in [("2h", 7200 * SECOND), ("0", 0)]:
             self.jobs("put", "k", "", "--key", "a", "--delay", text)
             self.assertEqual(sql("SELECT due - written FROM horae_jobs"), [str(micros)])
@@ -76,10 +77,11 @@ class Values(Case):
 
     def test_ids(self) -> None:
         add("k", "dead", 4)
+        one, two, three, four = sql("SELECT id FROM horae_jobs ORDER BY id")
         for text in ["0", "1,2", "1 2", "1.0", "k", "", "9" * 20]:
-            self.refused("is not a job's id", "remove", "4", text)
-        self.jobs("REMOVE\r", "#1", " 2\r", "003")
-        self.assertEqual(sql("SELECT id FROM horae_jobs"), ["4"])
+            self.refused("is not a job's id", "remove", four, text)
+        self.jobs("REMOVE\r", f"#{one}", f" {two}\r", f"00{three}")
+        self.assertEqual(sql("SELECT id FROM horae_jobs"), [four])
 
 
 class Usage(Case):

@@ -138,13 +138,15 @@ static void in_one_large_put_the_last_job_with_each_key_wins(void **state)
     enum { JOBS = 3000, KEYS = 1100 };
     static horae_stored_job jobs[JOBS];
     static char keys[KEYS][12];
+    const int64_t later = now_us() + HOUR_US;
     for (int i = 0; i < JOBS; i++) {
         (void)snprintf(keys[i % KEYS], sizeof *keys, "%d", i % KEYS);
-        jobs[i] = (horae_stored_job){.kind = "k", .key = keys[i % KEYS], .at = {(i + 1) * 1000}};
+        jobs[i] =
+            (horae_stored_job){.kind = "k", .key = keys[i % KEYS], .at = {(later + i + 1) * 1000}};
     }
     assert_ok(horae_store_put(DEFAULT_REPLICA->store, jobs, JOBS));
     assert_int_equal(count_jobs("true"), KEYS);
-    assert_int_equal(column("min(due)"), JOBS - KEYS + 1);
+    assert_int_equal(column("min(due)"), later + JOBS - KEYS + 1);
 }
 
 int main(void)

@@ -118,7 +118,7 @@ static void an_unchanged_put_during_a_run_adds_no_run(void **state)
 }
 
 /* oban-bg/oban#1156: editing a cron caused a false catch-up. */
-static void a_changed_schedule_starts_from_now(void **state)
+static void a_changed_schedule_takes_over_after_the_slot_that_is_owed(void **state)
 {
     (void)state;
     replica *const one = DEFAULT_REPLICA;
@@ -128,6 +128,9 @@ static void a_changed_schedule_starts_from_now(void **state)
     PUT(one, YEARLY, .zone = "UTC"); /* which is no change */
     assert_int_equal(column("due"), NEW_YEAR_2020);
     PUT(one, YEARLY, .zone = "Asia/Kolkata");
+    assert_int_equal(column("due"), NEW_YEAR_2020);
+    HANDLE(one, "k", new_log(NULL, false), PLAINLY);
+    await_idle();
     assert_true(column("due") > now_us());
     assert_int_equal((column("due") - in_utc + 11 * HOUR_US / 2) % (24 * HOUR_US), 0);
 }
@@ -360,7 +363,7 @@ int main(void)
         rig_test(a_first_slot_that_loses_its_lease_runs_again),
         rig_test(an_unchanged_put_changes_nothing_but_the_payload),
         rig_test(an_unchanged_put_during_a_run_adds_no_run),
-        rig_test(a_changed_schedule_starts_from_now),
+        rig_test(a_changed_schedule_takes_over_after_the_slot_that_is_owed),
         rig_test(a_tick_has_its_own_attempts_and_its_failure_does_not_end_the_series),
         rig_test(a_failing_slot_is_given_up_for_the_next),
         rig_test(also_if_the_next_came_while_all_were_down),

@@ -161,11 +161,15 @@ static void with_no_failure_hook_stderr_says_which_job_died_and_why(void **state
     assert_true(pread(fileno(captured), text, sizeof text - 1, 0) > 0);
     (void)fclose(captured);
     assert_ok(status);
-    assert_mentions(text, "horae: job 1 of kind \"k\\x22\\x0a\" is dead: it failed, and its "
-                          "handler asked for no retry (last error 22)\n");
-    assert_mentions(text, "horae: job 2 of kind \"k\\x22\\x0a\" is dead: ");
-    assert_mentions(text, "horae: job 3 of kind \"k\\x22\\x0a\" failed: it goes on to its next "
-                          "slot (last error 22)\n");
+    static const char *const endings[] = {
+        "is dead: it failed, and its handler asked for no retry (last error 22)\n",
+        "is dead: ", "failed: it goes on to its next slot (last error 22)\n"};
+    for (int i = 0; i < 3; i++) {
+        char line[200];
+        (void)snprintf(line, sizeof line, "horae: job %" PRId64 " of kind \"k\\x22\\x0a\" %s",
+                       column("min(id)") + i, endings[i]);
+        assert_mentions(text, line);
+    }
     assert_null(strchr(text, '\x1b'));
 }
 

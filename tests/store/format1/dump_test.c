@@ -145,15 +145,20 @@ static void every_job_goes_on_from_where_it_was(void **state)
         assert_ok(horae_store_handle(
             one->store,
             (horae_task){.fn = note_run, .arg = &records[i], .name = jobs[i].stored.job.kind},
-            NULL));
+            &(horae_job_options){POLICY(.max_attempts = 25)})); /* so a late slot is retried */
     }
     assert_eventually(records[TICK].runs >= 2);
+    /* A job that has crashed is put off for a while. */
+    assert_eventually(count_jobs("kind = 'crashed' AND state = 'running'") == 0);
+    sql("UPDATE horae_jobs SET due = %" PRId64 " WHERE kind = 'crashed' AND state = 'waiting'",
+        now_us());
     assert_ok(horae_store_cancel(one->store, "tick", "a"));
     assert_eventually(
         sql_integer("SELECT count(*) FROM horae_jobs WHERE state = 'running' OR due < %" PRId64,
                     now_us()) == 1); /* the dead one */
     for (size_t i = 0; i < COUNT_OF(jobs); i++) {
-        assert_true(i == TICK || records[i].runs == (jobs[i].next_attempt > 0));
+        if (i != TICK && records[i].runs != (jobs[i].next_attempt > 0))
+            fail_msg("the job of kind %s ran %d times", jobs[i].stored.job.kind, records[i].runs);
         assert_int_equal(records[i].attempt, jobs[i].next_attempt);
         assert_true(records[i].runs == 0 || records[i].intact);
     }

@@ -51,7 +51,7 @@ static void a_read_only_server_is_an_outage(void **state)
 static void refuse_commits(void)
 {
     sql("CREATE OR REPLACE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS "
-        "$$ BEGIN RAISE 'not today'; END $$;"
+        "$$ BEGIN RAISE 'not today' USING ERRCODE = 'io_error'; END $$;"
         "CREATE CONSTRAINT TRIGGER refuse AFTER INSERT OR UPDATE OR DELETE ON horae_jobs "
         "INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION refuse()");
 }
@@ -171,7 +171,7 @@ static bool count_row(void *count, const hr_value columns[])
 }
 
 /* Else it would wait for the next poll. */
-static void a_job_that_falls_due_during_a_turn_is_claimed_or_foreseen(void **state)
+static void a_job_that_falls_due_during_a_batch_is_claimed_or_foreseen(void **state)
 {
     (void)state;
     replica *const one = DEFAULT_REPLICA;
@@ -268,7 +268,7 @@ static void *complete_shown_run(void *db)
     return done ? db : NULL;
 }
 
-static void a_completion_that_waited_for_a_put_of_its_key_makes_way(void **state)
+static void a_completion_that_waited_for_a_put_of_its_key_promotes_that_job(void **state)
 {
     (void)state;
     replica *const one = REPLICA(.lease = horae_hours(1));
@@ -346,13 +346,13 @@ static void a_close_with_grace_waits_for_a_finished_jobs_locked_row(void **state
     (void)state;
     replica *const one = REPLICA(.lease = horae_hours(1));
     run_log *const log = hold_a_run(one);
-    sql("CREATE SEQUENCE turns; CREATE FUNCTION tally() RETURNS trigger LANGUAGE plpgsql AS "
-        "$$ BEGIN PERFORM nextval('turns'); RETURN NULL; END $$;"
+    sql("CREATE SEQUENCE batches; CREATE FUNCTION tally() RETURNS trigger LANGUAGE plpgsql AS "
+        "$$ BEGIN PERFORM nextval('batches'); RETURN NULL; END $$;"
         "CREATE TRIGGER tally AFTER DELETE ON horae_jobs EXECUTE FUNCTION tally()");
     sql("BEGIN; SELECT 1 FROM horae_jobs FOR UPDATE");
     const pthread_t thread = spawn(close_with_grace, one);
     log->let_go++;
-    assert_eventually(log->cleanups == 1 || sql_integer("SELECT last_value FROM turns") > 10);
+    assert_eventually(log->cleanups == 1 || sql_integer("SELECT last_value FROM batches") > 10);
     sql("COMMIT");
     pthread_join(thread, NULL);
     assert_int_equal(count_jobs("true"), 0);
@@ -380,12 +380,12 @@ int main(void)
         rig_test(a_call_waits_for_a_frozen_server_only_until_its_deadline),
         rig_test(a_locked_row_does_not_hold_up_other_jobs_renewals),
         rig_test(a_cancel_that_deletes_a_job_says_so),
-        rig_test(a_job_that_falls_due_during_a_turn_is_claimed_or_foreseen),
+        rig_test(a_job_that_falls_due_during_a_batch_is_claimed_or_foreseen),
         rig_test(many_keyed_jobs_go_in_few_statements),
         rig_test(notifications_are_read_while_no_job_can_be_taken),
         rig_test(a_completion_that_is_left_open_frees_its_job_after_a_lease),
         rig_test(that_limit_is_for_one_transaction_and_keeps_a_shorter_one),
-        rig_test(a_completion_that_waited_for_a_put_of_its_key_makes_way),
+        rig_test(a_completion_that_waited_for_a_put_of_its_key_promotes_that_job),
         rig_test(serializable_puts_of_different_keys_both_commit),
         rig_test(a_close_with_grace_waits_for_a_finished_jobs_locked_row),
         rig_test(a_close_with_no_grace_does_not),

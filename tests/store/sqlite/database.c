@@ -21,7 +21,7 @@ void database_stop(void)
 
 void database_clear(void)
 {
-    static const char *const endings[] = {"", "-wal", "-shm", "-journal"};
+    static const char *const endings[] = {"", "-wal", "-shm", "-journal", "-reserve"};
     for (size_t i = 0; i < COUNT_OF(endings); i++) {
         char file[sizeof path + sizeof "-journal"];
         (void)snprintf(file, sizeof file, "%s%s", path, endings[i]);

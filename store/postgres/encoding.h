@@ -1,0 +1,33 @@
+/* Text in a database whose encoding is not UTF-8.
+ *
+ * If the server converted each result, one value with no UTF-8 form would fail the statement, and
+ * so stop every claim. The engine's connections take such a database's text as it is stored. Each
+ * value that is not ASCII is then converted by a statement of its own, which is free to fail. */
+#ifndef HORAE_STORE_POSTGRES_ENCODING_H
+#define HORAE_STORE_POSTGRES_ENCODING_H
+
+#include <libpq-fe.h>
+
+#include "store/engine.h"
+
+/* It keeps each column's latest conversion, since rows of one kind come together. */
+typedef struct {
+    PGconn *db; /* NULL if there is nothing to convert */
+    struct {
+        hr_value stored;
+        char *text;
+    } latest[HR_MOST_COLUMNS];
+} hr_pg_decoder;
+
+hr_pg_decoder hr_pg_decoder_for(PGconn *db);
+void hr_pg_decoder_free(hr_pg_decoder *self);
+
+/* Makes a row's text UTF-8, until the next call. A value that cannot be converted gets the byte
+ * 0xff for each that is not ASCII, so it is plainly malformed. False if the database failed. */
+bool hr_pg_decode(hr_pg_decoder *self, hr_call *call, hr_value columns[], int count);
+
+/* If the database cannot store this UTF-8 text, `*plain` gets a copy to be freed, with a question
+ * mark for each character that is not ASCII. Otherwise it gets NULL. */
+bool hr_pg_make_storable(PGconn *db, hr_call *call, const char *text, char **plain);
+
+#endif

@@ -1,0 +1,16 @@
+/* Finding and making the tables in PostgreSQL. */
+#ifndef HORAE_STORE_POSTGRES_SCHEMA_H
+#define HORAE_STORE_POSTGRES_SCHEMA_H
+
+#include "store/postgres/wire.h"
+
+#define HR_PAYLOAD_SIZE "octet_length(j.payload)"
+#include "store/sql.h"
+
+/* Fails unless the session finds tables of a format that can be used. */
+bool hr_pg_check_schema(PGconn *db, hr_call *call);
+
+/* For an open: makes whatever is missing, if it may, and then checks. */
+bool hr_pg_prepare_schema(PGconn *db, hr_call *call, bool may_create);
+
+#endif

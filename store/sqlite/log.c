@@ -1,0 +1,80 @@
+#include "store/sqlite/log.h"
+
+#include "store/sqlite/statements.h"
+
+enum {
+    LARGE_LOG = 8 << 20, /* bytes; the engine's own commits cut the file back to this */
+    LOCK_PATIENCE = 100, /* ms; jobs that were just claimed may be waiting */
+};
+
+static bool open_once(const hr_sqlite_file *file, int64_t *deadline, sqlite3 **db)
+{
+    if (*db || (hr_sqlite_open_file(file->name, false, deadline, db) &&
+                sqlite3_exec(*db, HR_SQLITE_SETTINGS, NULL, NULL, NULL) == SQLITE_OK))
+        return true;
+    hr_sqlite_close_file(file, *db);
+    *db = NULL;
+    return false;
+}
+
+bool hr_sqlite_checkpoint(const hr_sqlite_file *file, sqlite3 *db, hr_sqlite_guard *guard,
+                          int64_t deadline)
+{
+    const int64_t soon = horae_clock_now(NULL).ns + horae_ms(LOCK_PATIENCE).ns;
+    guard->deadline = soon < deadline ? soon : deadline;
+    if (hr_sqlite_check_file(file, NULL) || !open_once(file, &guard->deadline, &guard->db) ||
+        sqlite3_exec(guard->db, "BEGIN IMMEDIATE", NULL, NULL, NULL) != SQLITE_OK)
+        return false;
+    int pages, copied;
+    const int result =
+        sqlite3_wal_checkpoint_v2(db, "main", SQLITE_CHECKPOINT_PASSIVE, &pages, &copied);
+    sqlite3_exec(guard->db, "ROLLBACK", NULL, NULL, NULL);
+    return result == SQLITE_OK && copied == pages;
+}
+
+/* The last connection to close makes a checkpoint, and deletes the log by its name. If the log that
+ * it has open is a deleted one, that would write old pages over new ones, and delete a newer log.
+ */
+void hr_sqlite_close_file(const hr_sqlite_file *file, sqlite3 *db)
+{
+    if (db && hr_sqlite_log_is_gone(file))
+        sqlite3_db_config(db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+    sqlite3_close(db);
+}
+
+/* After a checkpoint the log is used again from its start, but another program does not shorten the
+ * file. So once the file is large, this makes a checkpoint whenever there have been commits. */
+static int64_t look(void *watch)
+{
+    hr_sqlite_log_watch *const self = watch;
+    struct stat log;
+    if (stat(self->file->log_name, &log) != 0 || log.st_size <= LARGE_LOG ||
+        hr_sqlite_check_file(self->file, NULL) ||
+        !open_once(self->file, &self->guard.deadline, &self->db))
+        return horae_seconds(1).ns;
+    hr_sqlite_use use = {.db = self->db, .call = &(hr_call){0}, .path = self->file->name};
+    int64_t version;
+    if (!hr_sqlite_ask(&use, "PRAGMA data_version", &version) || version == self->version)
+        return horae_seconds(1).ns;
+    if (hr_sqlite_checkpoint(self->file, self->db, &self->guard, INT64_MAX))
+        self->version = version;
+    return horae_ms(250).ns;
+}
+
+void hr_sqlite_watch_init(hr_sqlite_log_watch *self, const hr_sqlite_file *file)
+{
+    *self = (hr_sqlite_log_watch){.file = file, .version = -1};
+    hr_chore_init(&self->chore, look, self);
+}
+
+bool hr_sqlite_watch_start(hr_sqlite_log_watch *self)
+{
+    return hr_chore_wake(&self->chore);
+}
+
+void hr_sqlite_watch_destroy(hr_sqlite_log_watch *self)
+{
+    hr_chore_destroy(&self->chore);
+    hr_sqlite_close_file(self->file, self->guard.db);
+    hr_sqlite_close_file(self->file, self->db);
+}

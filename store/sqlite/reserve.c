@@ -1,0 +1,126 @@
+#include "store/sqlite/reserve.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <sys/resource.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+enum {
+    STEP = 256 << 10, /* it grows by these, and has at least one: enough for a few small commits */
+    FULL_LOG = 5 << 20, /* what a checkpoint can add to the database, but for a large put's */
+    LARGE_PUT = 1 << 20,
+};
+
+static bool name_reserve(const hr_sqlite_file *file, char name[PATH_MAX])
+{
+    return snprintf(name, PATH_MAX, "%s-reserve", file->name) < PATH_MAX;
+}
+
+static int64_t clamp(int64_t value, int64_t most)
+{
+    return value < 0 ? 0 : value < most ? value : most;
+}
+
+/* A claim rewrites its row. The log may then get the payload twice, as the new pages and as the old
+ * ones wiped, and the database once. Pages that are `unused` in the database save it from growing.
+ */
+static int64_t needed(int64_t size, int64_t unused, hr_sqlite_growth growth)
+{
+    const int64_t bytes =
+        clamp(clamp(size, FULL_LOG) - unused, FULL_LOG) + 3 * growth.largest_payload;
+    return (bytes / STEP + 2) * STEP;
+}
+
+/* Returns 0, or an errno. */
+static int allocate(int fd, int64_t from, int64_t to)
+{
+#ifndef __APPLE__
+    const int error = posix_fallocate(fd, (off_t)from, (off_t)(to - from));
+    if (error != EINVAL && error != EOPNOTSUPP && error != EINTR)
+        return error;
+#endif
+    static const char zeros[4096];
+    for (int64_t at = from; at < to; at += (int64_t)sizeof zeros)
+        if (pwrite(fd, zeros, sizeof zeros, (off_t)at) < 0)
+            return errno;
+    return 0;
+}
+
+/* Returns 0, or an errno. On failure it leaves the room that it found. */
+static int grow(const hr_sqlite_file *file, const char *name, int64_t from, int64_t to)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < (rlim_t)to)
+        return EFBIG; /* to try would raise SIGXFSZ */
+    const int fd =
+        open(name, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW, file->identity.st_mode & 0666);
+    if (fd < 0)
+        return errno;
+    struct stat made;
+    if (geteuid() == 0 && fstat(fd, &made) == 0 && made.st_size == 0 && made.st_nlink == 1)
+        (void)!fchown(fd, file->identity.st_uid, file->identity.st_gid); /* as for the log */
+    const int error = allocate(fd, from, to);
+    if (error != 0)
+        (void)!ftruncate(fd, (off_t)from);
+    close(fd);
+    return error;
+}
+
+static bool ask_bytes(hr_sqlite_use *use, const char *pages_pragma, int64_t *bytes)
+{
+    int64_t page_size;
+    if (!hr_sqlite_ask(use, "PRAGMA main.page_size", &page_size) ||
+        !hr_sqlite_ask(use, pages_pragma, bytes))
+        return false;
+    *bytes *= page_size;
+    return true;
+}
+
+static bool refuse_as_full(hr_sqlite_use *use)
+{
+    return hr_sqlite_refuse(use, "the disk is full, but for the room that is kept to finish jobs");
+}
+
+/* A large put could fit in the log, and yet leave no room for its checkpoint. */
+static bool leaves_room_for_checkpoint(hr_sqlite_use *use, const hr_sqlite_file *file)
+{
+    int64_t size;
+    struct stat database;
+    struct statvfs disk;
+    if (!ask_bytes(use, "PRAGMA main.page_count", &size))
+        return false;
+    return stat(file->name, &database) != 0 || statvfs(file->name, &disk) != 0 ||
+           disk.f_blocks == 0 || size <= database.st_size ||
+           (uint64_t)(size - database.st_size) <= (uint64_t)disk.f_bavail * disk.f_frsize ||
+           refuse_as_full(use);
+}
+
+bool hr_sqlite_reserve(hr_sqlite_use *use, const hr_sqlite_file *file, int64_t size,
+                       hr_sqlite_growth growth)
+{
+    char name[PATH_MAX];
+    struct stat reserve;
+    if (!name_reserve(file, name))
+        return true;
+    const int64_t held = stat(name, &reserve) == 0 ? reserve.st_size : 0;
+    size += growth.bytes;
+    if (held < needed(size, 0, growth)) {
+        int64_t unused;
+        if (!ask_bytes(use, "PRAGMA main.freelist_count", &unused))
+            return false;
+        const int64_t wanted = needed(size, unused, growth);
+        const int error = held < wanted ? grow(file, name, held, wanted) : 0;
+        if (error == ENOSPC || error == EDQUOT)
+            return refuse_as_full(use);
+    }
+    return growth.bytes < LARGE_PUT || leaves_room_for_checkpoint(use, file);
+}
+
+bool hr_sqlite_release_reserve(const hr_sqlite_file *file)
+{
+    char name[PATH_MAX];
+    return name_reserve(file, name) && unlink(name) == 0;
+}

@@ -1,0 +1,25 @@
+/* Room that is set aside on the disk, in the file NAME-reserve beside the database.
+ *
+ * SQLite needs room even to delete a row: for the log, and for the checkpoint that lets the log be
+ * used again. So a put succeeds only while the reserve is whole, and any other write that finds the
+ * disk full deletes the reserve and tries again. The file holds no data. */
+#ifndef HORAE_STORE_SQLITE_RESERVE_H
+#define HORAE_STORE_SQLITE_RESERVE_H
+
+#include "store/sqlite/file.h"
+#include "store/sqlite/statements.h"
+
+/* What a transaction has added. */
+typedef struct {
+    int64_t bytes, largest_payload;
+} hr_sqlite_growth;
+
+/* Makes the reserve whole, for a transaction that has the write lock. `size` is that of the
+ * database and its log. It fails only if the disk is too full for that. */
+bool hr_sqlite_reserve(hr_sqlite_use *use, const hr_sqlite_file *file, int64_t size,
+                       hr_sqlite_growth growth);
+
+/* Deletes it. False if there was none. */
+bool hr_sqlite_release_reserve(const hr_sqlite_file *file);
+
+#endif
