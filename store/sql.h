@@ -13,6 +13,10 @@
 
 #define HR_READ_VERSION "SELECT coalesce(max(version), 0) FROM horae_schema"
 
+/* A clock that goes back by more than the first was wrong. A cron ignores less than the second. */
+#define HR_MINUTE "60000000"
+#define HR_THREE_HOURS "10800000000"
+
 /* ---- putting ----
  *
  * A put whose key is taken has two steps. First its job is put *behind* the one in the row: the row
@@ -76,6 +80,8 @@
  * is owed. A recurring job is then due before its first tick, which makes a run out of turn, and
  * `missed` marks that run as a slot's.
  *
+ * If the clock has been set back since the put, the new job is moved as HR_REPAIR would move it.
+ *
  * If a put has only just committed, PostgreSQL first tries this on the row as it was before, where
  * `next_due` is NULL. */
 #define HR_PROMOTE(waits, old_due, owes)                                                           \
@@ -92,7 +98,12 @@
     "     SELECT new_due, recurs, " waits " AND " old_due " < new_due"                             \
     "       AND (new_due <= :now OR (recurs AND j.slot <> 0 AND " owes ")) AS keeps"               \
     "     FROM (SELECT " HR_RECURS " AS recurs,"                                                   \
-    "             coalesce(j.next_due, j.due) AS new_due"                                          \
+    "       CASE WHEN j.next_due IS NULL THEN j.due"                                               \
+    "            WHEN j.started <= :now + " HR_MINUTE " THEN j.next_due"                           \
+    "            WHEN j.cron IS NULL AND j.next_due > j.started"                                   \
+    "              THEN j.next_due - j.started + :now"                                             \
+    "            WHEN j.cron IS NULL OR j.started > :now + " HR_THREE_HOURS " THEN :now"           \
+    "            ELSE j.next_due END AS new_due"                                                   \
     "     ) put) place)"
 
 #define HR_PROMOTE_AT_ONCE HR_PROMOTE("j.state = 'waiting'", "j.due", "true")
@@ -145,10 +156,6 @@ _Static_assert(HR_RENEW == 0 && HR_DELETE == 1 && HR_REQUEUE == 2 && HR_MARK_DEA
 #define HR_NEXT_TICK "CASE WHEN j.slot = 0 THEN j.due ELSE j.slot END"
 #define HR_IS_IDLE_CRON                                                                            \
     "(j.cron IS NOT NULL AND j.state = 'waiting' AND j.attempts = 0 AND j.started >= 0)"
-
-/* A clock that goes back by more than the first was wrong. A cron ignores less than the second. */
-#define HR_MINUTE "60000000"
-#define HR_THREE_HOURS "10800000000"
 
 typedef struct {
     const char *names[HR_MOST_QUERY_PARAMETERS]; /* of an hr_query's parameters */
