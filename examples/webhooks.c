@@ -101,7 +101,7 @@ static void on_response(CURL *transfer, CURLcode result)
     if (retry_after > 0 && (http == 429 || http == 503)) {
         const horae_duration wait = horae_seconds(retry_after < 3600 ? retry_after : 3600);
         MUST(horae_group_pause(e->host, wait));
-        horae_run_snooze(e->run, wait);
+        horae_run_snooze(e->run, horae_ms(0)); /* the pause does the waiting */
     }
     if (http / 100 == 4 && http != 408 && http != 429)
         horae_run_no_retry(e->run);

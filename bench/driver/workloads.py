@@ -97,6 +97,20 @@ def lateness(label: str) -> tuple[Row, ...]:
     )
 
 
+def blocking(count: int, block_ms: int, window_ms: int) -> Case:
+    label = f"{count:,} jobs of {block_ms} ms, due within {window_ms:,} ms"
+    return case(
+        "blocking",
+        (HORAE, "go"),
+        Row(f"{label}: p99 lateness", "p99_ns", "ns", ShareOfPeer(0.5)),
+        cpu(label, ShareOfPeer(0.5)),
+        workers=0,
+        count=count,
+        block_ms=block_ms,
+        window_ms=window_ms,
+    )
+
+
 def cron(expression: str, zone: str, dialect: str = "default", rare: bool = False) -> Case:
     return case(
         "cron-next",
@@ -235,6 +249,11 @@ WORKLOADS = (
             *both(Row("memory per pending timer", "bytes", "B"), ShareOfPeer(1.0), AtMost(89)),
             pending=MILLION,
         ),
+    ),
+    Workload(
+        "blocking",
+        "Jobs that block, on a scheduler with default options",
+        (blocking(200, 50, 1), blocking(2000, 50, 1000), blocking(20_000, 1, 1000)),
     ),
     Workload(
         "scale",

@@ -37,6 +37,17 @@ static void fire(void)
     report_lateness();
 }
 
+/* No warm-up: it would hide the cost of starting threads. */
+static void blocking(void)
+{
+    int64_t count = param("count");
+    start_timers();
+    probes_block_for(param("block_ms") * MILLISECOND);
+    int64_t cpu = fire_within(count, 100 * MILLISECOND, param("window_ms") * MILLISECOND);
+    report("cpu_ns", (double)cpu / (double)count);
+    report_lateness();
+}
+
 static void tick(void)
 {
     int64_t count = param("count");
@@ -74,8 +85,6 @@ static void light_load(void)
 }
 
 const program firing_programs[] = {
-    {"fire", fire},
-    {"tick", tick},
-    {"light-load", light_load},
+    {"fire", fire}, {"blocking", blocking}, {"tick", tick}, {"light-load", light_load},
     {NULL, NULL},
 };

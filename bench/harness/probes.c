@@ -19,6 +19,7 @@ static char *probes; /* as many as there is room for samples */
 static int64_t room;
 static int64_t scheduled;
 static int64_t expected;
+static int64_t blocks_for;
 static sem_t done;
 
 void probe_fired(int64_t due)
@@ -32,6 +33,8 @@ void probe_fired(int64_t due)
     int64_t index = atomic_fetch_add(&fired.count, 1);
     require(index < goal, "every timer fired once");
     samples[index] = lateness;
+    if (blocks_for > 0)
+        sleep_ns(blocks_for);
     if (atomic_fetch_add(&fired.stored, 1) + 1 == goal)
         sem_post(&done);
 }
@@ -67,6 +70,11 @@ void probes_reset(int64_t capacity)
     expected = 0;
     fired.count = 0;
     fired.stored = 0;
+}
+
+void probes_block_for(int64_t duration)
+{
+    blocks_for = duration;
 }
 
 void probes_expect(int64_t count)

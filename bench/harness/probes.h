@@ -13,6 +13,9 @@ void settle(void);
 /* Forgets the samples so far, and makes room for `capacity` new ones. */
 void probes_reset(int64_t capacity);
 
+/* From now on each probe sleeps this long, once it has recorded how late it was. */
+void probes_block_for(int64_t duration);
+
 /* Announces `count` calls of probe_at(); probes_await() returns when all have fired. */
 void probes_expect(int64_t count);
 void probe_at(int64_t due);

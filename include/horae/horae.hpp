@@ -417,6 +417,8 @@ template <class Callable, bool Catches> struct recorder {
 
 /* A callable is given alone, or as a pair with its name. */
 template <class Given> struct named {
+    static_assert(!std::is_same_v<Given, task>,
+                  "horae::async takes a callable, or std::pair(callable, \"name\")");
     using callable = Given;
 
     template <class T> static std::pair<T &&, const char *> split(T &&given)

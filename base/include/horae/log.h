@@ -8,8 +8,8 @@
 HORAE_BEGIN_API
 
 /* Has `log` get each line that the library would write to stderr, for the whole process. With NULL,
- * lines go to stderr again. A line starts with "horae: ", is UTF-8, and has no newline or other
- * control character. It is valid until `log` returns.
+ * lines go to stderr again. A line starts with "horae: ", is UTF-8, is under 12 KiB, and has no
+ * newline or other control character. It is valid until `log` returns.
  *
  * `log` is called on any thread, and on several at once. It must be brief, and must not call the
  * library. A line that another thread has begun may still go to the previous function, so keep

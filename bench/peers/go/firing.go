@@ -6,6 +6,7 @@ import (
 	"runtime"
 	"slices"
 	"sync/atomic"
+	"syscall"
 	"time"
 )
 
@@ -15,6 +16,8 @@ var (
 	expected int64
 	fired    atomic.Int64
 	stored   atomic.Int64
+
+	blocksFor time.Duration
 )
 
 // settle lets the runtime work off what earlier calls left to it.
@@ -33,11 +36,21 @@ func resetProbes(capacity int) {
 	stored.Store(0)
 }
 
+// block holds its thread in a system call, as a C library's request does.
+func block() {
+	left := syscall.NsecToTimespec(int64(blocksFor))
+	for syscall.Nanosleep(&left, &left) == syscall.EINTR {
+	}
+}
+
 func scheduleProbe(delay, due time.Duration) {
 	time.AfterFunc(delay, func() {
 		lateness := (now() - due).Abs()
 		goal := expected
 		samples[fired.Add(1)-1] = lateness
+		if blocksFor > 0 {
+			block()
+		}
 		if stored.Add(1) == goal {
 			done <- struct{}{}
 		}
@@ -81,6 +94,16 @@ func fire() {
 	cpu := processCPU()
 	fireWithin(count, milliseconds("lead_ms"), milliseconds("window_ms"))
 	runtime.GC()
+	report("cpu_ns", float64(processCPU()-cpu)/float64(count))
+	reportLateness()
+}
+
+func blocking() {
+	count := param("count")
+	blocksFor = milliseconds("block_ms")
+	resetProbes(count)
+	cpu := processCPU()
+	fireWithin(count, 100*time.Millisecond, milliseconds("window_ms"))
 	report("cpu_ns", float64(processCPU()-cpu)/float64(count))
 	reportLateness()
 }

@@ -15,6 +15,7 @@ var programs = map[string]func(){
 	"push-back":       pushBack,
 	"memory":          memory,
 	"fire":            fire,
+	"blocking":        blocking,
 	"tick":            tick,
 	"connections":     serveConnections,
 }

@@ -64,11 +64,12 @@ HORAE_MUST_CHECK horae_status horae_group_submit(horae_group *group, horae_task 
                                                  horae_future **future);
 
 /* Starts no run of the group, or of those inside it, for `duration` or until horae_group_resume.
- * Runs in progress go on. Tasks are still accepted, and those that wait use no attempt, though a
- * retry's `total_timeout` keeps counting. A run may pause its own group, as for a Retry-After.
+ * Runs in progress go on. Tasks are still accepted, and those that wait use no attempt. A retry
+ * whose `total_timeout` passes meanwhile fails when the pause ends, with no further attempt. A run
+ * may pause its own group, as for a Retry-After.
  *
- * A pause never shortens one that is in force, so a duration of 0 or less does nothing. A plain
- * pool has no clock: there, any duration but HORAE_FOREVER is HORAE_INVALID.
+ * A pause never shortens one that is in force, so on a scheduler a duration of 0 or less does
+ * nothing. A plain pool has no clock: there, any duration but HORAE_FOREVER is HORAE_INVALID.
  *
  * horae_executor_shutdown waits for the pause to end, and horae_executor_destroy cancels what it
  * holds back. */
