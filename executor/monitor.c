@@ -62,13 +62,19 @@ static hr_sample take_sample(hr_thread_handle thread, hr_sample sample)
     return sample;
 }
 
-/* Samples the first worker, and moves it to the back. It may leave meanwhile. */
-static hr_sample sample_next(hr_pool *pool)
+/* Samples the first worker, and moves it to the back. It may leave meanwhile.
+ *
+ * One that was found blocked a moment ago is not asked again. Otherwise a burst would ask every
+ * worker for each one that it adds. */
+static hr_sample sample_next(hr_pool *pool, int64_t now)
 {
     hr_monitor *const monitor = &pool->monitor;
     hr_activity *const worker = HR_CONTAINER(monitor->workers.next, hr_activity, link);
     hr_unlink(&worker->link);
     hr_list_append(&monitor->workers, &worker->link);
+    if (worker->sample.load == 0 && now - worker->sample.time < SHORTEST_SPELL)
+        return worker->sample;
+
     const hr_thread_handle thread = worker->thread;
     const unsigned turns = atomic_load_explicit(&worker->turns, memory_order_relaxed);
     hr_sample sample = worker->sample;
@@ -97,14 +103,14 @@ static bool is_contended(const hr_pool *pool)
     return contended;
 }
 
-static bool look_blocked(hr_pool *pool)
+static bool look_blocked(hr_pool *pool, int64_t now)
 {
     const int64_t most_load = (int64_t)pool->monitor.cpus * BUSY_CPU;
     int64_t load = 0;
     bool any_blocked = false;
     for (unsigned left = pool->threads;
          left > 0 && load < most_load && !hr_list_empty(&pool->monitor.workers); left--) {
-        const hr_sample sample = sample_next(pool);
+        const hr_sample sample = sample_next(pool, now);
         any_blocked |= sample.load < WHOLE_CPU / 2;
         if (sample.time - sample.turns_since < HR_STUCK_AFTER)
             load += sample.load;
@@ -116,7 +122,7 @@ bool hr_workers_are_blocked(hr_pool *pool)
 {
     hr_monitor *const monitor = &pool->monitor;
     const int64_t began = hr_now();
-    const bool blocked = look_blocked(pool);
+    const bool blocked = look_blocked(pool, began);
     const int64_t now = hr_now();
     if (!blocked) {
         const bool goes_on = began - monitor->next_sample < LONGEST_PAUSE;
