@@ -82,6 +82,21 @@ static bool has_sound_lease(const hr_claim *claim)
            claim->lease_ends - LEASE > world.last_jump && !claim->completing;
 }
 
+void model_check_claim(const hr_claim *claim)
+{
+    const model_job *const job = model_job_of(claim);
+    const bool renewed_since =
+        has_sound_lease(claim) && claim->lease_ends - LEASE > job->cancelled_at;
+    require(!renewed_since || job->put_at <= world.last_jump || claim->stop > HR_WITHDRAW,
+            "job %d was cancelled, and its run is not asked to stop", number_of(job));
+}
+
+void model_note_write(const hr_claim *claim, const hr_write *write)
+{
+    if (write->action == HR_MARK_DEAD && write->result == HR_WRITTEN)
+        model_job_of(claim)->marked_dead = true;
+}
+
 void model_note_start(const hr_claim *claim)
 {
     model_job *const job = model_job_of(claim);
@@ -105,6 +120,8 @@ void model_note_failure(const hr_claim *claim)
 {
     model_job *const job = model_job_of(claim);
     const bool for_crashes = claim->news.failure == HORAE_STORE_FAILED;
+    require(claim->write.action != HR_MARK_DEAD || claim->maybe_written || job->marked_dead,
+            "job %d was reported by a stale holder", number_of(job));
     job->reports += !for_crashes;
     if (for_crashes)
         job->condemned_at = world_now();

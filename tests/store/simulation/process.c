@@ -7,9 +7,9 @@ void process_start(process *self)
 {
     *self = (process){0};
     hr_replica *const own = &self->replica;
-    hr_replica_init(own, 3 + roll(6), LEASE, hr_random(&world.dice));
+    hr_replica_init(own, 5 + roll(4), LEASE, hr_random(&world.dice));
     hr_batcher_init(&self->batcher, own, !world.polls);
-    own->workers = 3 + roll(6);
+    own->workers = 5 + roll(4);
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {
         const horae_retry_policy policy = {.max_attempts = MOST_ATTEMPTS,
                                            .seed = hr_random(&world.dice)};
@@ -69,6 +69,9 @@ static void commit(process *self)
     world_spoil_commit(false);
     if (made && (plan->batch.write_count > 0 || !hr_list_empty(&plan->claimed)))
         hint_all();
+    for (size_t i = 0; i < plan->batch.write_count && made; i++)
+        model_note_write(plan->planned[i].claim, &plan->batch.writes[i]);
+    self->committed_at = made ? world_now() : self->committed_at;
     self->batch = made && !faults_strike(30) ? COMMITTED : FAILED;
     self->offset = hr_clock_offset(world.clock);
     if (self->batch == COMMITTED)
@@ -94,8 +97,8 @@ static void finish_batch(process *self)
 static bool dispatch(process *self)
 {
     bool any = false;
-    while (hr_replica_take_next(&self->replica, world_now()))
-        any = true;
+    for (hr_claim *claim; (claim = hr_replica_take_next(&self->replica, world_now())); any = true)
+        require(claim->lease_ends > world_now(), "a claim was submitted after its lease ended");
     return any;
 }
 
@@ -192,9 +195,10 @@ static void finish(process *self, hr_claim *claim)
     const bool succeeds = job->does == COMMITS_ITSELF ? complete(claim, !first)
                           : job->does == FAILS_ONCE   ? !first
                                                       : job->does == SUCCEEDS;
+    const bool says_so = succeeds || (claim->completing && roll(2)); /* it may be careless */
     job->successes += succeeds;
     end(self, claim,
-        &(hr_attempt_result){.status = succeeds ? HORAE_OK : HORAE_FAILED, .error = !succeeds});
+        &(hr_attempt_result){.status = says_so ? HORAE_OK : HORAE_FAILED, .error = !says_so});
 }
 
 /* While faults strike, a handler is slow to see that it should stop. */
@@ -239,6 +243,9 @@ void process_check(const process *self)
         counts[claim->state]++;
         in_group[claim->state] += claim->handler->group != NULL;
         bytes += claim->state == HR_CLAIM_PREFETCHED ? hr_claim_bytes(claim) : 0;
+        require(claim->completing || claim->lease_ends <= self->committed_at + LEASE,
+                "a replica believes in a longer lease than the table has");
+        model_check_claim(claim);
         holds_trial |= claim == own->trial && claim->state <= HR_CLAIM_DEFERRED;
     }
     require(memcmp(counts, own->counts, sizeof counts) == 0 &&

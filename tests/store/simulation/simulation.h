@@ -26,6 +26,7 @@ typedef struct {
     horae_store *store; /* every process reaches the file through this */
     sqlite3 *backup;
     bool polls;        /* if not, every hint arrives, and a wake-up that is lost strands a job */
+    int live;          /* how many of the processes take part; the rest are frozen for good */
     bool calm;         /* no fault is being injected */
     int64_t last_jump; /* when the wall clock was last set, or the file restored */
 } simulated_world;
@@ -81,6 +82,7 @@ typedef struct {
     int64_t cancelled_at; /* HR_NEVER if it has not been */
     bool optional;        /* it was cancelled, replaced or lost in a restore, so it need not run */
     int starts, successes, crashes, reports;
+    bool marked_dead; /* by a write that counted */
 } model_job;
 
 extern const char *const kinds[3]; /* the last two share the group */
@@ -93,7 +95,9 @@ void model_note_restore(void);
 model_job *model_job_of(const hr_claim *claim);
 
 /* These check what they are told. */
+void model_check_claim(const hr_claim *claim);
 void model_note_start(const hr_claim *claim);
+void model_note_write(const hr_claim *claim, const hr_write *write);
 void model_note_failure(const hr_claim *claim);
 
 /* Faults may have marked a healthy job dead. This retries those, and returns how many. */
@@ -109,7 +113,7 @@ typedef struct {
     hr_batcher batcher;
     hr_batch_plan plan;
     enum { NO_BATCH, PLANNED, COMMITTED, FAILED } batch;
-    int64_t offset;
+    int64_t offset, committed_at;
     int64_t check_at, try_again_at, frozen_until;
 } process;
 

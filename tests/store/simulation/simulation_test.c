@@ -143,7 +143,7 @@ static void strike(process *victim)
 
 static void take_step(void)
 {
-    process *const chosen = &processes[roll(PROCESSES)];
+    process *const chosen = &processes[roll(world.live)];
     const int64_t step = roll(100);
     if (step < 44)
         process_poll(chosen);
@@ -188,9 +188,9 @@ static void everything_drains(void)
         hint_all();
         pass(3 * LEASE, false);
     }
-    do
-        drain(80);
-    while (model_revive_healthy() > 0);
+    drain(100);
+    model_revive_healthy();
+    drain(100);
     model_audit();
 }
 
@@ -211,17 +211,22 @@ static void jobs_start_on_time(void)
 
 static void long_jobs_resume_after_kills(void)
 {
-    const model_job *put[4];
+    const model_job *put[2];
     for (size_t i = 0; i < COUNT_OF(put); i++)
         put[i] = model_put((model_job){.kind = kinds[0], .duration = 20 * LEASE});
     pass(HR_SECOND, true);
     for (int kills = 1; kills <= 2; kills++) {
-        for (int i = 0; i < PROCESSES; i++)
+        for (int i = 0; i < world.live; i++)
             process_kill(&processes[i]);
         pass(kills == 1 ? LEASE : 3 * LEASE, true);
         for (size_t i = 0; i < COUNT_OF(put); i++)
             require(put[i]->starts == kills + 1, "a healthy job is not running again");
     }
+    for (int i = 0; i < world.live; i++)
+        processes[i].replica.closing = true;
+    pass(HR_SECOND, false);
+    require(count_jobs("state <> 'dead' AND key IS NULL AND crashes <> 0") == 0,
+            "a clean close has not ended a row of crashes");
 }
 
 /* They arrive one after another. Each runs five times, and is then dead. */
@@ -241,13 +246,16 @@ static void prompt_crashers_die(int count)
                 (put[i]->condemned_at - put[i]->first_start) / LEASE);
 }
 
-static void begin(uint64_t seed)
+static void begin(uint64_t seed, int live)
 {
     world_begin(seed);
     model_reset();
     memset(&day, 0, sizeof day);
-    for (int i = 0; i < PROCESSES; i++)
+    world.live = live;
+    for (int i = 0; i < PROCESSES; i++) {
         process_start(&processes[i]);
+        processes[i].frozen_until = i < live ? HR_AT_ONCE : HR_NEVER;
+    }
 }
 
 static void end(void)
@@ -262,7 +270,7 @@ static void replicas_recover_from_a_bad_day(void **state)
 {
     (void)state;
     for (uint64_t i = 0; i < seed_count; i++) {
-        begin(first_seed + i);
+        begin(first_seed + i, (first_seed + i) % 3 ? PROCESSES : 1);
         play_bad_day();
         everything_drains();
         jobs_start_on_time();
@@ -278,13 +286,11 @@ static void long_jobs_outlive_the_crashers_beside_them(void **state)
 {
     (void)state;
     for (uint64_t i = 0; i < (seed_count + 7) / 8; i++) {
-        begin(first_seed + i);
+        begin(first_seed + i, 1);
         world.calm = true;
-        for (int other = 1; other < PROCESSES; other++)
-            processes[other].frozen_until = HR_NEVER;
         for (int neighbours = 0; neighbours < 2; neighbours++)
             model_put((model_job){.kind = kinds[0], .duration = 150 * LEASE});
-        if (i % 2)
+        if ((first_seed + i) % 2)
             prompt_crashers_die(MOST_CRASHERS);
         else
             model_put((model_job){.kind = kinds[0], .does = CRASHES, .duration = 10 * LEASE});
