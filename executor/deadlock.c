@@ -20,11 +20,31 @@ static bool needs_free_runner(const hr_pool *pool, const hr_task *task)
     return needs;
 }
 
+/* Its lane's lock is held too. A doomed task in an ordered group's line ends only after the one
+ * that has the turn. */
+static bool waits_for_free_runner(const hr_pool *pool, const hr_task *task)
+{
+    const hr_member *const ahead =
+        hr_is_lined_up(task) ? hr_member_of(task)->group->outermost_ordered->turn : NULL;
+    return needs_free_runner(pool, ahead ? ahead->task : task);
+}
+
+static bool is_held_up(const hr_pool *pool, const hr_task *task)
+{
+    if (hr_task_phase(task) != HR_DOOMED)
+        return needs_free_runner(pool, task);
+    hr_mutex *const lock = &hr_task_home(task)->lock;
+    hr_lock(lock);
+    const bool held_up = waits_for_free_runner(pool, task);
+    hr_unlock(lock);
+    return held_up;
+}
+
 static bool has_task_that_does(const hr_pool *pool, horae_group *top)
 {
     for (horae_group *group = top; group; group = hr_group_after(group, top))
         for (const hr_link *link = group->members.next; link != &group->members; link = link->next)
-            if (needs_free_runner(pool, hr_member_at(link)->task))
+            if (waits_for_free_runner(pool, hr_member_at(link)->task))
                 return true;
     return false;
 }
@@ -41,7 +61,7 @@ static bool is_stuck(const hr_runner *runner, const hr_runner *self)
     if (awaited.task)
         return (awaited.future == awaited.task || hr_task_phase(awaited.future) == HR_HELD) &&
                (!others_run || hr_task_home(awaited.task)->owner == pool) &&
-               needs_free_runner(pool, awaited.task);
+               is_held_up(pool, awaited.task);
     hr_lock(&awaited.lane->home.lock);
     const bool stuck = hr_linked(&awaited.waiter->link) &&
                        (awaited.group ? has_task_that_does(pool, awaited.group) : !others_run);

@@ -192,8 +192,9 @@ void hr_lane_leave_group(hr_lane *lane, hr_member *member)
 static bool offer(hr_lane *lane, hr_task *task, const hr_taker *taker)
 {
     hr_work *const work = &task->work;
+    hr_task_fn *const fn = task->between_runs ? &work->last_run->fn : &work->fn;
     const horae_task offered = {
-        .fn = work->fn,
+        .fn = *fn,
         .arg = work->arg,
         .finished = work->finished,
         .cleanup = work->cleanup,
@@ -207,8 +208,11 @@ static bool offer(hr_lane *lane, hr_task *task, const hr_taker *taker)
     const bool taken = taker->take(taker->context, &offered);
     hr_frame_leave(&frame);
     hr_lock(&lane->home.lock);
-    if (taken)
-        *work = (hr_work){0};
+    if (taken) {
+        *fn = NULL;
+        work->finished = NULL;
+        work->cleanup = NULL;
+    }
     return taken;
 }
 

@@ -240,9 +240,11 @@ void hr_gate_line_up(hr_member *member, bool last, const hr_member *previous)
     member->state = HR_LINED_UP;
 }
 
-/* For a turn that is free after a task has ended. */
-static void hand_on_turn_or_drop(const horae_group *ordered, hr_link *heirs)
+void hr_gate_hand_on_free_turn(const horae_group *group, hr_link *heirs)
 {
+    const horae_group *const ordered = group->outermost_ordered;
+    if (!ordered || ordered->turn)
+        return;
     hr_member *const first = first_of(&ordered->want_turn);
     hr_member *const member = first ? first : first_of(&ordered->want_last_turn);
     if (!member || member->state != HR_LINED_UP) {
@@ -274,11 +276,9 @@ static void leave_members(horae_group *group, hr_link *link)
 
 void hr_gate_quit(hr_member *member, hr_link *heirs)
 {
-    const horae_group *const ordered = member->group->outermost_ordered;
     hr_gate_leave_places(member);
     give_up_turn(member);
-    if (ordered && !ordered->turn)
-        hand_on_turn_or_drop(ordered, heirs);
+    hr_gate_hand_on_free_turn(member->group, heirs);
     leave_members(member->group, &member->link);
     for (horae_group *group = member->group; group; group = group->parent)
         if (--group->tasks == 0)

@@ -70,9 +70,8 @@ static void wind_down(const batch *self)
     hr_frame frame = {.owner = NULL};
     hr_frame_enter(&frame);
     for (size_t i = self->submitted; i < self->count; i++) {
-        const horae_task *const task = &self->tasks[i];
-        hr_work_wrap_up(&(hr_work){task->fn, task->arg, task->finished, task->cleanup},
-                        &(hr_outcome){.status = HORAE_CANCELLED});
+        const hr_work work = hr_work_of(&self->tasks[i]);
+        hr_work_wrap_up(&work, &(hr_outcome){.status = HORAE_CANCELLED});
     }
     hr_frame_leave(&frame);
 }

@@ -42,7 +42,8 @@ static horae_status discard_oldest(hr_admission *self)
     while (!hr_list_empty(&lane->by_age)) {
         hr_task *const oldest = &HR_CONTAINER(lane->by_age.next, hr_full_task, age)->task;
         hr_unlink(lane->by_age.next);
-        if (hr_task_withdraw(&lane->home, oldest)) {
+        const bool frees_seat = hr_task_phase(oldest) != HR_DOOMED;
+        if (frees_seat && hr_task_withdraw(&lane->home, oldest)) {
             hr_lane_doom(lane, oldest, &self->dropped);
             return hr_admission_enqueue(self);
         }

@@ -123,10 +123,28 @@ void hr_task_end(hr_home *home, hr_task *task, const hr_outcome *outcome, horae_
         hr_listeners_fire(&ready);
 }
 
+void hr_task_keep_outcome(hr_task *task, hr_last_run *room, const hr_outcome *outcome)
+{
+    *room = (hr_last_run){.fn = task->work.fn, .outcome = *outcome};
+    task->work.last_run = room;
+    task->between_runs = true;
+}
+
+hr_outcome hr_task_take_outcome(hr_task *task)
+{
+    const hr_last_run last = *task->work.last_run;
+    free(task->work.last_run);
+    task->work.fn = last.fn;
+    task->between_runs = false;
+    return last.outcome;
+}
+
 void hr_task_drop(hr_home *home, hr_task *task, horae_status status)
 {
     const hr_full_task *const full = hr_task_full(task);
     hr_outcome outcome = full ? full->last : (hr_outcome){0};
+    if (task->between_runs)
+        outcome = hr_task_take_outcome(task);
     outcome.status = status;
     hr_task_end(home, task, &outcome, NULL);
 }

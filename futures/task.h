@@ -34,8 +34,13 @@ typedef enum {
     HR_DONE,
 } hr_phase;
 
+typedef int (*hr_task_fn)(void *arg, horae_run *run);
+
 typedef struct {
-    int (*fn)(void *arg, horae_run *run);
+    union {
+        hr_task_fn fn;
+        struct hr_last_run *last_run; /* while the task is `between_runs` */
+    };
     void *arg;
     void (*finished)(void *arg, horae_status outcome, int error);
     void (*cleanup)(void *arg);
@@ -53,6 +58,19 @@ typedef struct {
     bool borrowed;           /* `result` is a future, whose result this shares */
     bool unreported;         /* `error` is a failure that nobody has been told of */
 } hr_outcome;
+
+/* A plain task has no room for an outcome until it is DONE. One that is to run again keeps it here,
+ * along with the function whose place this takes. */
+typedef struct hr_last_run {
+    hr_task_fn fn;
+    hr_outcome outcome;
+} hr_last_run;
+
+static inline hr_work hr_work_of(const horae_task *task)
+{
+    return (hr_work){
+        .fn = task->fn, .arg = task->arg, .finished = task->finished, .cleanup = task->cleanup};
+}
 
 static inline void hr_work_wrap_up(const hr_work *work, const hr_outcome *outcome)
 {
@@ -72,7 +90,8 @@ struct horae_future {
     bool seated : 1;     /* for the owner: it counts towards a limit */
     bool taken : 1;      /* its result was taken out */
     bool continuing : 1; /* it is DONE, and `entry.index` inline continuations have yet to return */
-    uint16_t cell;       /* its place in a slab; HR_NO_CELL if it begins an hr_full_task */
+    bool between_runs : 1; /* see hr_task_keep_outcome */
+    uint16_t cell;         /* its place in a slab; HR_NO_CELL if it begins an hr_full_task */
     uint32_t references;
     LIST_HEAD(, hr_listener) listeners; /* latest first */
     union {
@@ -243,10 +262,10 @@ static inline void hr_task_set_phase(hr_task *task, hr_phase phase)
 static inline void hr_task_init(hr_task *task, const horae_task *from)
 {
     atomic_init(&task->phase, HR_HELD);
-    task->detached = task->seated = task->continuing = task->taken = false;
+    task->detached = task->seated = task->continuing = task->taken = task->between_runs = false;
     task->references = 0;
     LIST_INIT(&task->listeners);
-    task->work = (hr_work){from->fn, from->arg, from->finished, from->cleanup};
+    task->work = hr_work_of(from);
 }
 
 /* A block of `size` bytes that begins with an hr_full_task for `from`, and is otherwise zeroed; or
@@ -278,6 +297,11 @@ static inline bool hr_task_withdraw(hr_home *home, hr_task *task)
 {
     return hr_task_phase(task) < HR_RUNNING && home->ops->withdraw(home, task);
 }
+
+/* For a task that is to run again. `room` is from malloc, and is the task's until the second call,
+ * which returns the outcome. Dropping the task makes that call. */
+void hr_task_keep_outcome(hr_task *task, hr_last_run *room, const hr_outcome *outcome);
+hr_outcome hr_task_take_outcome(hr_task *task);
 
 /* Ends a task that is in no queue: the report of a failure that nothing else would show,
  * `finished`, cleanup, done, continuations. `run` is its last run

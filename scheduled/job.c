@@ -59,7 +59,7 @@ bool hr_scheduler_keeps(const hr_pool *pool, const hr_task *task, bool due)
     const hr_job *const job = hr_job_of(task);
     if (job && hr_trigger_is_series(&job->series.trigger))
         return closing == HR_CLOSE_SHUTDOWN && scheduler->shutdown_keeps_series;
-    const bool has_run = job && job->runs > 0;
+    const bool has_run = job ? job->runs > 0 : task->between_runs;
     return due ||
            (closing == HR_CLOSE_SHUTDOWN && !scheduler->shutdown_cancels_delayed && !has_run);
 }
@@ -265,11 +265,18 @@ static void rearm(hr_job *job, horae_run *run, hr_plan plan, bool ran, int64_t n
     const bool passed_over = run->frame.serves && !ran && plan.action == HR_WAIT;
     int64_t notice =
         (on_schedule || passed_over ? hr_deadline_renew : hr_deadline_add)(lane, &task->entry, now);
+    hr_link heirs; /* what a shutdown that keeps this series has dropped behind it */
+    hr_list_init(&heirs);
     if (job->full.member) {
         job->member->keeps_turn = !between_ticks;
         notice = hr_min(notice, hr_gate_leave(job->member));
+        hr_gate_hand_on_free_turn(job->member->group, &heirs);
     }
-    hr_lane_unlock_and_notify(lane, run->frame.serves ? HR_NEVER : notice); /* it looks next */
+    const bool drops = !hr_list_empty(&heirs);
+    const bool looks_next = run->frame.serves && !drops;
+    hr_lane_unlock_and_notify(lane, looks_next ? HR_NEVER : notice);
+    if (drops)
+        hr_lane_drop_all(lane, &heirs, NULL);
 }
 
 static void end(hr_job *job, horae_run *run, horae_status status)

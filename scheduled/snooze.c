@@ -1,5 +1,7 @@
 #include "scheduled/snooze.h"
 
+#include <stdlib.h>
+
 #include "executor/drop.h"
 #include "scheduled/deadlines.h"
 
@@ -22,13 +24,19 @@ void hr_settle_snooze(horae_run *run)
 {
     hr_task *const task = hr_run_task(run);
     hr_lane *const lane = hr_lane_of(hr_task_home(task));
-    horae_run_set_result(run, NULL, NULL); /* such a task has no room for it between runs */
+    hr_last_run *const room = malloc(sizeof *room);
+    if (!room) { /* the task matters more than what its last run said */
+        horae_run_set_result(run, NULL, NULL);
+        horae_run_explain(run, NULL);
+    }
     hr_lock(&lane->home.lock);
     hr_lane_count_run(lane, HORAE_OK);
     if (hr_stop_reasons(&run->stop) == 0 && hr_pool_closing(lane->pool) == HR_NOT_CLOSING) {
-        horae_run_explain(run, NULL);
+        if (room)
+            hr_task_keep_outcome(task, room, &run->outcome);
         file_again(lane, task, run);
         return;
     }
     hr_lane_end_unfinished(run);
+    free(room);
 }

@@ -136,7 +136,11 @@ static inline void begin_at(hr_lane *lane, horae_run *run, int64_t now)
     run->skipped = hr_is_at_gate(member) && member->start_at > now; /* see waits_for_rate */
     if (job) {
         hr_job_begin(job, run);
-    } else if (member && !run->skipped) {
+        return;
+    }
+    if (task->between_runs)
+        run->outcome = hr_task_take_outcome(task);
+    if (member && !run->skipped) {
         run->due = member->key;
         hr_gate_start(member, now);
     }

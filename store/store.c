@@ -44,9 +44,8 @@ static void dispose(horae_store *store)
     hr_frame frame = {.owner = NULL};
     hr_frame_enter(&frame);
     for (size_t i = 0; i < store->handler_count; i++) {
-        const horae_task *const task = &store->handlers[i]->task;
-        hr_work_wrap_up(&(hr_work){task->fn, task->arg, task->finished, task->cleanup},
-                        &(hr_outcome){0});
+        const hr_work work = hr_work_of(&store->handlers[i]->task);
+        hr_work_wrap_up(&work, &(hr_outcome){0});
         free(store->handlers[i]);
     }
     hr_frame_leave(&frame);

@@ -9,6 +9,7 @@
 #include <climits>
 #include <cstdlib>
 #include <exception>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <stdexcept>
@@ -137,6 +138,8 @@ template <class Callable, class = void> inline constexpr bool runs_only_once = f
 template <class Callable>
 inline constexpr bool
     runs_only_once<Callable, std::void_t<decltype(std::declval<Callable &>().get_future())>> = true;
+template <class Callable>
+inline constexpr bool runs_only_once<std::reference_wrapper<Callable>> = runs_only_once<Callable>;
 
 /* Whether this argument of a call makes its task run more than once. Only a cron job has text, and
  * only a handler has a store. */

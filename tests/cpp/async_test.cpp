@@ -127,6 +127,8 @@ static void a_packaged_task_runs_once_or_is_refused(void **)
     horae_scheduler *const scheduler = rig.scheduler.get();
     std::packaged_task<int()> work([] { return 42; });
     std::future<int> result = work.get_future();
+    assert_status(horae::call(horae_schedule_retry, scheduler, std::ref(work), nullptr, nullptr),
+                  HORAE_INVALID);
     horae::task task = std::move(work);
     const horae_retry_policy policy;
     horae_job_options retried, periodic;

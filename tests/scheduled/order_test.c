@@ -356,6 +356,63 @@ static void a_long_line_is_dropped_in_order_on_a_small_stack(void **state)
     assert_int_equal(misplaced, 0);
 }
 
+static void a_series_that_shutdown_keeps_passes_its_turn_to_what_is_dropped(void **state)
+{
+    (void)state;
+    START(.shutdown_keeps_series = true, .shutdown_cancels_delayed = true);
+    horae_group *const group = GROUP(.ordered = true);
+    send_event((event){'A', 0, true, NULL}, (horae_job_options){.group = group, EVERY(10)});
+    gate_await(&rig.gate, 1);
+    const event *const delayed = SEND('B', .group = group, IN(100));
+    horae_executor_shutdown(rig.executor);
+    gate_open(&rig.gate);
+    assert_status(horae_future_get(delayed->future, HORAE_FOREVER, NULL), HORAE_CANCELLED);
+    assert_string_equal(written, "b");
+}
+
+static void a_cancelled_task_is_not_evicted_to_make_room(void **state)
+{
+    (void)state;
+    START(.max_pending = 2, .rejection = HORAE_REJECT_DISCARD_OLDEST);
+    horae_group *const group = GROUP(.ordered = true);
+    send_running(group, 0);
+    SEND('B', .group = group);
+    SEND('C', .group = group);
+    horae_group_cancel(group);
+    for (int i = 0; i < 5; i++)
+        assert_ok(horae_schedule(rig.scheduler, (horae_task){.fn = succeed}, horae_hours(1), NULL));
+    assert_int_equal(horae_executor_stats(rig.executor).queued, 2);
+    gate_open(&rig.gate);
+    assert_ok(horae_group_wait(group, HORAE_FOREVER));
+    assert_string_equal(written, "Abc");
+}
+
+static int wait_after_the_gate(void *future, horae_run *run)
+{
+    (void)run;
+    gate_pass(&rig.gate);
+    return (int)horae_future_get(future, HORAE_FOREVER, NULL);
+}
+
+static void the_only_worker_cannot_wait_for_a_dropped_task_behind_one_that_is_to_run(void **state)
+{
+    (void)state;
+    START(.threads = 1);
+    horae_group *const group = GROUP(.ordered = true);
+    const event *const series = SEND('B', .group = group, EVERY(10), IN(10));
+    const horae_task waits = {.fn = wait_after_the_gate, .arg = series->future};
+    horae_future *waiter;
+    assert_ok(horae_submit(rig.executor, waits, &waiter));
+    gate_await(&rig.gate, 1);
+    SEND('A', .group = group);
+    horae_executor_shutdown(rig.executor);
+    gate_open(&rig.gate);
+    assert_ok(horae_executor_await_termination(rig.executor, HORAE_FOREVER));
+    assert_int_equal(horae_future_error(waiter), HORAE_DEADLOCK);
+    horae_future_release(waiter);
+    assert_string_equal(written, "Ab");
+}
+
 #define either_test(test) both_ways_then(test, close_events)
 #define threaded_test(test) cmocka_unit_test_teardown(test, close_events)
 
@@ -378,6 +435,9 @@ int main(void)
         threaded_test(waiting_for_a_cancelled_task_behind_oneself_is_a_deadlock),
         threaded_test(a_cleanup_may_wait_for_a_new_task_of_a_group_that_is_being_dropped),
         threaded_test(a_long_line_is_dropped_in_order_on_a_small_stack),
+        threaded_test(a_series_that_shutdown_keeps_passes_its_turn_to_what_is_dropped),
+        threaded_test(a_cancelled_task_is_not_evicted_to_make_room),
+        threaded_test(the_only_worker_cannot_wait_for_a_dropped_task_behind_one_that_is_to_run),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

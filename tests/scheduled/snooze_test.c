@@ -165,7 +165,7 @@ static void a_snoozer_keeps_its_turn_and_frees_its_place(void **state)
     assert_starts(other, 1);
 }
 
-static void shutdown_does_not_wait_for_a_snoozer_for_ever(void **state)
+static void shutdown_drops_a_snoozer_with_its_error(void **state)
 {
     (void)state;
     START_EITHER(.max_pending = 0);
@@ -174,8 +174,45 @@ static void shutdown_does_not_wait_for_a_snoozer_for_ever(void **state)
     pass(1);
     horae_executor_shutdown(rig.executor);
     assert_done(retry, 1, HORAE_CANCELLED);
-    pass(100);
-    assert_done(plain, 2, HORAE_CANCELLED);
+    assert_done(plain, 1, HORAE_CANCELLED);
+    assert_int_equal(horae_future_error(retry->future), NOT_YET);
+    assert_int_equal(horae_future_error(plain->future), NOT_YET);
+}
+
+static int snooze_for_an_hour(void *arg, horae_run *run)
+{
+    (void)arg;
+    horae_run_explain(run, "too many requests");
+    horae_run_snooze(run, horae_hours(1));
+    return NOT_YET;
+}
+
+static void and_reports_one_that_nobody_watches(void **state)
+{
+    (void)state;
+    START_EITHER(.max_pending = 0);
+    assert_ok(horae_execute(rig.executor, (horae_task){.fn = snooze_for_an_hour}));
+    pass(2 * 3600);
+    assert_int_equal(rig.reports, 0);
+    destroy_scheduler();
+    assert_reported(NOT_YET);
+}
+
+static bool take_snoozer(void *context, const horae_task *task)
+{
+    (void)context;
+    assert_true(task->fn == snooze_for_an_hour);
+    return true;
+}
+
+static void a_snoozer_can_be_taken_back(void **state)
+{
+    (void)state;
+    START_EITHER(.max_pending = 0);
+    assert_ok(horae_execute(rig.executor, (horae_task){.fn = snooze_for_an_hour}));
+    pass(1);
+    assert_int_equal(horae_executor_take_back(rig.executor, take_snoozer, NULL), 1);
+    assert_int_equal(rig.reports, 0);
 }
 
 static void cancel_and_snooze(logbook *self, horae_run *run)
@@ -198,19 +235,12 @@ static void a_cancel_beats_a_snooze(void **state)
     assert_done(waiting, 1, HORAE_CANCELLED);
 }
 
-static int snooze_in_vain(void *arg, horae_run *run)
-{
-    (void)arg;
-    horae_run_snooze(run, NOW);
-    return NOT_YET;
-}
-
 static void on_a_plain_pool_the_run_has_failed(void **state)
 {
     (void)state;
     horae_executor *const pool = new_executor(horae_single_thread());
     horae_future *future;
-    assert_ok(horae_submit(pool, (horae_task){.fn = snooze_in_vain}, &future));
+    assert_ok(horae_submit(pool, (horae_task){.fn = snooze_for_an_hour}, &future));
     assert_status(await_and_release(future), HORAE_FAILED);
     horae_executor_destroy(pool);
 }
@@ -226,7 +256,9 @@ int main(void)
         rig_test(a_snooze_or_an_endless_retry_may_wait_for_days),
         both_ways(an_endless_retry_stays_at_its_longest_backoff),
         both_ways(a_snoozer_keeps_its_turn_and_frees_its_place),
-        both_ways(shutdown_does_not_wait_for_a_snoozer_for_ever),
+        both_ways(shutdown_drops_a_snoozer_with_its_error),
+        both_ways(and_reports_one_that_nobody_watches),
+        both_ways(a_snoozer_can_be_taken_back),
         both_ways(a_cancel_beats_a_snooze),
         cmocka_unit_test(on_a_plain_pool_the_run_has_failed),
     };

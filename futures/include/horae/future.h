@@ -93,14 +93,15 @@ horae_future *horae_run_source(const horae_run *run);
  * Inline continuations that `future` has when the task returns are over before the run ends, so
  * they may still use `arg`. Until then `run` too stays valid for horae_run_explain,
  * horae_run_no_retry, horae_run_retry_after and horae_run_snooze, on any thread that is about to
- * complete `future` or is in such a continuation. What follows a run, such as hooks and cleanup,
+ * complete `future` or is in such a continuation. A timeout or a cancel ends `future` too, so such
+ * a thread must know that neither has come first. What follows a run, such as hooks and cleanup,
  * happens on the thread that ends `future`. A failed `future` also lends the run its explanation,
  * if the run has none of its own.
  *
  * Only the task calls this, once in a run: else HORAE_INVALID. It can also return HORAE_DEADLOCK
  * for the task's own future or one behind it in its ordered group, HORAE_NO_MEMORY, and under a run
- * timeout HORAE_NO_THREAD. After an error, or if the task returns non-zero, `future` is left alone.
- */
+ * timeout HORAE_NO_THREAD. After an error, or if the task returns non-zero, `future` is left
+ * alone. */
 HORAE_MUST_CHECK horae_status horae_run_finish_with(horae_run *run, horae_future *future);
 
 HORAE_END_API

@@ -50,13 +50,15 @@ void horae_run_retry_after(horae_run *run, horae_duration wait);
 
 /* For "not yet": a 429, or a file that has not arrived. Call it and return non-zero; a run that
  * returns 0 has succeeded. The same attempt is then made again after `wait`, however long that is,
- * with jitter as for horae_run_retry_after. Of these two calls, the later one counts.
+ * with any jitter that the task's policy adds to horae_run_retry_after. Of these two calls, the
+ * later one counts.
  *
  * The run does not count against `max_attempts` or the backoff, or as a failure, and `on_retry` is
  * not told. It works for any task on a scheduler, even one with no retry policy.
  *
  * The run has failed after all if it cannot be made again: within `total_timeout`, after
- * horae_run_no_retry or horae_series_end, or because the task is not on a scheduler. */
+ * horae_run_no_retry or horae_series_end, or because the task is not on a scheduler. Shutdown drops
+ * a task that is snoozing, as it does one that waits to be retried. */
 void horae_run_snooze(horae_run *run, horae_duration wait);
 
 HORAE_END_API
