@@ -16,10 +16,16 @@ static void restore_trigger(hr_trigger *trigger, const hr_series_rules *rules,
     hr_trigger_init(trigger, &options, rules->late, NULL, shift, (hr_reading){.now = tick});
     if (rules->cron)
         hr_go_on_after(trigger, &trigger->ahead, hr_subtract(tick, 1));
-    if (saved->has_tick) {
-        trigger->ahead.next = tick;
-        hr_trigger_serve(trigger, now);
-    }
+    if (!saved->has_tick)
+        return;
+    /* A slot that an earlier schedule owed says nothing of this one, whose slots before that run
+     * began were never due. */
+    const bool foreign = rules->cron && trigger->ahead.next != tick;
+    const int64_t began = hr_subtract(hr_min(saved->started, now), shift);
+    trigger->ahead.next = tick;
+    hr_trigger_serve(trigger, now);
+    if (foreign && trigger->ahead.next <= began)
+        hr_go_on_after(trigger, &trigger->ahead, began);
 }
 
 /* For a series with a tick in hand. */

@@ -132,6 +132,17 @@ static void trouble_with_no_on_error_goes_to_the_log(void **state)
                         "horae: cannot open the job store: lease must be at least 100 ms\n");
 }
 
+static void a_snooze_past_the_next_slot_gives_up_the_slot_in_hand(void **state)
+{
+    (void)state;
+    replica *const one = DEFAULT_REPLICA;
+    PUT(one, .kind = "k", .key = "a", .period = horae_minutes(30));
+    const int64_t next = column("due") + 30 * MINUTE_US;
+    handle_script(one, "9", (horae_job_options){PLAINLY});
+    assert_eventually(one->failures == 1);
+    assert_true(column("due") == next && one->last_failure == NOT_YET);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -141,6 +152,7 @@ int main(void)
         rig_test(an_endless_retry_never_runs_out_of_attempts),
         rig_test(a_dead_job_keeps_its_explanation_and_the_log_shows_it),
         rig_test(trouble_with_no_on_error_goes_to_the_log),
+        rig_test(a_snooze_past_the_next_slot_gives_up_the_slot_in_hand),
     };
     return cmocka_run_group_tests(tests, rig_start, rig_stop);
 }

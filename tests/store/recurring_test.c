@@ -135,6 +135,26 @@ static void a_changed_schedule_takes_over_after_the_slot_that_is_owed(void **sta
     assert_int_equal((column("due") - in_utc + 11 * HOUR_US / 2) % (24 * HOUR_US), 0);
 }
 
+static void an_owed_slot_keeps_its_time_and_meets_the_late_rule(void **state)
+{
+    (void)state;
+    replica *const one = DEFAULT_REPLICA;
+    run_log *const merges = new_log("10", false);
+    run_log *const skips = new_log(NULL, false);
+    PUT(one, .kind = "merges", .key = "a", .cron = "0 0 1 1 *");
+    PUT(one, .kind = "skips", .key = "a", .cron = "0 0 1 1 *");
+    go_back_to(NEW_YEAR_2020);
+    PUT(one, .kind = "merges", .key = "a", .cron = "0 0 1 2 *");
+    PUT(one, .kind = "skips", .key = "a", .cron = "0 0 1 2 *");
+    HANDLE(one, "merges", merges, POLICY(.max_attempts = 2, .first_backoff = horae_ms(1)));
+    HANDLE(one, "skips", skips, .late = HORAE_LATE_SKIP);
+    assert_eventually(count_jobs("state = 'waiting' AND attempts = 0") == 2 &&
+                      column("min(due)") > now_us() + HOUR_US / 60 && merges->ended >= 2);
+    close_replica(one, HORAE_FOREVER);
+    assert_true(merges->runs[0].slot == NEW_YEAR_2020 && merges->runs[1].slot == NEW_YEAR_2020);
+    assert_true(merges->started == 2 && skips->started == 0);
+}
+
 static void a_tick_has_its_own_attempts_and_its_failure_does_not_end_the_series(void **state)
 {
     (void)state;
@@ -364,6 +384,7 @@ int main(void)
         rig_test(an_unchanged_put_changes_nothing_but_the_payload),
         rig_test(an_unchanged_put_during_a_run_adds_no_run),
         rig_test(a_changed_schedule_takes_over_after_the_slot_that_is_owed),
+        rig_test(an_owed_slot_keeps_its_time_and_meets_the_late_rule),
         rig_test(a_tick_has_its_own_attempts_and_its_failure_does_not_end_the_series),
         rig_test(a_failing_slot_is_given_up_for_the_next),
         rig_test(also_if_the_next_came_while_all_were_down),
