@@ -48,7 +48,8 @@ void world_begin(uint64_t seed)
     const horae_store_options options = {
         .scheduler = world.scheduler, .lease = horae_ns(LEASE), .on_error = ignore_error};
     assert_ok(database_open(database_name(), &options, &world.store));
-    assert_int_equal(sqlite3_open(":memory:", &world.backup), SQLITE_OK);
+    const int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX; /* there is only one thread */
+    assert_int_equal(sqlite3_open_v2(":memory:", &world.backup, flags, NULL), SQLITE_OK);
 }
 
 void world_end(void)
