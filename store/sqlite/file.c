@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <horae/clock.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
@@ -43,15 +44,35 @@ void hr_sqlite_note_log(hr_sqlite_file *self)
         self->log_inode = (uint64_t)log.st_ino;
 }
 
+/* On Linux, to ask for a file's times makes its next write change them, and the next sync slower. */
+static bool look_up(const char *name, uint64_t *inode, int64_t *size)
+{
+#ifdef STATX_INO
+    struct statx brief;
+    if (statx(AT_FDCWD, name, 0, STATX_INO | STATX_SIZE, &brief) == 0) {
+        *inode = brief.stx_ino;
+        *size = (int64_t)brief.stx_size;
+        return true;
+    }
+#endif
+    struct stat whole;
+    if (stat(name, &whole) != 0)
+        return false;
+    *inode = (uint64_t)whole.st_ino;
+    *size = whole.st_size;
+    return true;
+}
+
 /* Adds the size of the file at `name` to `*size`, unless it is no longer the one with that inode.
  * SQLite does not notice that, and goes on writing what nobody will read. */
 static bool is_there(const char *name, uint64_t inode, int64_t *size)
 {
-    struct stat now;
-    if (stat(name, &now) != 0)
+    uint64_t found;
+    int64_t bytes;
+    if (!look_up(name, &found, &bytes))
         return errno != ENOENT;
-    *size += now.st_size;
-    return (uint64_t)now.st_ino == inode;
+    *size += bytes;
+    return found == inode;
 }
 
 static bool log_is_there(const hr_sqlite_file *self, int64_t *size)
