@@ -76,9 +76,9 @@
 /* The second step, but for the new id. `waits`, `old_due` and `owes` say whether the old job was
  * still to run, when, and whether that was for a slot that has come.
  *
- * The new job keeps the old one's place in the queue if it is due now, or if it recurs and a slot
- * is owed. A recurring job is then due before its first tick, which makes a run out of turn, and
- * `missed` marks that run as a slot's.
+ * The new job keeps the old one's place in the queue if it is due now, as a periodic job is. A
+ * cron keeps it if a slot is owed. It is then due before its first tick, which makes a run out of
+ * turn, and `missed` marks that run as a slot's.
  *
  * If the clock has been set back since the put, the new job is moved as HR_REPAIR would move it.
  *
@@ -90,14 +90,16 @@
     " (due, slot, missed, written) = ("                                                            \
     "   SELECT"                                                                                    \
     "     CASE WHEN keeps THEN " old_due " ELSE new_due END,"                                      \
-    "     CASE WHEN keeps AND recurs THEN new_due ELSE 0 END,"                                     \
-    "     CASE WHEN keeps AND recurs AND new_due > :now THEN 1 ELSE 0 END,"                        \
-    "     CASE WHEN recurs THEN :now WHEN keeps THEN " old_due                                     \
-    "          WHEN j.started = 0 THEN 0 ELSE :now END"                                            \
+    "     CASE WHEN keeps AND j.cron IS NOT NULL THEN new_due ELSE 0 END,"                         \
+    "     CASE WHEN keeps AND j.cron IS NOT NULL THEN 1 ELSE 0 END,"                               \
+    "     CASE WHEN keeps AND j.cron IS NULL THEN " old_due                                        \
+    "          WHEN j.started = 0 AND NOT " HR_RECURS " THEN 0"                                    \
+    "          ELSE :now END"                                                                      \
     "   FROM ("                                                                                    \
-    "     SELECT new_due, recurs, " waits " AND " old_due " < new_due"                             \
-    "       AND (new_due <= :now OR (recurs AND j.slot <> 0 AND " owes ")) AS keeps"               \
-    "     FROM (SELECT " HR_RECURS " AS recurs,"                                                   \
+    "     SELECT new_due, " waits " AND " old_due " < new_due"                                     \
+    "       AND CASE WHEN j.cron IS NULL THEN new_due <= :now"                                     \
+    "                ELSE j.slot <> 0 AND " owes " END AS keeps"                                   \
+    "     FROM (SELECT"                                                                            \
     "       CASE WHEN j.next_due IS NULL THEN j.due"                                               \
     "            WHEN j.started <= :now + " HR_MINUTE " THEN j.next_due"                           \
     "            WHEN j.cron IS NULL AND j.next_due > j.started"                                   \

@@ -1,8 +1,8 @@
 #include "store/sqlite/file.h"
 
 #include <errno.h>
-#include <horae/clock.h>
 #include <fcntl.h>
+#include <horae/clock.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
@@ -44,7 +44,8 @@ void hr_sqlite_note_log(hr_sqlite_file *self)
         self->log_inode = (uint64_t)log.st_ino;
 }
 
-/* On Linux, to ask for a file's times makes its next write change them, and the next sync slower. */
+/* On Linux, to ask for a file's times makes its next write change them, and the next sync slower.
+ */
 static bool look_up(const char *name, uint64_t *inode, int64_t *size)
 {
 #ifdef STATX_INO

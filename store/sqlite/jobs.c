@@ -39,7 +39,7 @@ static const char *const statements[STATEMENTS] = {
         " SELECT 'horae_jobs', max(coalesce(max(id), 0), :now) FROM horae_jobs",
     [TAKE_ID] =
         "UPDATE sqlite_sequence"
-        " SET seq = max(seq, (SELECT max(id) FROM horae_jobs), :now) + 1"
+        " SET seq = max(seq, (SELECT coalesce(max(id), 0) FROM horae_jobs), :now) + 1"
         " WHERE name = 'horae_jobs'",
 
     [PUT] =

@@ -10,16 +10,18 @@ HORAE_BEGIN_API
 struct pg_conn; /* libpq's PGconn */
 
 /* Connects, as PQconnectdb does, and adds horae's tables to the database if need be. Tables from a
- * newer horae are HORAE_STORE_FAILED, and are left as they are. NULL options are the defaults.
+ * newer horae, or a server older than 12, are HORAE_STORE_FAILED, and are left as they are. NULL
+ * options are the defaults.
  *
- * A store has one connection, and two more once it has a handler. It reconnects by itself. */
+ * A store has one connection, and two more once it has a handler. It reconnects by itself, to
+ * whichever of its hosts is writable. */
 HORAE_MUST_CHECK horae_status horae_postgres_open(const char *conninfo,
                                                   const horae_store_options *options,
                                                   horae_store **store);
 
 /* horae_store_put on the caller's own connection to that database, so that the jobs commit or roll
  * back with its transaction. The connection must have no command in progress, and only its own
- * settings limit the wait. */
+ * settings limit the wait. HORAE_INVALID if it leads to another database, or to another table. */
 HORAE_MUST_CHECK horae_status horae_postgres_put(horae_store *store, struct pg_conn *db,
                                                  const horae_stored_job jobs[], size_t count);
 

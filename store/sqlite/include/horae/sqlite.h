@@ -17,7 +17,7 @@ HORAE_MUST_CHECK horae_status horae_sqlite_open(const char *path,
                                                 horae_store **store);
 
 /* horae_store_put on the caller's own connection to that file, so that the jobs commit or roll back
- * with its transaction. HORAE_INVALID if its main database is another file. */
+ * with its transaction. HORAE_INVALID if its main database is another file, or a hard link. */
 HORAE_MUST_CHECK horae_status horae_sqlite_put(horae_store *store, struct sqlite3 *db,
                                                const horae_stored_job jobs[], size_t count);
 
