@@ -70,12 +70,13 @@ def examples(name, system_libraries = {}, engines = {}):
             tags = tags,
         )
 
-def store_tests(name, engines):
+def store_tests(name, engines, copts = []):
     """Makes a test of each *_test.c in the folder for each engine, against a real database.
 
     Args:
       name: names the suite of those tests.
       engines: "sqlite", "postgres" or both.
+      copts: more options for their compiler.
     """
     for source in native.glob(["*_test.c"], allow_empty = True):
         for engine in engines:
@@ -83,7 +84,7 @@ def store_tests(name, engines):
                 name = (engine + "_" if len(engines) > 1 else "") + source[:-len(".c")],
                 size = "small",
                 srcs = [source],
-                copts = COPTS,
+                copts = COPTS + copts,
                 data = native.glob(["data/**"], allow_empty = True),
                 linkstatic = True,
                 # In the sandbox root cannot become another user, as it must for the server.

@@ -22,5 +22,6 @@ cc_library(
 
 store_tests(
     name = "postgres",
+    copts = LIBPQ_COPTS,
     engines = ["postgres"],
 )

@@ -1,10 +1,14 @@
 /* Reaching a PostgreSQL server: passwords, lists of hosts, and PgBouncer. */
+#include <arpa/inet.h>
+#include <dlfcn.h>
 #include <limits.h>
+#include <netdb.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
 
@@ -108,6 +112,49 @@ static void a_host_that_does_not_answer_gives_way_to_the_next(void **state)
     unlink(address.sun_path);
 }
 
+/* In this program the name "two.test" has the addresses 127.0.0.2 and 127.0.0.1. */
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
+int getaddrinfo(const char *name, const char *service, const struct addrinfo *hints,
+                struct addrinfo **found)
+{
+    int (*real)(const char *, const char *, const struct addrinfo *, struct addrinfo **);
+    *(void **)&real = dlsym(RTLD_NEXT, "getaddrinfo");
+    if (!name || strcmp(name, "two.test") != 0)
+        return real(name, service, hints, found);
+    const int error = real("127.0.0.2", service, hints, found);
+    return error ? error : real("127.0.0.1", service, hints, &(*found)->ai_next);
+}
+
+static void so_does_an_address_of_one_name(void **state)
+{
+    (void)state;
+    struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK + 1)}};
+    const int silent = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    assert_int_equal(bind(silent, (struct sockaddr *)&address, sizeof address), 0);
+    assert_int_equal(listen(silent, 8), 0);
+    assert_int_equal(getsockname(silent, (struct sockaddr *)&address, &(socklen_t){sizeof address}),
+                     0);
+    char port[20], text[200];
+    (void)snprintf(port, sizeof port, "--port=%d", ntohs(address.sin_port));
+    (void)snprintf(text, sizeof text, "%s/tcp", rig_folder());
+    assert_int_equal(mkdir(text, 0700), 0);
+    char *const command[] = {
+        "tools/cluster", text, "-h127.0.0.1", port, "--log_min_messages=panic", NULL};
+    pid_t server;
+    assert_int_equal(posix_spawn(&server, command[0], NULL, NULL, command, environ), 0);
+    (void)snprintf(text, sizeof text, "host=%s/tcp %s", rig_folder(), port + 2);
+    server_connect_with(text);
+    connection *db;
+    assert_eventually((db = database_connect(database_name())));
+    database_disconnect(db);
+    (void)snprintf(text, sizeof text, "host=two.test %s connect_timeout=1", port + 2);
+    server_connect_with(text);
+    PUT(DEFAULT_REPLICA, .kind = "k");
+    close(silent);
+    kill(server, SIGQUIT);
+    child_await(server);
+}
+
 /* All clients share one connection to the server. */
 static pid_t start_pgbouncer(void)
 {
@@ -177,6 +224,7 @@ int main(void)
         rig_test(a_wrong_password_is_not_shown),
         rig_test(nor_is_one_in_a_malformed_connection_string),
         rig_test(a_host_that_does_not_answer_gives_way_to_the_next),
+        rig_test(so_does_an_address_of_one_name),
         rig_test(it_all_works_through_pgbouncer_and_leaves_nothing_in_the_session),
     };
     return cmocka_run_group_tests(tests, rig_start, rig_stop);

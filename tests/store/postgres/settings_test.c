@@ -111,6 +111,76 @@ static void in_a_latin1_database_names_are_still_utf8(void **state)
     assert_eventually(log->ended == 1);
 }
 
+static int fail_in_two_scripts(void *arg, horae_run *run)
+{
+    (void)arg;
+    horae_run_explain(run, horae_run_stored(run)->job.key ? "\xc3\xa9" : "\xe9\x82\xae!");
+    horae_run_no_retry(run);
+    return 1;
+}
+
+/* In WIN1252 the byte 0x81 stands for no character. */
+static void text_that_cannot_be_converted_stops_no_claim_write_or_list(void **state)
+{
+    (void)state;
+    sql("CREATE DATABASE windows TEMPLATE template0 ENCODING WIN1252");
+    server_connect_with("dbname=windows");
+    replica *const one = DEFAULT_REPLICA;
+    connection *const db = database_connect(database_name());
+    assert_true(
+        database_run(db, "INSERT INTO horae_jobs (kind, key) VALUES ('k', E'\\x81')", NULL));
+    database_disconnect(db);
+    PUT(one, .kind = "k", .key = "\xe2\x82\xac");
+    PUT(one, .kind = "k");
+    assert_ok(
+        horae_store_handle(one->store, (horae_task){.fn = fail_in_two_scripts, .name = "k"}, NULL));
+    assert_eventually(one->errors > 0 || one->failures == 3);
+    horae_stored_info *jobs;
+    size_t count;
+    assert_ok(horae_store_jobs(one->store, NULL, 0, 9, &jobs, &count));
+    assert_true(count == 3 && one->errors == 0);
+    assert_mentions(jobs[0].reason, "UTF-8");
+    assert_string_equal(jobs[1].job.key, "\xe2\x82\xac");
+    assert_mentions(jobs[1].reason, "\xc3\xa9");
+    assert_mentions(jobs[2].reason, "?!");
+    free(jobs);
+}
+
+static void tables_further_along_the_path_are_not_joined_in_silence(void **state)
+{
+    (void)state;
+    close_replica(DEFAULT_REPLICA, NOW);
+    sql("CREATE SCHEMA staging");
+    server_connect_with("options=--search_path=staging,public");
+    assert_mentions(refusal_to_open(database_name(), (horae_store_options){0}, HORAE_STORE_FAILED),
+                    "search_path");
+    server_connect_with("options=--search_path=staging");
+    close_replica(DEFAULT_REPLICA, NOW);
+    server_connect_with("options=--search_path=staging,public");
+    PUT(DEFAULT_REPLICA, .kind = "k");
+    assert_int_equal(sql_integer("SELECT count(*) FROM staging.horae_jobs"), 1);
+}
+
+/* The first row of each partition is stored at the same place. */
+static void in_a_partitioned_table_only_the_right_row_runs(void **state)
+{
+    (void)state;
+    close_replica(DEFAULT_REPLICA, NOW);
+    sql("ALTER TABLE horae_jobs RENAME TO plain;"
+        "CREATE TABLE horae_jobs (LIKE plain INCLUDING DEFAULTS INCLUDING IDENTITY) "
+        "PARTITION BY LIST (kind); DROP TABLE plain;"
+        "CREATE TABLE of_k PARTITION OF horae_jobs FOR VALUES IN ('k');"
+        "CREATE TABLE of_others PARTITION OF horae_jobs DEFAULT;"
+        "CREATE UNIQUE INDEX ON horae_jobs (kind, key) WHERE key IS NOT NULL");
+    replica *const one = DEFAULT_REPLICA;
+    PUT(one, .kind = "k", .key = "a");
+    PUT(one, .kind = "other");
+    run_log *const log = new_log(NULL, false);
+    HANDLE(one, "k", log, PLAINLY);
+    assert_eventually(one->errors > 0 || count_jobs("kind = 'k'") == 0);
+    assert_true(one->errors == 0 && log->started == 1 && count_jobs("fence = 0") == 1);
+}
+
 static void a_user_who_may_only_use_the_tables_can_run_jobs(void **state)
 {
     (void)state;
@@ -140,6 +210,9 @@ int main(void)
         rig_test(the_default_isolation_does_not_matter_and_nothing_is_logged),
         rig_test(in_an_sql_ascii_database_a_key_that_is_not_utf8_stops_nothing_else),
         rig_test(in_a_latin1_database_names_are_still_utf8),
+        rig_test(text_that_cannot_be_converted_stops_no_claim_write_or_list),
+        rig_test(tables_further_along_the_path_are_not_joined_in_silence),
+        rig_test(in_a_partitioned_table_only_the_right_row_runs),
         rig_test(a_user_who_may_only_use_the_tables_can_run_jobs),
     };
     return cmocka_run_group_tests(tests, rig_start, rig_stop);
