@@ -44,9 +44,8 @@ static void dispose(horae_store *store)
     hr_frame_enter(&frame);
     const hr_link *const handlers = &store->replica.handlers;
     for (hr_link *link = handlers->next; link != handlers; link = link->next) {
-        const horae_task *const task = &hr_handler_of(link)->task;
-        hr_work_wrap_up(&(hr_work){task->fn, task->arg, task->finished, task->cleanup},
-                        &(hr_outcome){0});
+        const hr_work work = hr_work_of(&hr_handler_of(link)->task);
+        hr_work_wrap_up(&work, &(hr_outcome){0});
     }
     hr_frame_leave(&frame);
     hr_replica_destroy(&store->replica);

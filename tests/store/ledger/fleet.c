@@ -28,7 +28,7 @@ void replica_start(int index)
 {
     books->leave[index] = false;
     books->putting[index] = 0;
-    books->fence_held[index] = 0;
+    books->rank_held[index] = 0;
     processes[index] = fork();
     if (processes[index] == 0) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
