@@ -10,6 +10,9 @@ static const int64_t NAP = 900 * HR_US;
 /* This many dense tasks in a row are a stream, and more are likely to follow. */
 static const int64_t STREAM = 1000;
 
+/* Beside a run this long, the wake-up that a spin might save does not count. */
+static const int64_t LONG_RUN = 5 * HR_MS;
+
 static hr_sleeper *first_of(const hr_link *list)
 {
     return hr_list_empty(list) ? NULL : HR_CONTAINER(list->next, hr_sleeper, waiter.link);
@@ -118,7 +121,7 @@ static bool found_by_napping(hr_pool *pool, int64_t now)
     return pool->source->next(pool) <= hr_now();
 }
 
-bool hr_spin_for_work(hr_pool *pool, hr_sleeper *sleeper, uint64_t runs)
+bool hr_spin_for_work(hr_pool *pool, hr_sleeper *sleeper, uint64_t runs, int64_t last_start)
 {
     const int64_t now = hr_now();
     const int64_t ran = (int64_t)(runs - sleeper->runs);
@@ -129,6 +132,8 @@ bool hr_spin_for_work(hr_pool *pool, hr_sleeper *sleeper, uint64_t runs)
         sleeper->runs = runs;
     }
     if (ran == 0 || pool->clock || atomic_load_explicit(&pool->overstaffed, memory_order_relaxed))
+        return false;
+    if (last_start != 0 && now - last_start > LONG_RUN)
         return false;
     const int64_t next = pool->source->next(pool);
     if (next < now + 2 * HR_SPIN_FOR) /* never toward a deadline */

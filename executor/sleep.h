@@ -21,8 +21,9 @@ typedef struct hr_sleeper {
 } hr_sleeper;
 
 /* No lock held. For a worker that has found nothing to do, and has now made `runs` runs in all.
- * True if work came while it spun. */
-bool hr_spin_for_work(hr_pool *pool, hr_sleeper *sleeper, uint64_t runs);
+ * True if work came while it spun. `last_start` is when its latest run began, or 0 if the pool does
+ * not time runs. */
+bool hr_spin_for_work(hr_pool *pool, hr_sleeper *sleeper, uint64_t runs, int64_t last_start);
 
 /* The rest have the pool's lock held. */
 

@@ -63,7 +63,7 @@ static bool report_for_work(worker *self)
 static bool rest(worker *self)
 {
     hr_pool *const pool = self->runner->pool;
-    if (hr_spin_for_work(pool, &self->sleeper, self->runner->runs))
+    if (hr_spin_for_work(pool, &self->sleeper, self->runner->runs, self->runner->run.started))
         return true;
     hr_lock(&pool->lock);
     pool->resting++;
