@@ -36,18 +36,18 @@ struct horae_store {
     hr_replica replica; /* its clock is `clock`, or else the system's */
 
     /* For dispatch.h. */
-    bool dispatching;      /* a thread is handing claims to the scheduler */
-    hr_claim *submitting;  /* the one that it is at; NULL once that one's attempt has ended */
+    hr_claim *submitting;  /* the claim that is being submitted; NULL once its attempt has ended */
+    int64_t refused_until; /* after a refusal, when to ask again, on the system's clock */
     horae_status refusal;  /* what the scheduler last answered */
-    int64_t refused_until; /* if it refused, when to ask again, on the system's clock */
+    bool dispatching;      /* a thread is handing claims to the scheduler */
 
     /* For poller.h. */
     struct hr_store_poller *poller; /* NULL until there is a handler */
+    hr_link sleeper;                /* the poller */
+    hr_link hinter; /* the thread that gave a hint, waiting until it has been heeded */
     bool poller_starting;
-    hr_link sleeper; /* the poller */
-    bool stirred;    /* it has been woken since it last looked */
-    bool hinted;     /* there may be new jobs */
-    hr_link hinter;  /* the thread that said so, waiting until they have been looked for */
+    bool stirred; /* the poller has been woken since it last looked */
+    bool hinted;  /* there may be new jobs */
 
     /* What the thread that closes the store is doing. */
     enum {

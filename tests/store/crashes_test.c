@@ -123,13 +123,13 @@ static void a_trial_waits_for_young_runs_and_then_keeps_new_ones_out(void **stat
 static void a_run_that_outlasts_its_probation_lets_others_start_and_is_excused(void **state)
 {
     (void)state;
-    replica *const one = REPLICA(.lease = horae_seconds(2));
+    replica *const one = REPLICA(.lease = horae_seconds(3));
     run_log *const log = new_log(NULL, true);
     insert("long", "waiting", 4);
     const int64_t began = now_us();
     HANDLE(one, "k", log, PLAINLY);
     assert_eventually(crashes_of("long") == losses(0, 2));
-    assert_true(now_us() - began >= 2 * SECOND_US);
+    assert_true(now_us() - began >= 3 * SECOND_US);
     insert("other", "waiting", 1);
     nudge(one);
     assert_eventually(log->started == 2);

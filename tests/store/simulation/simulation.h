@@ -72,7 +72,6 @@ typedef enum {
 /* A job's payload is its index in the model. */
 typedef struct {
     const char *kind, *key;
-    behaviour does;
     int64_t duration, delay;
     const char *cron;
     int64_t period;
@@ -80,8 +79,9 @@ typedef struct {
     int64_t put_at, first_start;
     int64_t condemned_at; /* when it was reported dead for its crashes; or 0 */
     int64_t cancelled_at; /* HR_NEVER if it has not been */
-    bool optional;        /* it was cancelled, replaced or lost in a restore, so it need not run */
+    behaviour does;
     int starts, successes, crashes, reports;
+    bool optional;    /* it was cancelled, replaced or lost in a restore, so it need not run */
     bool marked_dead; /* by a write that counted */
 } model_job;
 
