@@ -254,9 +254,24 @@ static void give_up_on_crasher(hr_claim *claim, const char *verdict, int64_t now
     hr_claim_end(claim, now);
 }
 
+/* A job that was claimed while the clock was ahead has a slot by that clock. A renewal after the
+ * correction hides the row from the repair, and if the holder then dies, only the rescue can tell.
+ * A run out of turn also has a slot that is still to come, but that is always its next one. */
+static void bring_slot_back(hr_claim *claim, int64_t now)
+{
+    const horae_stored_job *const job = &claim->info.job;
+    const int64_t latest = hr_add(hr_add(now, job->period.ns), claim->handler->jitter);
+    const int64_t slack = job->cron ? HR_LARGEST_ADJUSTMENT : 60 * HR_SECOND;
+    if (claim->progress.attempts == 0 &&
+        hr_from_micros(claim->progress.slot) > hr_add(latest, slack))
+        claim->progress.slot = job->cron ? claim->claimed_at + 1 : claim->due;
+}
+
 void hr_claim_begin(hr_claim *claim, int64_t now)
 {
     claim->claimed_at = now / HR_US;
+    if (claim->rescued && !claim->superseded)
+        bring_slot_back(claim, now);
     hr_claim_give_back(claim, 0);
     if (claim->superseded || !load(claim, now))
         return;

@@ -359,6 +359,21 @@ static void a_clock_that_was_far_ahead_strands_nothing(void **state)
     assert_int_equal(sql_integer("SELECT due FROM horae_jobs WHERE key = 'meant'"), then);
 }
 
+/* Each was claimed by that clock, and renewed after the correction. Then its process died. */
+static void nor_does_a_rescue_keep_a_slot_by_that_clock(void **state)
+{
+    (void)state;
+    replica *const one = DEFAULT_REPLICA;
+    run_log *const log = new_log(NULL, false);
+    sql("INSERT INTO horae_jobs (kind, key, state, cron, period) VALUES "
+        "('k', 'once', 'running', NULL, NULL), ('k', 'rate', 'running', NULL, %" PRId64 "), "
+        "('k', 'cron', 'running', '0 0 1 1 *', NULL); UPDATE horae_jobs SET slot = %" PRId64,
+        HOUR_US, now_us() + 50 * 365 * 24 * HOUR_US);
+    HANDLE(one, "k", log, PLAINLY);
+    assert_eventually(log->ended == 3 && count_jobs("state = 'waiting'") == 2);
+    assert_true(column("max(due)") < now_us() + 367 * 24 * HOUR_US);
+}
+
 static void nor_does_it_if_the_first_batch_failed(void **state)
 {
     (void)state;
@@ -396,6 +411,7 @@ int main(void)
         rig_test(retry_runs_a_recurring_job_now_and_keeps_its_schedule),
         rig_test(a_plain_insert_of_a_cron_waits_for_its_first_slot),
         rig_test(a_clock_that_was_far_ahead_strands_nothing),
+        rig_test(nor_does_a_rescue_keep_a_slot_by_that_clock),
         rig_test(nor_does_it_if_the_first_batch_failed),
     };
     return cmocka_run_group_tests(tests, rig_start, rig_stop);
