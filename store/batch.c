@@ -129,7 +129,7 @@ static void plan_writes(const hr_batcher *self, hr_batch_plan *plan, int64_t now
         if (claim->write.action == HR_REQUEUE && claim->write.due <= cursor->due)
             cursor->due = INT64_MIN;
     }
-    if (self->must_renew || renewal_time(replica) <= now)
+    if (plan->new_holder || self->must_renew || renewal_time(replica) <= now)
         plan_renewals(replica, plan, now);
     HR_EACH_CLAIM (claim, replica, HR_LEASED_STATES)
         plan->deadline = hr_min(plan->deadline, claim->lease_ends);
@@ -181,7 +181,11 @@ bool hr_batch_plan_next(hr_batcher *self, hr_batch_plan *plan, int64_t now)
     hr_replica *const replica = self->replica;
     const size_t writes =
         (size_t)hr_count_in(replica->counts, HR_CLAIM_SUSPECT, HR_CLAIM_TO_WRITE) + 1;
-    *plan = (hr_batch_plan){.batch = {.writes = malloc(writes * sizeof(hr_write)),
+    const bool new_holder = now >= replica->holder_ends;
+    if (new_holder)
+        replica->holder = hr_fence_from(hr_random(&replica->random));
+    *plan = (hr_batch_plan){.new_holder = new_holder,
+                            .batch = {.writes = malloc(writes * sizeof(hr_write)),
                                       .lease = hr_to_micros(replica->lease),
                                       .holder = replica->holder,
                                       .fence = hr_fence_from(hr_random(&replica->random)),
@@ -422,6 +426,8 @@ void hr_batch_apply(hr_batcher *self, hr_batch_plan *plan, int64_t now, int64_t 
         call_for_repair(self);
     self->clock_offset = offset;
     self->must_renew = false;
+    if (plan->new_holder)
+        self->replica->holder_ends = after.lease_ends;
     for (size_t i = 0; i < batch->write_count; i++) {
         const hr_planned_write planned = plan->planned[i];
         if (planned.purpose >= HR_TO_RENEW)
@@ -444,7 +450,7 @@ void hr_batch_abandon(hr_batcher *self, hr_batch_plan *plan)
         next = link->next;
         hr_claim_free(hr_claim_of(link));
     }
-    self->replica->holder++; /* it may have claimed jobs without hearing of it */
+    self->replica->holder_ends = HR_AT_ONCE; /* it may have claimed jobs without hearing of it */
     self->unsure = true;
     free_plan(plan);
 }

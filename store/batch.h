@@ -49,7 +49,7 @@ typedef struct {
     int64_t deadline; /* when the first of the leases that are being renewed ends */
 
     int64_t began;
-    bool rewound;
+    bool rewound, new_holder;
     hr_planned_write *planned; /* one for each of the batch's writes */
     hr_handler **asked;        /* one for each of its cursors */
     hr_cursor *cursors;

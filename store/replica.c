@@ -2,16 +2,14 @@
 
 #include <stdlib.h>
 
-#include "base/random.h"
-
 static const int64_t LONGEST_PREFETCHED = 250 * HR_MS;
 static const int64_t ASK_PAUSED_GROUP_EVERY = 250 * HR_MS;
 static const int64_t REST = 2 * HR_SECOND; /* long enough for every other replica to poll */
 
 void hr_replica_init(hr_replica *self, int64_t concurrency, int64_t lease, uint64_t seed)
 {
-    *self = (hr_replica){.concurrency = concurrency, .lease = lease, .random = seed};
-    self->holder = (int64_t)(hr_random(&self->random) >> 2) + 1;
+    *self = (hr_replica){
+        .concurrency = concurrency, .lease = lease, .holder_ends = HR_AT_ONCE, .random = seed};
     hr_list_init(&self->handlers);
     hr_list_init(&self->groups);
     for (int state = 0; state < HR_CLAIM_STATES; state++)
@@ -251,7 +249,7 @@ static int64_t check_leases(hr_replica *self, int64_t now)
     HR_EACH_CLAIM (claim, self, HR_LEASED_STATES) {
         if (hr_give_up_time(self, claim) <= now) {
             hr_replica_lose(self, claim, now);
-            self->holder++; /* so that it can rescue that job itself */
+            self->holder_ends = HR_AT_ONCE; /* so that it can rescue that job itself */
         } else if (claim->state == HR_CLAIM_SUSPECT && !may_start(self, claim)) {
             hr_replica_give_back(self, claim, now);
         } else {

@@ -52,7 +52,11 @@ struct hr_replica {
     hr_claim *trial;         /* NULL, or the suspect for whose sake nothing else may start */
     hr_pace pace;
 
-    int64_t holder; /* marks the rows that it has claimed, so that it does not rescue its own */
+    /* This marks the rows that it holds, so that it does not rescue its own if the clock steps
+     * forward. But a restore, or a batch that seemed to fail, can leave the mark on a row that it
+     * does not hold. So a mark is used for one lease, and then a batch renews all under a new one.
+     */
+    int64_t holder, holder_ends;
     uint64_t random;
 };
 

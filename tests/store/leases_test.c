@@ -84,6 +84,29 @@ static void a_run_whose_lease_cannot_be_renewed_is_stopped_and_runs_again(void *
     assert_int_equal(log->runs[1].attempt, 1);
 }
 
+/* As after a restore or a failover, to a time when this replica ran a job that it has since ended.
+ * Another of its jobs runs all the while. */
+static void a_row_that_comes_back_under_a_live_holder_is_rescued(void **state)
+{
+    (void)state;
+    replica *const one = REPLICA(SHORT_LEASE);
+    run_log *const held = new_log(NULL, true);
+    run_log *const back = new_log(NULL, false);
+    HANDLE(one, "held", held, PLAINLY);
+    HANDLE(one, "back", back, PLAINLY);
+    PUT(one, .kind = "held");
+    assert_eventually(held->started == 1);
+    sql("INSERT INTO horae_jobs (kind, state, fence, holder, due) "
+        "SELECT 'back', state, 5, holder, due FROM horae_jobs");
+    assert_eventually(back->ended == 1);
+
+    /* It still knows its own row, when a step of the clock ends that lease. */
+    sql("UPDATE horae_jobs SET due = 1 WHERE kind = 'held'");
+    PUT(one, .kind = "back");
+    assert_eventually(count_jobs("kind = 'back'") == 0);
+    assert_true(held->started == 1 && column("crashes") == 0);
+}
+
 static void close_waits_for_runs_within_its_grace(void **state)
 {
     (void)state;
@@ -206,6 +229,7 @@ int main(void)
         rig_test(a_run_that_has_lost_its_lease_is_stopped_and_writes_nothing),
         rig_test(removing_a_running_job_stops_it),
         rig_test(a_run_whose_lease_cannot_be_renewed_is_stopped_and_runs_again),
+        rig_test(a_row_that_comes_back_under_a_live_holder_is_rescued),
         rig_test(close_waits_for_runs_within_its_grace),
         rig_test(close_gives_back_a_run_that_gives_up_with_no_attempt_used),
         rig_test(a_run_that_succeeds_though_asked_to_stop_is_done),
