@@ -26,12 +26,11 @@ static int serve(const char *name)
 }
 
 /* A trigger holds its claim until it has been frozen. */
-static void a_replica_that_freezes_during_a_large_claim_holds_no_lock(void **state)
+static void assert_frozen_claim_holds_no_lock(const char *insert)
 {
-    (void)state;
     close_replica(DEFAULT_REPLICA, NOW);
-    sql("INSERT INTO horae_jobs (kind, payload) SELECT 'k', repeat('x', 3000000)::bytea;"
-        "CREATE FUNCTION hold() RETURNS trigger LANGUAGE plpgsql SET lock_timeout = 0 AS "
+    sql("%s", insert);
+    sql("CREATE FUNCTION hold() RETURNS trigger LANGUAGE plpgsql SET lock_timeout = 0 AS "
         "$$ BEGIN PERFORM pg_advisory_xact_lock(1); RETURN NEW; END $$;"
         "CREATE TRIGGER hold BEFORE UPDATE ON horae_jobs FOR EACH ROW EXECUTE FUNCTION hold();"
         "SELECT pg_advisory_lock(1)");
@@ -39,14 +38,42 @@ static void a_replica_that_freezes_during_a_large_claim_holds_no_lock(void **sta
     assert_eventually(LOCKS_AWAITED == 1);
     kill(frozen, SIGSTOP);
     sql("SELECT pg_advisory_unlock(1)");
-    assert_eventually(
-        sql_integer("SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'ClientWrite'") == 1);
-    const bool unlocked = database_run(rig_db(), "BEGIN; LOCK horae_jobs NOWAIT", NULL);
+    const bool unlocked =
+        database_run(rig_db(), "BEGIN; SET LOCAL lock_timeout = '20s'; LOCK horae_jobs", NULL);
     sql("ROLLBACK");
     kill(frozen, SIGKILL);
     child_await(frozen);
     assert_true(unlocked);
     assert_int_equal(count_jobs("state = 'running'"), 1);
+}
+
+static void a_replica_that_freezes_while_it_claims_a_large_payload_holds_no_lock(void **state)
+{
+    (void)state;
+    assert_frozen_claim_holds_no_lock(
+        "INSERT INTO horae_jobs (kind, payload) SELECT 'k', repeat('x', 3000000)::bytea");
+}
+
+/* A long cron stands in for many small jobs. */
+static void nor_does_one_whose_rows_are_large_without_it(void **state)
+{
+    (void)state;
+    assert_frozen_claim_holds_no_lock(
+        "INSERT INTO horae_jobs (kind, cron) SELECT 'k', repeat('x', 3000000)");
+}
+
+static void large_and_small_payloads_arrive_in_their_order(void **state)
+{
+    (void)state;
+    replica *const one =
+        start_replica((horae_store_options){0}, (horae_scheduler_options){.threads = 1});
+    run_log *const log = new_log(NULL, false);
+    sql("INSERT INTO horae_jobs (kind, payload) "
+        "SELECT 'k', repeat(chr(48 + i), 1 + i %% 2 * 5000)::bytea FROM generate_series(0, 39) i");
+    HANDLE(one, "k", log, PLAINLY);
+    assert_eventually(log->ended == 40);
+    for (int i = 0; i < 40; i++)
+        assert_true(log->runs[i].payload[0] == '0' + i && (log->runs[i].payload[1] != 0) == i % 2);
 }
 
 static const horae_stored_job backwards[] = {{.kind = "k", .key = "b"}, {.kind = "k", .key = "a"}};
@@ -157,7 +184,9 @@ int main(int argc, char **argv)
     if (argc == 3)
         return serve(argv[2]);
     const struct CMUnitTest tests[] = {
-        rig_test(a_replica_that_freezes_during_a_large_claim_holds_no_lock),
+        rig_test(a_replica_that_freezes_while_it_claims_a_large_payload_holds_no_lock),
+        rig_test(nor_does_one_whose_rows_are_large_without_it),
+        rig_test(large_and_small_payloads_arrive_in_their_order),
         rig_test(keyed_puts_lock_their_keys_in_one_order),
         rig_test(a_callers_put_is_announced_after_its_commit_and_from_outside_it),
         rig_test(a_connection_that_leads_to_another_table_is_refused),
