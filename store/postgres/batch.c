@@ -154,7 +154,7 @@ static bool add_writes(hr_pg_statement *statement, PGconn *db, hr_call *call, hr
     return true;
 }
 
-/* The first statement is apart, since in another database the rest could end the transaction. */
+/* The table is checked first, since in another database the write could end the transaction. */
 bool hr_pg_complete(hr_pg_sessions *sessions, hr_call *call, hr_write *write, int64_t lease)
 {
     int64_t table = 0;

@@ -19,7 +19,7 @@ typedef struct {
     bool failed; /* memory ran out */
 } hr_pg_parameter;
 
-/* Starts zeroed but for the first four.
+/* Starts zeroed but for the first three, and `is_hint`.
  *
  * Besides its parameters the text may name :now and :this_table. The second is a number for the
  * horae_jobs that the session would use, which no other table on a running server shares. */
@@ -27,9 +27,9 @@ typedef struct {
     const char *sql;
     hr_take_row take; /* may be NULL */
     void *context;
-    bool is_hint; /* it comes after the commit, and may fail without failing the exchange */
     hr_pg_parameter parameters[HR_PG_MOST_PARAMETERS];
     int parameter_count;
+    bool is_hint; /* it comes after the commit, and may fail without failing the exchange */
     bool changed; /* set by the exchange: it changed a row */
 
     /* The exchange's own. */

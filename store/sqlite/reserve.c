@@ -69,6 +69,13 @@ static int grow(const hr_sqlite_file *file, const char *name, int64_t from, int6
     return error;
 }
 
+/* A reserve that cannot be made for any other reason is done without. */
+static bool lacks_room(const hr_sqlite_file *file, const char *name, int64_t held, int64_t wanted)
+{
+    const int error = held < wanted ? grow(file, name, held, wanted) : 0;
+    return error == ENOSPC || error == EDQUOT;
+}
+
 static bool ask_bytes(hr_sqlite_use *use, const char *pages_pragma, int64_t *bytes)
 {
     int64_t page_size;
@@ -107,13 +114,11 @@ bool hr_sqlite_reserve(hr_sqlite_use *use, const hr_sqlite_file *file, int64_t s
         return true;
     const int64_t held = stat(name, &reserve) == 0 ? reserve.st_size : 0;
     size += growth.bytes;
-    if (held < needed(size, 0, growth)) {
+    if (lacks_room(file, name, held, needed(size, 0, growth))) {
         int64_t unused;
         if (!ask_bytes(use, "PRAGMA main.freelist_count", &unused))
             return false;
-        const int64_t wanted = needed(size, unused, growth);
-        const int error = held < wanted ? grow(file, name, held, wanted) : 0;
-        if (error == ENOSPC || error == EDQUOT)
+        if (lacks_room(file, name, held, needed(size, unused, growth)))
             return refuse_as_full(use);
     }
     return growth.bytes < LARGE_PUT || leaves_room_for_checkpoint(use, file);
