@@ -92,9 +92,10 @@ static void make_way(hr_link *dropped, hr_link *in_order)
 static void line_up(hr_link *in_order, hr_link *dropped, bool last)
 {
     hr_member *previous = NULL;
-    while (!hr_list_empty(in_order)) {
-        hr_member *const member = hr_member_of(hr_task_at(in_order->next));
-        hr_unlink(in_order->next);
+    for (hr_link *link = in_order->next, *next; link != in_order; link = next) {
+        next = link->next;
+        hr_member *const member = hr_member_of(hr_task_at(link));
+        hr_unlink(link);
         if (member->has_turn || hr_gate_take_turn(member))
             hr_list_append(dropped, &member->task->entry.link);
         else
@@ -184,6 +185,24 @@ void hr_lane_leave_group(hr_lane *lane, hr_member *member)
     hr_gate_quit(member, heirs);
     judge_turn_holder(lane, ordered, heirs);
     hr_group_release(ordered);
+}
+
+void hr_lane_unlock_and_pass_turn(hr_lane *lane, const hr_task *task, int64_t notice)
+{
+    const hr_member *const member = hr_member_of(task);
+    hr_link heirs;
+    hr_list_init(&heirs);
+    if (member)
+        notice = hr_min(notice, hr_gate_hand_on_free_turn(member->group, &heirs));
+    if (hr_list_empty(&heirs)) {
+        hr_lane_unlock_and_notify(lane, notice);
+        return;
+    }
+    hr_pool *const pool = hr_pool_retain(lane->pool);
+    hr_unlock(&lane->home.lock);
+    hr_pool_notify(pool, pool->source->next(pool)); /* their cleanups may take long */
+    hr_lane_drop_all(lane, &heirs, NULL);
+    hr_pool_release(pool);
 }
 
 /* ---- dropping ---- */

@@ -42,6 +42,11 @@ void hr_lane_end_unfinished(horae_run *run);
  * being dropped, or else the lane's `to_drop`. */
 void hr_lane_leave_group(hr_lane *lane, hr_member *member);
 
+/* As hr_lane_unlock_and_notify, after a task has gone back to wait. If it has left its ordered
+ * group's turn free, this hands that on, and ends the doomed tasks that were waiting only for it.
+ */
+void hr_lane_unlock_and_pass_turn(hr_lane *lane, const hr_task *task, int64_t notice);
+
 /* Someone who wants dropped tasks back. */
 typedef struct {
     bool (*take)(void *context, const horae_task *task);

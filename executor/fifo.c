@@ -5,7 +5,7 @@
 
 enum { SPENT_BATCH = 128, MOST_SPENT = 32 * SPENT_BATCH };
 
-typedef struct {
+typedef struct { /* NOLINT(clang-analyzer-optin.performance.Padding): by cache line */
     hr_pool pool;
     _Alignas(HR_CACHE_LINE) hr_lane lane;
     hr_link in; /* under the lane's lock */

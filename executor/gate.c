@@ -112,7 +112,7 @@ int64_t hr_gate_hand_on_places(horae_group *group)
     return notice;
 }
 
-static void give_up_turn(hr_member *member)
+void hr_gate_give_up_turn(hr_member *member)
 {
     if (member->has_turn)
         member->group->outermost_ordered->turn = NULL;
@@ -169,7 +169,7 @@ int64_t hr_gate_leave(hr_member *member)
     const int64_t notice = hr_gate_leave_places(member);
     if (!member->has_turn || member->keeps_turn)
         return notice;
-    give_up_turn(member);
+    hr_gate_give_up_turn(member);
     return hr_min(notice, hand_on_turn(member->group->outermost_ordered));
 }
 
@@ -214,12 +214,13 @@ void hr_gate_recall(horae_group *top)
 {
     hr_link recalled;
     hr_list_init(&recalled);
-    for (horae_group *group = top; group && top->places > 0; group = hr_group_after(group, top))
+    for (horae_group *group = top; top->places > 0 && group; group = hr_group_after(group, top))
         recall_own_tasks(group, top, &recalled);
     hr_gate_sort(&recalled);
     hr_link *const first_parked = top->want_place.next;
-    for (hr_member *member; (member = first_of(&recalled));) {
-        hr_unlink(recalled.next);
+    for (hr_link *link = recalled.next, *next; link != &recalled; link = next) {
+        next = link->next;
+        hr_member *const member = hr_member_of(hr_task_at(link));
         give_up_places(member, top);
         member->start_at = HR_AT_ONCE;
         member->task->entry.key = member->key;
@@ -240,21 +241,32 @@ void hr_gate_line_up(hr_member *member, bool last, const hr_member *previous)
     member->state = HR_LINED_UP;
 }
 
-void hr_gate_hand_on_free_turn(const horae_group *group, hr_link *heirs)
+/* A task that is lined up last does not wait for series, which might never leave the line. */
+static hr_member *next_in_line(const horae_group *ordered)
+{
+    hr_member *const last = first_of(&ordered->want_last_turn);
+    const hr_link *link = ordered->want_turn.next;
+    for (; last && link != &ordered->want_turn; link = link->next) {
+        const hr_member *const member = hr_member_of(hr_task_at(link));
+        if (!member->recurs || member->state == HR_LINED_UP)
+            break;
+    }
+    return link == &ordered->want_turn ? last : first_of(&ordered->want_turn);
+}
+
+int64_t hr_gate_hand_on_free_turn(const horae_group *group, hr_link *heirs)
 {
     const horae_group *const ordered = group->outermost_ordered;
     if (!ordered || ordered->turn)
-        return;
-    hr_member *const first = first_of(&ordered->want_turn);
-    hr_member *const member = first ? first : first_of(&ordered->want_last_turn);
-    if (!member || member->state != HR_LINED_UP) {
-        hand_on_turn(ordered);
-        return;
-    }
+        return HR_NEVER;
+    hr_member *const member = next_in_line(ordered);
+    if (!member || member->state != HR_LINED_UP)
+        return hand_on_turn(ordered);
     hr_unlink(&member->task->entry.link);
     hr_list_prepend(heirs, &member->task->entry.link);
     member->state = HR_OUTSIDE;
     hr_gate_take_turn(member);
+    return HR_NEVER;
 }
 
 void hr_gate_join(hr_member *member)
@@ -277,7 +289,7 @@ static void leave_members(horae_group *group, hr_link *link)
 void hr_gate_quit(hr_member *member, hr_link *heirs)
 {
     hr_gate_leave_places(member);
-    give_up_turn(member);
+    hr_gate_give_up_turn(member);
     hr_gate_hand_on_free_turn(member->group, heirs);
     leave_members(member->group, &member->link);
     for (horae_group *group = member->group; group; group = group->parent)

@@ -120,9 +120,11 @@ void hr_gate_join(hr_member *member);
  */
 void hr_gate_quit(hr_member *member, hr_link *heirs);
 
-/* Does that with the turn of the group's line, if nobody has it. hr_gate_leave hands the turn only
- * to a task that is to run, since not all of its callers can end a doomed one. */
-void hr_gate_hand_on_free_turn(const horae_group *group, hr_link *heirs);
+/* Two steps of that, for a task that lives on. The second does nothing if somebody has the turn.
+ * hr_gate_leave hands the turn only to a task that is to run, since not all of its callers can end
+ * a doomed one. */
+void hr_gate_give_up_turn(hr_member *member);
+int64_t hr_gate_hand_on_free_turn(const horae_group *group, hr_link *heirs);
 
 static inline bool hr_group_is_paused(const horae_group *group, int64_t now)
 {

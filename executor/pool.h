@@ -202,9 +202,9 @@ typedef struct {
 struct hr_runner {
     _Alignas(HR_CACHE_LINE) horae_run run;
     hr_runner *successor; /* for the thread to go on with, if this run is deferred */
-    bool calls_hooks;
     hr_pool *pool;
     uint64_t runs;
+    bool calls_hooks;
     bool owes_seat; /* its task is done, but it has continuations to run first */
     horae_clock *outer_clock;
 

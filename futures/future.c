@@ -141,11 +141,14 @@ int horae_future_error(const horae_future *future)
 {
     if (horae_future_is_done(future))
         return future->outcome.error;
-    const hr_full_task *const full = future ? hr_task_full(future) : NULL;
-    hr_home *const home = full ? hr_task_lock(future) : NULL;
+    hr_home *const home = hr_task_lock(future);
     if (!home)
         return 0;
-    const int error = horae_future_is_done(future) ? future->outcome.error : full->last.error;
+    const hr_full_task *const full = hr_task_full(future);
+    const int error = horae_future_is_done(future) ? future->outcome.error
+                      : future->between_runs       ? future->work.last_run->outcome.error
+                      : full                       ? full->last.error
+                                                   : 0;
     hr_unlock(&home->lock);
     return error;
 }

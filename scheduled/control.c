@@ -1,4 +1,5 @@
 /* Changing a task that has been scheduled. */
+#include "executor/drop.h"
 #include "scheduled/deadlines.h"
 #include "scheduled/wall.h"
 
@@ -56,7 +57,7 @@ horae_status horae_future_reschedule(horae_future *future, horae_duration delay)
              (!hr_member_of(future) && hr_timers_postpone(&future->entry, deadline)))
         hr_unlock(&lane->home.lock);
     else
-        hr_lane_unlock_and_notify(lane, hr_deadline_move(lane, future, deadline, now));
+        hr_lane_unlock_and_pass_turn(lane, future, hr_deadline_move(lane, future, deadline, now));
     return status;
 }
 

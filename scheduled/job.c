@@ -265,18 +265,14 @@ static void rearm(hr_job *job, horae_run *run, hr_plan plan, bool ran, int64_t n
     const bool passed_over = run->frame.serves && !ran && plan.action == HR_WAIT;
     int64_t notice =
         (on_schedule || passed_over ? hr_deadline_renew : hr_deadline_add)(lane, &task->entry, now);
-    hr_link heirs; /* what a shutdown that keeps this series has dropped behind it */
-    hr_list_init(&heirs);
     if (job->full.member) {
         job->member->keeps_turn = !between_ticks;
-        notice = hr_min(notice, hr_gate_leave(job->member));
-        hr_gate_hand_on_free_turn(job->member->group, &heirs);
+        notice = hr_min(notice, hr_gate_leave_places(job->member));
+        if (between_ticks)
+            hr_gate_give_up_turn(job->member);
     }
-    const bool drops = !hr_list_empty(&heirs);
-    const bool looks_next = run->frame.serves && !drops;
-    hr_lane_unlock_and_notify(lane, looks_next ? HR_NEVER : notice);
-    if (drops)
-        hr_lane_drop_all(lane, &heirs, NULL);
+    hr_lane_unlock_and_pass_turn(lane, task,
+                                 run->frame.serves ? HR_NEVER : notice); /* looks next */
 }
 
 static void end(hr_job *job, horae_run *run, horae_status status)
@@ -363,6 +359,6 @@ hr_plan hr_job_change(hr_job *job, hr_event event)
         !keeps_place)
         resolve_here(job, plan, now);
     else
-        hr_lane_unlock_and_notify(lane_of(job), refile(job, plan, now));
+        hr_lane_unlock_and_pass_turn(lane_of(job), &job->full.task, refile(job, plan, now));
     return plan;
 }

@@ -163,7 +163,8 @@ static void add_computing(int count)
  * blocked. Under an emulator or a sanitizer, threads also block in the runtime's own locks. */
 static bool tells_computing_for_sure(void)
 {
-    return !PORTABLE && !UNDER_TSAN && !UNDER_ASAN && !is_emulated();
+    const bool is_sanitized = UNDER_TSAN + UNDER_ASAN > 0;
+    return !PORTABLE && !is_sanitized && !is_emulated();
 }
 
 static void computing_workers_get_help_only_once_they_are_stuck(void **state)

@@ -9,7 +9,7 @@
 static char written[64];
 
 typedef struct {
-    char letter;
+    int letter;
     int error;
     bool waits; /* at the rig's gate */
     horae_future *future;
@@ -29,8 +29,8 @@ static int deliver(void *arg, horae_run *run)
 static void write_down(void *arg, horae_status outcome, int error)
 {
     (void)error;
-    const char letter = ((const event *)arg)->letter;
-    written[strlen(written)] = outcome == HORAE_CANCELLED ? (char)tolower(letter) : letter;
+    const int letter = ((const event *)arg)->letter;
+    written[strlen(written)] = (char)(outcome == HORAE_CANCELLED ? tolower(letter) : letter);
 }
 
 static event *send_event(event script, horae_job_options options)
@@ -255,7 +255,7 @@ static void shutdown_now_ends_them_after_the_running_one(void **state)
 
 static bool take_c(void *offered, const horae_task *task)
 {
-    const char letter = ((const event *)task->arg)->letter;
+    const char letter = (char)((const event *)task->arg)->letter;
     ((char *)offered)[strlen(offered)] = letter;
     return letter == 'C';
 }
@@ -370,6 +370,42 @@ static void a_series_that_shutdown_keeps_passes_its_turn_to_what_is_dropped(void
     assert_string_equal(written, "b");
 }
 
+static void also_when_another_series_wants_it(void **state)
+{
+    (void)state;
+    START(.shutdown_keeps_series = true, .shutdown_cancels_delayed = true);
+    horae_group *const group = GROUP(.ordered = true);
+    send_event((event){'A', 0, true, NULL}, (horae_job_options){.group = group, EVERY(10)});
+    gate_await(&rig.gate, 1);
+    logbook *const other = JOB(PLAIN, .group = GROUP(.parent = group), EVERY(10));
+    assert_ok(horae_group_pause(groups[1], HORAE_FOREVER)); /* so it would keep the turn */
+    const event *const delayed = SEND('B', .group = group, IN(100));
+    horae_executor_shutdown(rig.executor);
+    gate_open(&rig.gate);
+    assert_status(horae_future_get(delayed->future, HORAE_FOREVER, NULL), HORAE_CANCELLED);
+    assert_pending(other, 0);
+}
+
+static void so_does_a_task_that_is_put_off(void **state)
+{
+    (void)state;
+    START_EITHER_WIDE(.max_pending = 0);
+    horae_group *const host = GROUP(.limit = 1);
+    assert_ok(horae_group_pause(host, horae_seconds(50)));
+    const event *const plain = SEND('A', .group = GROUP(.ordered = true, .parent = host));
+    SEND('B', .group = groups[1], EVERY(10), IN(10));
+    const event *const job =
+        SEND('C', .group = GROUP(.ordered = true, .parent = host), .retry = POLICY(STEADY(1)));
+    SEND('D', .group = groups[2], EVERY(10), IN(10));
+    pass(1);
+    horae_executor_shutdown(rig.executor);
+    assert_string_equal(written, "");
+    assert_ok(horae_future_reschedule(plain->future, horae_seconds(100)));
+    assert_string_equal(written, "b");
+    assert_ok(horae_future_reschedule(job->future, horae_seconds(100)));
+    assert_string_equal(written, "bd");
+}
+
 static void a_cancelled_task_is_not_evicted_to_make_room(void **state)
 {
     (void)state;
@@ -436,6 +472,8 @@ int main(void)
         threaded_test(a_cleanup_may_wait_for_a_new_task_of_a_group_that_is_being_dropped),
         threaded_test(a_long_line_is_dropped_in_order_on_a_small_stack),
         threaded_test(a_series_that_shutdown_keeps_passes_its_turn_to_what_is_dropped),
+        threaded_test(also_when_another_series_wants_it),
+        either_test(so_does_a_task_that_is_put_off),
         threaded_test(a_cancelled_task_is_not_evicted_to_make_room),
         threaded_test(the_only_worker_cannot_wait_for_a_dropped_task_behind_one_that_is_to_run),
     };

@@ -47,8 +47,10 @@ static void every_kind_of_task_can_snooze_with_no_policy(void **state)
     logbook *const logs[] = {once(SNOOZER("990"), 0), at_wall(SNOOZER("990"), 0),
                              JOB(SNOOZER("990"), .run_timeout = horae_seconds(5))};
     pass(5);
-    for (size_t i = 0; i < COUNT_OF(logs); i++)
+    for (size_t i = 0; i < COUNT_OF(logs); i++) {
         assert_due_in(logs[i], 5);
+        assert_int_equal(horae_future_error(logs[i]->future), NOT_YET);
+    }
     pass(100);
     for (size_t i = 0; i < COUNT_OF(logs); i++) {
         assert_starts(logs[i], 0, 10, 20);

@@ -7,7 +7,7 @@
 
 enum { GROUPS = 8, MOST_STARTS = 4096 };
 
-struct group_record {
+struct group_record { /* NOLINT(clang-analyzer-optin.performance.Padding): by who writes it */
     horae_group *handle;
     horae_group_options options;
     group_record *parent;
@@ -214,7 +214,9 @@ void enter_groups(entry *record)
         REQUIRE(!group->options.ordered || others == 0);
     }
     take_turn(record);
-    REQUIRE(!record->has_turn || !record->group->line->is_cut);
+    if (!record->group || !record->has_turn)
+        return;
+    REQUIRE(!record->group->line->is_cut);
     if (record->number > 0 && record->runs == 1 && !PEEK(record->disturbed)) {
         REQUIRE(record->number > record->group->line->last_served);
         record->group->line->last_served = record->number;

@@ -92,7 +92,7 @@ typedef enum {
 
 typedef struct group_record group_record;
 
-typedef struct {
+typedef struct { /* NOLINT(clang-analyzer-optin.performance.Padding): by who writes it */
     /* Fixed before the task is handed over. */
     entry_kind kind;
     uint64_t seed;
