@@ -88,9 +88,10 @@ typedef struct {
 
 /* A change to a claimed job. It counts only if the job is running under that fence.
  *
- * HR_RENEW extends the lease, and stores `progress.crashes` alone. Any other action ends the run.
- * If a job was put behind the run, that job is then promoted: it takes the row, under a new id.
- * Otherwise a job that was cancelled is deleted. Only if neither happened is the action done. */
+ * HR_RENEW extends the lease, and stores only `progress.crashes` and the batch's `holder`. Any
+ * other action ends the run. If a job was put behind the run, that job is then promoted: it takes
+ * the row, under a new id. Otherwise a job that was cancelled is deleted. Only if neither happened
+ * is the action done. */
 typedef struct {
     int64_t id, fence;
     enum { HR_RENEW, HR_DELETE, HR_REQUEUE, HR_MARK_DEAD } action;

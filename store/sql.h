@@ -123,7 +123,7 @@ _Static_assert(HR_RENEW == 0 && HR_DELETE == 1 && HR_REQUEUE == 2 && HR_MARK_DEA
     "     WHEN j.cancelled = 1 THEN 1"                                                             \
     "     ELSE " action " END"
 
-#define HR_RENEW_LEASE " due = :now + :lease, crashes = :crashes, written = :now"
+#define HR_RENEW_LEASE " due = :now + :lease, holder = :holder, crashes = :crashes, written = :now"
 
 #define HR_AS_ASSIGNMENT(column) ", " #column " = :" #column
 #define HR_END_RUN                                                                                 \

@@ -128,11 +128,11 @@ static bool append_values(hr_pg_parameter arrays[], PGconn *db, hr_call *call, h
 
 /* On failure it clears the statement. */
 static bool add_writes(hr_pg_statement *statement, PGconn *db, hr_call *call, hr_write writes[],
-                       size_t count, int64_t lease)
+                       size_t count, int64_t lease, int64_t holder)
 {
     statement->take = note_result;
     statement->context = writes;
-    hr_pg_add(statement, HR_WITH({":lease", hr_integer(lease)}));
+    hr_pg_add(statement, HR_WITH({":lease", hr_integer(lease)}, {":holder", hr_integer(holder)}));
     hr_parameter like[HR_WRITE_PARAMETERS];
     hr_write_parameters(writes, like);
     hr_pg_parameter *const values = hr_pg_add_arrays(statement, true, like, HR_WRITE_PARAMETERS);
@@ -161,7 +161,7 @@ bool hr_pg_complete(hr_pg_sessions *sessions, hr_call *call, hr_write *write, in
     hr_pg_statement statements[] = {{.sql = limit_idling}, {.sql = write_one}};
     if (!hr_pg_ask(call->db, call, "SELECT :this_table", &table, 1) ||
         !hr_pg_check_table(sessions, call, table) ||
-        !add_writes(&statements[1], call->db, call, write, 1, lease))
+        !add_writes(&statements[1], call->db, call, write, 1, lease, 0))
         return false;
     hr_pg_add(&statements[0], HR_WITH({":ms", hr_integer(lease / 1000)}));
     const bool well = hr_pg_exchange((hr_pg_route){.db = call->db}, call, statements, 2);
@@ -240,7 +240,8 @@ static bool commit(hr_pg_session *session, hr_call *call, hr_batch *batch)
     hr_pg_statement *next = hr_pg_begin(statements, hr_pg_batch_settings, call);
     if (batch->write_count > 0) {
         next->sql = write_all;
-        if (!add_writes(next++, session->db, call, batch->writes, batch->write_count, batch->lease))
+        if (!add_writes(next++, session->db, call, batch->writes, batch->write_count, batch->lease,
+                        batch->holder))
             return false;
     }
     next = add_claims(next, batch, session->pooled);

@@ -6,7 +6,7 @@
 
 #include "store/engine.h"
 
-enum { HR_PG_MOST_PARAMETERS = 16 };
+enum { HR_PG_MOST_PARAMETERS = 20 };
 
 typedef struct {
     const char *name;

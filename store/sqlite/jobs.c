@@ -196,13 +196,14 @@ static bool note_standing(void *context, const hr_value columns[])
     return true;
 }
 
-static bool apply(transaction *self, hr_write *write, int64_t lease)
+static bool apply(transaction *self, hr_write *write, int64_t lease, int64_t holder)
 {
-    enum { HELD = 2, LOOKED = 3, OWN = 4, ALL = OWN + HR_WRITE_PARAMETERS };
+    enum { HELD = 2, LOOKED = 3, OWN = 5, ALL = OWN + HR_WRITE_PARAMETERS };
     hr_parameter parameters[ALL] = {{":id", hr_integer(write->id)},
                                     {":fence", hr_integer(write->fence)},
                                     {":action", hr_integer(write->action)},
-                                    {":lease", hr_integer(lease)}};
+                                    {":lease", hr_integer(lease)},
+                                    {":holder", hr_integer(holder)}};
     standing row = {0};
     if (!find(self, LOOK, parameters, LOOKED, note_standing, &row))
         return false;
@@ -224,7 +225,7 @@ bool hr_sqlite_complete(hr_engine *engine, hr_call *call, hr_write *write, int64
     transaction self;
     /* A write first, which waits for the lock as a read that then turns into one would not. */
     return begin(&self, engine, call) &&
-           end(&self, run(&self, DELETE, NULL, 0) && apply(&self, write, lease));
+           end(&self, run(&self, DELETE, NULL, 0) && apply(&self, write, lease, 0));
 }
 
 /* ---- claims ---- */
@@ -320,7 +321,7 @@ static bool commit_part(transaction *self, hr_batch *batch, int64_t most_rows, s
         *written + (size_t)smaller((int64_t)(batch->write_count - *written), most_rows);
     bool well = true;
     for (size_t i = *written; i < until && well; i++)
-        well = apply(self, &batch->writes[i], batch->lease);
+        well = apply(self, &batch->writes[i], batch->lease, batch->holder);
     well = well && (until < batch->write_count || claim(self, batch, most_rows, found));
     /* For jobs that other programs insert. If there is no room for it, the batch goes on. */
     if (well && found->count > 0 && !self->on.own->short_of_room)

@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "store/store.h"
 #include "tests/store/rig.h"
 
 #define YEARLY(month) .kind = "k", .key = "a", .cron = "0 0 1 " #month " *"
@@ -153,6 +154,18 @@ static void a_corrected_clock_strands_no_job_that_was_put_behind_a_run(void **st
     assert_between(column("due") - now_us(), HOUR_US, 2 * HOUR_US);
 }
 
+static void a_renewal_takes_the_batchs_holder(void **state)
+{
+    (void)state;
+    hr_engine *const engine = DEFAULT_REPLICA->store->engine;
+    sql("INSERT INTO horae_jobs (kind, state, fence, holder) VALUES ('k', 'running', 5, 1)");
+    hr_write write = {.id = column("id"), .fence = 5, .action = HR_RENEW};
+    hr_batch batch = {.writes = &write, .write_count = 1, .holder = 2};
+    hr_call call = {.deadline = patience_ends(), .now = now_us()};
+    assert_true(engine->ops->batch(engine, &call, &batch));
+    assert_int_equal(column("holder"), 2);
+}
+
 static void a_rejected_put_hides_no_later_failure(void **state)
 {
     (void)state;
@@ -182,6 +195,7 @@ int main(void)
         rig_test(a_one_off_job_is_refused_a_recurring_jobs_key),
         rig_test(the_jobs_of_one_put_get_ids_in_the_order_given),
         rig_test(a_corrected_clock_strands_no_job_that_was_put_behind_a_run),
+        rig_test(a_renewal_takes_the_batchs_holder),
         rig_test(a_rejected_put_hides_no_later_failure),
     };
     return cmocka_run_group_tests(tests, rig_start, rig_stop);
