@@ -22,32 +22,34 @@ HORAE_BEGIN_API
 typedef struct horae_store horae_store;
 
 /* Zero is the default for every field. */
-typedef struct {
-    horae_scheduler
-        *scheduler;       /* runs the handlers; NULL: this store only puts, cancels and lists */
-    unsigned concurrency; /* jobs in progress at once in this process; 0: 16 */
-    horae_duration
-        lease;       /* how soon a dead process's jobs run elsewhere; 0: 30 s. At least 100 ms */
-    bool must_exist; /* refuse to create the database or the schema */
+typedef struct horae_store_options {
+    /* Runs the handlers. NULL: this store only puts, cancels and lists. */
+    horae_scheduler *scheduler HORAE_ZERO_;
+    unsigned concurrency HORAE_ZERO_; /* jobs in progress at once in this process; 0: 16 */
+    /* How soon a dead process's jobs run elsewhere; 0: 30 s. At least 100 ms. */
+    horae_duration lease HORAE_ZERO_;
+    bool must_exist HORAE_ZERO_; /* refuse to create the database or the schema */
     /* Told why a call failed, and of trouble in the background: once for each spell of trouble with
      * the database. It gets one line, and must be brief: it may be on the thread that renews the
-     * leases. NULL: that line goes to stderr. */
-    void (*on_error)(void *context, const char *message);
-    void *context;
-    uint64_t reserved[8]; /* must be zero */
+     * leases. NULL: that line goes to the log: see horae_set_log. */
+    void (*on_error)(void *context, const char *message) HORAE_ZERO_;
+    void *context HORAE_ZERO_;
+    uint64_t reserved[8] HORAE_ZERO_; /* must be zero */
 } horae_store_options;
 
 /* Only `kind` is required. Times are kept to the microsecond, rounded up. */
-typedef struct {
-    const char *kind; /* names the handler */
-    const char *key;  /* optional, and unique within the kind; a recurring job needs one */
-    const void *payload;
-    size_t size;
-    horae_duration delay;    /* when it runs: after this; or */
-    horae_wall_time at;      /* at this time; or, recurring, */
-    const char *cron, *zone; /* at these times, in UTC if `zone` is NULL; or */
-    horae_duration period;   /* now, and then at this fixed rate */
-    uint64_t reserved[4];    /* must be zero */
+typedef struct horae_stored_job {
+    const char *kind HORAE_ZERO_; /* names the handler */
+    const char
+        *key HORAE_ZERO_; /* optional, and unique within the kind; a recurring job needs one */
+    const void *payload HORAE_ZERO_;
+    size_t size HORAE_ZERO_;
+    horae_duration delay HORAE_ZERO_;  /* when it runs: after this; or */
+    horae_wall_time at HORAE_ZERO_;    /* at this time; or, recurring, */
+    const char *cron HORAE_ZERO_;      /* at these times, */
+    const char *zone HORAE_ZERO_;      /* in UTC if this is NULL; or */
+    horae_duration period HORAE_ZERO_; /* now, and then at this fixed rate */
+    uint64_t reserved[4] HORAE_ZERO_;  /* must be zero */
 } horae_stored_job;
 
 typedef enum {
