@@ -29,6 +29,8 @@ static_assert(horae_duration(std::chrono::duration<float>(1.0F)).ns == 100000000
     horae_limits{.interval = 1s},
     horae_cron_options{.zone = "UTC"},
     horae_queue_options{.capacity = 1},
+    horae_store_options{.concurrency = 1},
+    horae_stored_job{.kind = "kind"},
 };
 constexpr horae_job_options designated{.delay = HORAE_MS_INIT(1), .period = {}, .run_timeout = 2ms};
 static_assert(designated.delay.ns == 1000000 && designated.run_timeout.ns == 2000000);

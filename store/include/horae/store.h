@@ -40,8 +40,8 @@ typedef struct horae_store_options {
 /* Only `kind` is required. Times are kept to the microsecond, rounded up. */
 typedef struct horae_stored_job {
     const char *kind HORAE_ZERO_; /* names the handler */
-    const char
-        *key HORAE_ZERO_; /* optional, and unique within the kind; a recurring job needs one */
+    /* Optional, and unique within the kind. A recurring job needs one. */
+    const char *key HORAE_ZERO_;
     const void *payload HORAE_ZERO_;
     size_t size HORAE_ZERO_;
     horae_duration delay HORAE_ZERO_;  /* when it runs: after this; or */
