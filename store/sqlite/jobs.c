@@ -54,7 +54,7 @@ static const char *const statements[STATEMENTS] = {
     [RENEW] =
         "UPDATE horae_jobs SET" HR_RENEW_LEASE WHERE_HELD,
     [DELETE] =
-        "DELETE FROM horae_jobs" WHERE_HELD,
+        "DELETE FROM horae_jobs" WHERE_HELD " AND next_due IS NULL",
     [END_RUN] =
         "UPDATE horae_jobs SET" HR_END_RUN WHERE_HELD,
     [PROMOTE_AFTER_RUN] =
@@ -204,6 +204,13 @@ static bool apply(transaction *self, hr_write *write, int64_t lease, int64_t hol
                                     {":action", hr_integer(write->action)},
                                     {":lease", hr_integer(lease)},
                                     {":holder", hr_integer(holder)}};
+    if (write->action == HR_DELETE) { /* the usual write, which seldom needs a look first */
+        if (!run(self, DELETE, parameters, HELD))
+            return false;
+        write->result = HR_WRITTEN;
+        if (changed_a_row(self))
+            return true;
+    }
     standing row = {0};
     if (!find(self, LOOK, parameters, LOOKED, note_standing, &row))
         return false;
