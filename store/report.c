@@ -65,8 +65,9 @@ static void report_failure(const hr_claim *claim)
     self.job.state = dead ? HORAE_STORED_DEAD : HORAE_STORED_WAITING;
     self.job.reason = dead ? write->reason : NULL;
     self.job.last_error = (int)write->progress.last_error;
-    if (claim->result.status == HORAE_FAILED) /* a run of it has just failed */
-        self.job.attempts = claim->attempt.plan.number - claim->result.advice.snoozes;
+    self.job.attempts = (unsigned)write->progress.attempts;
+    if (!dead)
+        self.job.due.unix_ns = hr_from_micros(write->due);
     if (!self.job.job.payload) /* it was too large to fetch */
         self.job.job.size = 0;
     const failure *const outer = being_reported;

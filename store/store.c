@@ -129,7 +129,8 @@ static const char *check_handler(const horae_store *store, const horae_task *tas
         return "the task has no fn";
     if (hr_check_kind(task->name))
         return "the task's name is its kind, and must be 1 to 200 bytes of UTF-8";
-    if (options->trigger || options->delay.ns || options->failure)
+    if (options->trigger || options->delay.ns || options->period.ns || options->cron ||
+        options->failure)
         return "a handler's options may set only retry, run_timeout, jitter, seed, late and group";
     if (options->group && !hr_group_belongs_to(options->group, store->options.scheduler))
         return "the group is another executor's";

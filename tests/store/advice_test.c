@@ -73,6 +73,25 @@ static void the_total_timeout_counts_from_the_first_snooze(void **state)
     }
     assert_eventually(count_jobs("state = 'dead'") == 1 && one->failures == 1);
     assert_int_equal(log->started, 3);
+    assert_mentions(sql_text("SELECT reason FROM horae_jobs"), "total_timeout");
+}
+
+static int ask_for_two_days(void *arg, horae_run *run)
+{
+    (void)arg;
+    horae_run_retry_after(run, horae_hours(48));
+    return 1;
+}
+
+static void the_reason_says_if_it_asked_for_too_long_a_wait(void **state)
+{
+    (void)state;
+    replica *const one = DEFAULT_REPLICA;
+    assert_ok(
+        horae_store_handle(one->store, (horae_task){.name = "k", .fn = ask_for_two_days}, NULL));
+    PUT(one, .kind = "k");
+    assert_eventually(one->failures == 1);
+    assert_mentions(sql_text("SELECT reason FROM horae_jobs"), "more than a day");
 }
 
 static void a_recurring_job_snoozes_within_its_slot(void **state)
@@ -148,6 +167,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         rig_test(a_snooze_uses_no_attempt_and_is_no_failure),
         rig_test(the_total_timeout_counts_from_the_first_snooze),
+        rig_test(the_reason_says_if_it_asked_for_too_long_a_wait),
         rig_test(a_recurring_job_snoozes_within_its_slot),
         rig_test(an_endless_retry_never_runs_out_of_attempts),
         rig_test(a_dead_job_keeps_its_explanation_and_the_log_shows_it),

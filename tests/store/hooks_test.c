@@ -8,7 +8,7 @@ typedef struct {
     uint64_t id; /* 0 if it was no stored job */
     horae_stored_state state;
     unsigned attempts;
-    int64_t waited;
+    int64_t waited, due;
     char key[16], reason[100];
     atomic_int calls;
 } sighting;
@@ -28,6 +28,7 @@ static void note(sighting *self, const horae_run_info *run)
     if (info) {
         self->state = info->state;
         self->attempts = info->attempts;
+        self->due = info->due.unix_ns;
         (void)snprintf(self->key, sizeof self->key, "%s", info->job.key ? info->job.key : "");
         (void)snprintf(self->reason, sizeof self->reason, "%s", info->reason ? info->reason : "");
     }
@@ -99,6 +100,18 @@ static void hooks_see_the_wait_in_the_table_and_which_job_it_is(void **state)
     assert_mentions(watched.failed.reason, "gave up");
 }
 
+static void the_failure_hook_sees_a_recurring_job_at_its_next_slot(void **state)
+{
+    (void)state;
+    replica *const one = start_watched();
+    PUT(one, .kind = "k", .key = "mine", .period = horae_hours(1));
+    HANDLE(one, "k", new_log("7", false), POLICY(.max_attempts = 1));
+    assert_eventually(watched.failed.calls == 1);
+    finish(one);
+    assert_true(watched.failed.state == HORAE_STORED_WAITING && watched.failed.attempts == 0);
+    assert_int_equal(watched.failed.due, column("due") * 1000);
+}
+
 static int fail_with_3(void *arg, horae_run *run)
 {
     (void)arg, (void)run;
@@ -164,6 +177,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         rig_test(hooks_see_the_wait_in_the_table_and_which_job_it_is),
+        rig_test(the_failure_hook_sees_a_recurring_job_at_its_next_slot),
         rig_test(a_task_in_memory_is_no_stored_job),
         rig_test(the_statistics_count_a_job_once_however_many_attempts_it_takes),
         rig_test(a_stale_holder_reports_no_failure),
