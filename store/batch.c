@@ -354,7 +354,6 @@ static hr_claim_state place_claim(hr_batcher *self, hr_claim *claim, allowance *
     }
     left->claims--;
     left->suspects -= suspect;
-    claim->handler->served = true;
     if (suspect)
         hr_put_on_probation(self->replica, claim);
     self->must_renew |= suspect;
@@ -385,7 +384,7 @@ static bool apply_claims(hr_batcher *self, hr_batch_plan *plan, const outcome *a
         hr_replica_move(self->replica, claim, place_claim(self, claim, &left, after->now),
                         after->now);
     }
-    hr_prefetch_learn(self->replica, &plan->batch, plan->asked);
+    hr_prefetch_learn(&plan->batch, plan->asked);
     return fruitful;
 }
 

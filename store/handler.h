@@ -31,7 +31,6 @@ typedef struct {
     /* For prefetch.h. */
     hr_cursor cursor;
     int64_t claimed;    /* ordinary jobs, in the latest batch */
-    bool served;        /* that batch gave it a job to run */
     bool may_have_jobs; /* it gave all that it was last asked for, or was not asked */
 
     char kind[];

@@ -108,7 +108,6 @@ void hr_prefetch_plan(hr_replica *replica, hr_batch *batch, hr_cursor cursors[],
         handler->cursor.most = handler->may_have_jobs ? reserve_room(handler, most) : most;
         handler->cursor.most_crashed = hr_min(batch->total_crashed, room);
         handler->claimed = 0;
-        handler->served = false;
         asked[batch->cursor_count] = handler;
         cursors[batch->cursor_count++] = handler->cursor;
     }
@@ -125,17 +124,12 @@ bool hr_prefetch_take_room(hr_handler *handler)
     return true;
 }
 
-/* The kinds take turns: one that has been served goes to the back of the list. */
-void hr_prefetch_learn(hr_replica *replica, const hr_batch *batch, hr_handler *const asked[])
+void hr_prefetch_learn(const hr_batch *batch, hr_handler *const asked[])
 {
     int64_t left = batch->total;
     for (size_t i = 0; i < batch->cursor_count; i++) {
         hr_handler *const handler = asked[i];
         handler->may_have_jobs = handler->claimed >= hr_min(handler->cursor.most, left);
         left -= handler->claimed;
-        if (handler->served) {
-            hr_unlink(&handler->link);
-            hr_list_append(&replica->handlers, &handler->link);
-        }
     }
 }

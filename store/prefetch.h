@@ -26,6 +26,6 @@ void hr_prefetch_plan(hr_replica *replica, hr_batch *batch, hr_cursor cursors[],
 bool hr_prefetch_take_room(hr_handler *handler);
 
 /* After the batch. Each handler's `claimed` says how many it got. */
-void hr_prefetch_learn(hr_replica *replica, const hr_batch *batch, hr_handler *const asked[]);
+void hr_prefetch_learn(const hr_batch *batch, hr_handler *const asked[]);
 
 #endif

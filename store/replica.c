@@ -194,9 +194,13 @@ hr_claim *hr_replica_take_next(hr_replica *self, int64_t now)
     return NULL;
 }
 
+/* The kinds take turns. A start uses up a turn, and a claim does not, since it may be given back.
+ */
 void hr_replica_began(hr_replica *self, hr_claim *claim, int64_t now)
 {
     hr_handler *const handler = claim->handler;
+    hr_unlink(&handler->link);
+    hr_list_append(&self->handlers, &handler->link);
     handler->patience = hr_max(handler->patience - handler->patience / 16, self->lease / 3);
     claim->since = now;
     if (claim->state != HR_CLAIM_LOST)

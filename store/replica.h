@@ -36,7 +36,7 @@ struct hr_group_use {
 
 struct hr_replica {
     int64_t concurrency, lease; /* fixed */
-    hr_link handlers;           /* only ever added to; the one served longest ago is first */
+    hr_link handlers;           /* only ever added to; the one that ran longest ago is first */
     size_t handler_count;
     hr_link groups;
 

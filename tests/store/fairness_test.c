@@ -127,6 +127,30 @@ static void kinds_in_one_group_share_its_permits_and_take_turns(void **state)
     horae_group_destroy(group);
 }
 
+static int count_and_sleep(void *runs, horae_run *run)
+{
+    ++*(atomic_int *)runs;
+    return horae_run_sleep(run, horae_ms(130)) != HORAE_OK;
+}
+
+/* A replica that keeps hearing of jobs prefetches one of each kind. The third has waited for too
+ * long before the first two have ended, and goes back. */
+static void a_kind_whose_job_is_given_back_keeps_its_turn(void **state)
+{
+    (void)state;
+    static const char *const kinds[] = {"a", "b", "c"};
+    static atomic_int runs[COUNT_OF(kinds)];
+    replica *const one = REPLICA(.concurrency = 1);
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        insert_many(kinds[i], 15);
+        assert_ok(horae_store_handle(
+            one->store, (horae_task){.fn = count_and_sleep, .arg = &runs[i], .name = kinds[i]},
+            NULL));
+    }
+    assert_eventually((nudge(one), runs[0] >= 3 && runs[1] >= 3 && runs[2] >= 3));
+    assert_true(runs[0] + runs[1] + runs[2] < 20);
+}
+
 static void a_group_is_asked_each_time_what_it_can_start(void **state)
 {
     (void)state;
@@ -462,6 +486,7 @@ int main(void)
         rig_test(a_group_whose_jobs_turn_slow_leaves_slots_for_other_kinds),
         rig_test(nor_do_two_kinds_in_such_a_group_take_them_all),
         rig_test(kinds_in_one_group_share_its_permits_and_take_turns),
+        rig_test(a_kind_whose_job_is_given_back_keeps_its_turn),
         rig_test(a_group_is_asked_each_time_what_it_can_start),
         rig_test(a_replica_claims_only_for_the_workers_that_it_has),
         rig_test(deferred_runs_need_no_worker),
