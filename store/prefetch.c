@@ -17,13 +17,6 @@ static int64_t prefetch_for(hr_pace *pace, int64_t window, int64_t now)
     return hr_min(2 * (int64_t)(pace->finished - pace->before[0]), LARGEST_PREFETCH);
 }
 
-/* Under a rate, one claim waits for the next start. */
-static int64_t permits_of(const hr_group_use *use)
-{
-    const int64_t started = hr_count_in(use->counts, HR_STARTED_STATES);
-    return hr_min(use->capacity.permits, use->capacity.has_rate ? started + 1 : INT64_MAX);
-}
-
 /* A prefetched claim of a tight group, one with fewer permits than the replica has slots, waits
  * inside that group and takes up a slot there. To leave slots for other kinds, the tight groups
  * together prefetch at most half of the slots that their permits leave over. */
@@ -31,7 +24,7 @@ static int64_t most_prefetch_of_tight_group(const hr_replica *replica, int64_t s
 {
     int64_t spare = slots, groups = 0;
     for (hr_link *link = replica->groups.next; link != &replica->groups; link = link->next) {
-        const int64_t permits = permits_of(hr_group_use_of(link));
+        const int64_t permits = hr_permits_of(hr_group_use_of(link));
         if (permits < slots) {
             spare -= permits;
             groups++;
@@ -45,7 +38,7 @@ static void measure_groups(hr_replica *replica, int64_t slots, int64_t window, i
     const int64_t most_if_tight = most_prefetch_of_tight_group(replica, slots);
     for (hr_link *link = replica->groups.next; link != &replica->groups; link = link->next) {
         hr_group_use *const use = hr_group_use_of(link);
-        const int64_t permits = permits_of(use);
+        const int64_t permits = hr_permits_of(use);
         const int64_t most = permits == 0 ? 0 : permits < slots ? most_if_tight : LARGEST_PREFETCH;
         const int64_t wanted = permits + hr_min(prefetch_for(&use->pace, window, now), most);
         use->unplanned = use->room = hr_max(wanted - hr_count_in(use->counts, HR_HELD_STATES), 0);

@@ -93,6 +93,15 @@ static bool is_paused(const hr_handler *handler)
     return use != NULL;
 }
 
+/* Whether prefetched claims wait inside one of the handler's groups. */
+static bool is_overfull(const hr_handler *handler)
+{
+    const hr_group_use *use = handler->group_use;
+    while (use && hr_count_in(use->counts, HR_SCHEDULED_STATES) <= hr_permits_of(use))
+        use = use->parent;
+    return use != NULL;
+}
+
 int64_t hr_replica_slots(const hr_replica *self)
 {
     return hr_min(self->concurrency, self->workers + self->counts[HR_CLAIM_THROTTLED] +
@@ -263,39 +272,56 @@ static int64_t check_leases(hr_replica *self, int64_t now)
     return next;
 }
 
-/* Takes back all the claims of a kind that have yet to start, so that none overtakes another. The
- * kind then rests, to let other replicas have them. If none does, the next claims wait for twice as
- * long, so a scheduler that is always behind still gets to them. */
-static void withdraw_kind(hr_replica *self, hr_handler *handler, int64_t now)
+static int64_t longest_prefetched(const hr_replica *self)
 {
-    const bool for_trial = self->trial && self->trial->handler == handler;
-    handler->rests_until = now + (for_trial ? hr_max(REST, self->lease) : REST);
-    handler->patience = hr_add(handler->patience, handler->patience);
+    return hr_min(LONGEST_PREFETCHED, self->lease / 3);
+}
+
+/* Takes back all the claims of a kind that have yet to start, so that none overtakes another. */
+static void withdraw_kind(hr_replica *self, const hr_handler *handler, bool with_suspects,
+                          int64_t now)
+{
     HR_EACH_CLAIM (claim, self, HR_CLAIM_PREFETCHED, HR_CLAIM_THROTTLED) {
-        if (claim->handler == handler && claim->state == HR_CLAIM_PREFETCHED)
+        if (claim->handler != handler || (claim->on_probation && !with_suspects))
+            continue;
+        if (claim->state == HR_CLAIM_PREFETCHED)
             hr_replica_give_back(self, claim, now);
-        else if (claim->handler == handler && claim->state != HR_CLAIM_SUSPECT &&
-                 claim->stop == HR_KEEP_GOING)
+        else if (claim->state != HR_CLAIM_SUSPECT && claim->stop == HR_KEEP_GOING)
             claim->stop = HR_WITHDRAW;
     }
 }
 
-/* The scheduler or a group may be busy with other work than this store's. */
+/* The kind gives back its claims and rests, to let other replicas have them. If none does, the next
+ * claims wait for twice as long, so a scheduler that is always behind still gets to them. */
+static void lose_patience(hr_replica *self, hr_handler *handler, int64_t now)
+{
+    const bool for_trial = self->trial && self->trial->handler == handler;
+    handler->rests_until = now + (for_trial ? hr_max(REST, self->lease) : REST);
+    handler->patience = hr_add(handler->patience, handler->patience);
+    withdraw_kind(self, handler, true, now);
+}
+
+/* The scheduler or a group may be busy with other work than this store's. And a claim that was
+ * prefetched into a group waits no longer there than it would outside. A suspect is spared that: it
+ * is submitted a batch after the jobs that were claimed with it, so it would never be first. */
 static int64_t check_submitted(hr_replica *self, int64_t now)
 {
     int64_t next = HR_NEVER;
     HR_EACH_CLAIM (claim, self, HR_CLAIM_SUBMITTED, HR_CLAIM_THROTTLED) {
         hr_handler *const handler = claim->handler;
-        const int64_t limit =
-            hr_add(claim->since, claim == self->trial ? self->lease / 3 : handler->patience);
+        const bool surplus = !claim->on_probation && is_overfull(handler);
+        const int64_t patience = claim == self->trial ? self->lease / 3 : handler->patience;
+        const int64_t limit = hr_add(claim->since, surplus ? longest_prefetched(self) : patience);
         if (claim->stop != HR_KEEP_GOING)
             continue;
         if (is_paused(handler))
             claim->stop = HR_WITHDRAW;
-        else if (limit <= now)
-            withdraw_kind(self, handler, now);
-        else
+        else if (limit > now)
             next = hr_min(next, limit);
+        else if (surplus)
+            withdraw_kind(self, handler, false, now);
+        else
+            lose_patience(self, handler, now);
     }
     return next;
 }
@@ -309,7 +335,7 @@ static int64_t check_prefetched(hr_replica *self, int64_t now)
         if (!claim->on_probation) /* those behind it were claimed no earlier */
             break;
     }
-    const int64_t limit = hr_add(oldest, hr_min(LONGEST_PREFETCHED, self->lease / 3));
+    const int64_t limit = hr_add(oldest, longest_prefetched(self));
     if (limit > now && !hr_replica_is_barred(self))
         return limit;
     HR_EACH_CLAIM (claim, self, HR_CLAIM_PREFETCHED, HR_CLAIM_PREFETCHED)

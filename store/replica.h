@@ -95,6 +95,13 @@ static inline hr_group_use *hr_group_use_of(hr_link *link)
     return HR_CONTAINER(link, hr_group_use, link);
 }
 
+/* How many claims the group can use at once. Under a rate, one waits for the next start. */
+static inline int64_t hr_permits_of(const hr_group_use *use)
+{
+    const int64_t started = hr_count_in(use->counts, HR_STARTED_STATES);
+    return hr_min(use->capacity.permits, use->capacity.has_rate ? started + 1 : INT64_MAX);
+}
+
 void hr_replica_init(hr_replica *self, int64_t concurrency, int64_t lease, uint64_t seed);
 
 /* Frees its handlers, and any claims that are left. */

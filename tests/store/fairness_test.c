@@ -103,6 +103,34 @@ static void nor_do_two_kinds_in_such_a_group_take_them_all(void **state)
     assert_another_kind_runs_beside((const char *[]){"a", "b"}, 2);
 }
 
+/* Checks that once the group has stalled, after that many starts, it holds only one job. */
+static void assert_prefetched_jobs_go_back(horae_group_options options, int starts)
+{
+    replica *const one = REPLICA(.lease = horae_hours(1));
+    horae_group *const group = new_group(one, options);
+    run_log *const log = new_log(NULL, true);
+    log->let_go = 300;
+    insert_many("k", 1000);
+    HANDLE(one, "k", log, .group = group);
+    assert_eventually(log->started == starts && count_jobs("true") == 1000 - 300);
+    assert_eventually(count_jobs("state = 'running'") == 1);
+    close_replica(one, NOW);
+    horae_group_destroy(group);
+}
+
+static void a_group_whose_jobs_turn_slow_gives_back_what_was_prefetched(void **state)
+{
+    (void)state;
+    assert_prefetched_jobs_go_back((horae_group_options){.limit = 1}, 301);
+}
+
+static void so_does_a_group_that_has_used_up_its_burst(void **state)
+{
+    (void)state;
+    assert_prefetched_jobs_go_back((horae_group_options){.interval = horae_hours(1), .burst = 300},
+                                   300);
+}
+
 static void kinds_in_one_group_share_its_permits_and_take_turns(void **state)
 {
     (void)state;
@@ -485,6 +513,8 @@ int main(void)
         rig_test(a_rate_does_not_limit_how_many_run_at_once),
         rig_test(a_group_whose_jobs_turn_slow_leaves_slots_for_other_kinds),
         rig_test(nor_do_two_kinds_in_such_a_group_take_them_all),
+        rig_test(a_group_whose_jobs_turn_slow_gives_back_what_was_prefetched),
+        rig_test(so_does_a_group_that_has_used_up_its_burst),
         rig_test(kinds_in_one_group_share_its_permits_and_take_turns),
         rig_test(a_kind_whose_job_is_given_back_keeps_its_turn),
         rig_test(a_group_is_asked_each_time_what_it_can_start),
