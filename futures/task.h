@@ -119,6 +119,7 @@ struct hr_full_task {
     struct hr_listener *follows; /* one for each future that it depends on, until it ends */
     size_t follow_count;
     bool needs_all;            /* of those to end */
+    bool is_bound;             /* its `fn` works only in this task, so no taker is offered it */
     _Atomic unsigned searched; /* the latest search through those that came this way */
     const char *name;
     hr_outcome last; /* of its latest run, while it waits for the next */

@@ -106,7 +106,7 @@ horae_status hr_submit_job(horae_scheduler *scheduler, hr_request *request,
     request->full = &job->full;
     request->key = hr_trigger_due(trigger);
     request->repeats = job->repeats;
-    request->exempt = attempt != NULL;
+    request->exempt = job->full.is_bound = attempt != NULL;
     job->attempt = attempt;
     if (attempt && !attempt->task->fn)
         job->series.state = HR_OVER;

@@ -142,6 +142,27 @@ static void a_results_destructor_can_use_the_store(void **state)
     assert_eventually(self.cleanups == 1);
 }
 
+static bool take_everything(void *offers, const horae_task *task)
+{
+    (void)task;
+    ++*(int *)offers;
+    return true;
+}
+
+static void take_back_leaves_a_stored_job_to_its_table(void **state)
+{
+    (void)state;
+    replica *const one = start_in_loop();
+    horae_executor *const executor = horae_scheduler_executor(one->scheduler);
+    HANDLE(one, "k", new_log(NULL, false), PLAINLY);
+    PUT(one, .kind = "k");
+    assert_eventually(horae_executor_stats(executor).submitted > 0);
+    int offers = 0;
+    horae_executor_take_back(executor, take_everything, &offers);
+    assert_int_equal(offers, 0);
+    assert_eventually(count_jobs("state = 'waiting' AND attempts = 0") == 1);
+}
+
 static int close_store(void *context, horae_run *run)
 {
     (void)run;
@@ -211,6 +232,7 @@ int main(void)
         rig_test(close_does_not_wait_for_the_loop_to_do_that),
         rig_test(a_loop_that_is_destroyed_first_loses_no_deferred_job),
         rig_test(a_results_destructor_can_use_the_store),
+        rig_test(take_back_leaves_a_stored_job_to_its_table),
         rig_test(no_run_starts_after_a_handler_has_closed_the_store),
         rig_test(a_job_can_close_the_store_before_its_put_returns),
         rig_test(on_error_can_close_the_store),

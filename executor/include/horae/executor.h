@@ -216,7 +216,8 @@ size_t horae_executor_shutdown_now(horae_executor *executor);
 
 /* The same, but first offers each dropped task to `take`. If that returns true it has taken `arg`
  * back, to save it or submit the task elsewhere: the library calls neither `finished` nor
- * `cleanup`. Either way the future is cancelled. The task's name is valid during the call. */
+ * `cleanup`. Either way the future is cancelled. The task's name is valid during the call. A
+ * store's job is not offered: it goes back to its table. */
 size_t horae_executor_take_back(horae_executor *executor,
                                 bool (*take)(void *context, const horae_task *task), void *context);
 
