@@ -314,7 +314,7 @@ static int64_t check_submitted(hr_replica *self, int64_t now)
         const int64_t limit = hr_add(claim->since, surplus ? longest_prefetched(self) : patience);
         if (claim->stop != HR_KEEP_GOING)
             continue;
-        if (is_paused(handler))
+        if (is_paused(handler) || (self->trial && self->trial != claim))
             claim->stop = HR_WITHDRAW;
         else if (limit > now)
             next = hr_min(next, limit);

@@ -120,6 +120,25 @@ static void a_trial_waits_for_young_runs_and_then_keeps_new_ones_out(void **stat
     assert_eventually(count_jobs("true") == 0);
 }
 
+static void a_trial_withdraws_a_job_that_could_start_beside_it(void **state)
+{
+    (void)state;
+    replica *const one = REPLICA(LONG_LEASE);
+    horae_group *group;
+    assert_ok(horae_group_create(horae_scheduler_executor(one->scheduler),
+                                 &(horae_group_options){.interval = horae_hours(1)}, &group));
+    run_log *const log = new_log(NULL, true);
+    sql("INSERT INTO horae_jobs (kind) VALUES ('throttled'), ('throttled')");
+    HANDLE(one, "throttled", new_log(NULL, false), .group = group);
+    assert_eventually(count_jobs("true") == 1 && count_jobs("state = 'running'") == 1);
+    insert("suspect", "waiting", 4);
+    HANDLE(one, "k", log, PLAINLY);
+    assert_eventually(log->started == 1);
+    assert_int_equal(count_jobs("kind = 'throttled' AND state = 'waiting'"), 1);
+    close_replica(one, NOW);
+    horae_group_destroy(group);
+}
+
 static void a_run_that_outlasts_its_probation_lets_others_start_and_is_excused(void **state)
 {
     (void)state;
@@ -192,6 +211,7 @@ int main(void)
         rig_test(the_second_and_third_losses_put_jobs_off_by_a_few_leases),
         rig_test(a_clean_close_ends_a_row_of_crashes),
         rig_test(a_trial_waits_for_young_runs_and_then_keeps_new_ones_out),
+        rig_test(a_trial_withdraws_a_job_that_could_start_beside_it),
         rig_test(a_run_that_outlasts_its_probation_lets_others_start_and_is_excused),
         rig_test(near_the_limit_of_late_losses_jobs_start_far_apart),
         rig_test(a_rescued_backlog_drains_in_batches),
