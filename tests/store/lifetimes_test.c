@@ -172,6 +172,15 @@ static int close_store(void *context, horae_run *run)
     return 0;
 }
 
+static pthread_key_t thread_exit;
+
+/* The store's thread closes the database after the cleanups. The next test must not clear it before
+ * then, so this cleanup counts only once that thread has ended. */
+static void note_cleanup_at_exit(void *self)
+{
+    pthread_setspecific(thread_exit, self);
+}
+
 /* Hands the store to a handler that closes it. */
 static void close_on_first_run(replica *one, record *self)
 {
@@ -179,7 +188,8 @@ static void close_on_first_run(replica *one, record *self)
     one->store = NULL;
     assert_ok(horae_store_handle(
         self->store,
-        (horae_task){.fn = close_store, .arg = self, .cleanup = note_cleanup, .name = "k"}, NULL));
+        (horae_task){.fn = close_store, .arg = self, .cleanup = note_cleanup_at_exit, .name = "k"},
+        NULL));
 }
 
 static void no_run_starts_after_a_handler_has_closed_the_store(void **state)
@@ -226,6 +236,8 @@ static void on_error_can_close_the_store(void **state)
 
 int main(void)
 {
+    if (pthread_key_create(&thread_exit, note_cleanup) != 0)
+        return 1;
     const struct CMUnitTest tests[] = {
         rig_test(a_run_that_blocks_the_callers_loop_is_asked_to_stop),
         rig_test(a_deferred_runs_future_is_cancelled_in_the_loop),
