@@ -36,7 +36,7 @@ struct hr_group_use {
 
 struct hr_replica {
     int64_t concurrency, lease; /* fixed */
-    hr_link handlers;           /* only ever added to; the one served longest ago is first */
+    hr_link handlers;           /* only ever added to; the one that ran longest ago is first */
     size_t handler_count;
     hr_link groups;
 
@@ -93,6 +93,13 @@ hr_claim *hr_next_claim(const hr_replica *self, const hr_claim *claim, hr_claim_
 static inline hr_group_use *hr_group_use_of(hr_link *link)
 {
     return HR_CONTAINER(link, hr_group_use, link);
+}
+
+/* How many claims the group can use at once. Under a rate, one waits for the next start. */
+static inline int64_t hr_permits_of(const hr_group_use *use)
+{
+    const int64_t started = hr_count_in(use->counts, HR_STARTED_STATES);
+    return hr_min(use->capacity.permits, use->capacity.has_rate ? started + 1 : INT64_MAX);
 }
 
 void hr_replica_init(hr_replica *self, int64_t concurrency, int64_t lease, uint64_t seed);

@@ -142,6 +142,27 @@ static void a_results_destructor_can_use_the_store(void **state)
     assert_eventually(self.cleanups == 1);
 }
 
+static bool take_everything(void *offers, const horae_task *task)
+{
+    (void)task;
+    ++*(int *)offers;
+    return true;
+}
+
+static void take_back_leaves_a_stored_job_to_its_table(void **state)
+{
+    (void)state;
+    replica *const one = start_in_loop();
+    horae_executor *const executor = horae_scheduler_executor(one->scheduler);
+    HANDLE(one, "k", new_log(NULL, false), PLAINLY);
+    PUT(one, .kind = "k");
+    assert_eventually(horae_executor_stats(executor).submitted > 0);
+    int offers = 0;
+    horae_executor_take_back(executor, take_everything, &offers);
+    assert_int_equal(offers, 0);
+    assert_eventually(count_jobs("state = 'waiting' AND attempts = 0") == 1);
+}
+
 static int close_store(void *context, horae_run *run)
 {
     (void)run;
@@ -151,6 +172,15 @@ static int close_store(void *context, horae_run *run)
     return 0;
 }
 
+static pthread_key_t thread_exit;
+
+/* The store's thread closes the database after the cleanups. The next test must not clear it before
+ * then, so this cleanup counts only once that thread has ended. */
+static void note_cleanup_at_exit(void *self)
+{
+    pthread_setspecific(thread_exit, self);
+}
+
 /* Hands the store to a handler that closes it. */
 static void close_on_first_run(replica *one, record *self)
 {
@@ -158,7 +188,8 @@ static void close_on_first_run(replica *one, record *self)
     one->store = NULL;
     assert_ok(horae_store_handle(
         self->store,
-        (horae_task){.fn = close_store, .arg = self, .cleanup = note_cleanup, .name = "k"}, NULL));
+        (horae_task){.fn = close_store, .arg = self, .cleanup = note_cleanup_at_exit, .name = "k"},
+        NULL));
 }
 
 static void no_run_starts_after_a_handler_has_closed_the_store(void **state)
@@ -205,12 +236,15 @@ static void on_error_can_close_the_store(void **state)
 
 int main(void)
 {
+    if (pthread_key_create(&thread_exit, note_cleanup) != 0)
+        return 1;
     const struct CMUnitTest tests[] = {
         rig_test(a_run_that_blocks_the_callers_loop_is_asked_to_stop),
         rig_test(a_deferred_runs_future_is_cancelled_in_the_loop),
         rig_test(close_does_not_wait_for_the_loop_to_do_that),
         rig_test(a_loop_that_is_destroyed_first_loses_no_deferred_job),
         rig_test(a_results_destructor_can_use_the_store),
+        rig_test(take_back_leaves_a_stored_job_to_its_table),
         rig_test(no_run_starts_after_a_handler_has_closed_the_store),
         rig_test(a_job_can_close_the_store_before_its_put_returns),
         rig_test(on_error_can_close_the_store),
