@@ -1,6 +1,6 @@
 #include "store/sqlite/log.h"
 
-#include "store/sqlite/statements.h"
+#include "store/sqlite/reserve.h"
 
 enum {
     LARGE_LOG = 8 << 20, /* bytes; the engine's own commits cut the file back to this */
@@ -43,17 +43,21 @@ void hr_sqlite_close_file(const hr_sqlite_file *file, sqlite3 *db)
 }
 
 /* After a checkpoint the log is used again from its start, but another program does not shorten the
- * file. So once the file is large, this makes a checkpoint whenever there have been commits. */
+ * file. So once the file is large, this makes a checkpoint whenever there have been commits. It
+ * also makes one when the log has more new pages than the reserve has room for. */
 static int64_t look(void *watch)
 {
     hr_sqlite_log_watch *const self = watch;
     struct stat log;
-    if (stat(self->file->log_name, &log) != 0 || log.st_size <= LARGE_LOG ||
+    if (stat(self->file->log_name, &log) != 0 || log.st_size <= HR_SQLITE_FULL_LOG ||
         hr_sqlite_check_file(self->file, NULL) ||
         !open_once(self->file, &self->guard.deadline, &self->db))
         return horae_seconds(1).ns;
     hr_sqlite_use use = {.db = self->db, .call = &(hr_call){0}, .path = self->file->name};
-    int64_t version;
+    int64_t added, version;
+    if (log.st_size <= LARGE_LOG &&
+        (!hr_sqlite_checkpoint_adds(&use, self->file, &added) || added <= HR_SQLITE_FULL_LOG))
+        return horae_seconds(1).ns;
     if (!hr_sqlite_ask(&use, "PRAGMA data_version", &version) || version == self->version)
         return horae_seconds(1).ns;
     if (hr_sqlite_checkpoint(self->file, self->db, &self->guard, INT64_MAX))

@@ -10,7 +10,6 @@
 
 enum {
     STEP = 256 << 10, /* it grows by these, and has at least one: enough for a few small commits */
-    FULL_LOG = 5 << 20, /* what a checkpoint can add to the database, but for a large put's */
     LARGE_PUT = 1 << 20,
 };
 
@@ -29,8 +28,8 @@ static int64_t clamp(int64_t value, int64_t most)
  */
 static int64_t needed(int64_t size, int64_t unused, hr_sqlite_growth growth)
 {
-    const int64_t bytes =
-        clamp(clamp(size, FULL_LOG) - unused, FULL_LOG) + 3 * growth.largest_payload;
+    const int64_t bytes = clamp(clamp(size, HR_SQLITE_FULL_LOG) - unused, HR_SQLITE_FULL_LOG) +
+                          3 * growth.largest_payload;
     return (bytes / STEP + 2) * STEP;
 }
 
@@ -91,18 +90,33 @@ static bool refuse_as_full(hr_sqlite_use *use)
     return hr_sqlite_refuse(use, "the disk is full, but for the room that is kept to finish jobs");
 }
 
-/* A large put could fit in the log, and yet leave no room for its checkpoint. */
-static bool leaves_room_for_checkpoint(hr_sqlite_use *use, const hr_sqlite_file *file)
+bool hr_sqlite_checkpoint_adds(hr_sqlite_use *use, const hr_sqlite_file *file, int64_t *bytes)
 {
-    int64_t size;
     struct stat database;
-    struct statvfs disk;
-    if (!ask_bytes(use, "PRAGMA main.page_count", &size))
+    if (!ask_bytes(use, "PRAGMA main.page_count", bytes))
         return false;
-    return stat(file->name, &database) != 0 || statvfs(file->name, &disk) != 0 ||
-           disk.f_blocks == 0 || size <= database.st_size ||
-           (uint64_t)(size - database.st_size) <= (uint64_t)disk.f_bavail * disk.f_frsize ||
-           refuse_as_full(use);
+    *bytes = stat(file->name, &database) == 0 ? *bytes - database.st_size : 0;
+    return true;
+}
+
+/* INT64_MAX if the file system does not say. */
+static int64_t free_bytes(const hr_sqlite_file *file)
+{
+    struct statvfs disk;
+    return statvfs(file->name, &disk) == 0 && disk.f_blocks != 0
+               ? (int64_t)((uint64_t)disk.f_bavail * disk.f_frsize)
+               : INT64_MAX;
+}
+
+/* Puts could fit in the log, and yet leave no room for their checkpoint: one that is large, or many
+ * since the last checkpoint. The reserve has room for `covered` bytes of it. */
+static bool leaves_room_for_checkpoint(hr_sqlite_use *use, const hr_sqlite_file *file, int64_t size,
+                                       int64_t covered)
+{
+    const int64_t room = size > covered ? free_bytes(file) : INT64_MAX;
+    int64_t added;
+    return size - covered <= room || (hr_sqlite_checkpoint_adds(use, file, &added) &&
+                                      (added - covered <= room || refuse_as_full(use)));
 }
 
 bool hr_sqlite_reserve(hr_sqlite_use *use, const hr_sqlite_file *file, int64_t size,
@@ -121,7 +135,8 @@ bool hr_sqlite_reserve(hr_sqlite_use *use, const hr_sqlite_file *file, int64_t s
         if (lacks_room(file, name, held, needed(size, unused, growth)))
             return refuse_as_full(use);
     }
-    return growth.bytes < LARGE_PUT || leaves_room_for_checkpoint(use, file);
+    return leaves_room_for_checkpoint(use, file, size,
+                                      growth.bytes < LARGE_PUT ? HR_SQLITE_FULL_LOG : 0);
 }
 
 bool hr_sqlite_release_reserve(const hr_sqlite_file *file)

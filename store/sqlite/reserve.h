@@ -9,6 +9,12 @@
 #include "store/sqlite/file.h"
 #include "store/sqlite/statements.h"
 
+/* The reserve has room for a checkpoint that adds this many bytes to the database. */
+enum { HR_SQLITE_FULL_LOG = 5 << 20 };
+
+/* Finds how many the next one will add, which is negative if the database has shrunk. */
+bool hr_sqlite_checkpoint_adds(hr_sqlite_use *use, const hr_sqlite_file *file, int64_t *bytes);
+
 /* What a transaction has added. */
 typedef struct {
     int64_t bytes, largest_payload;
