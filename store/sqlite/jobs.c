@@ -121,7 +121,8 @@ static bool end(transaction *self, bool well)
 
 static bool keep_reserve(transaction *self, hr_sqlite_growth growth)
 {
-    return hr_sqlite_reserve(&self->on.use, &self->on.own->file, self->on.size, growth);
+    return hr_sqlite_reserve(&self->on.use, &self->on.own->file, self->on.size, growth,
+                             "SELECT max(" HR_PAYLOAD_SIZE ") FROM horae_jobs j");
 }
 
 /* ---- puts ---- */
@@ -133,11 +134,15 @@ static bool advance_ids(transaction *self)
 }
 
 /* To take an id reads the table, so nothing is written to a file in which that is damaged. */
-bool hr_sqlite_advance_ids(hr_engine *engine, hr_call *call)
+bool hr_sqlite_prepare_for_jobs(hr_engine *engine, hr_call *call)
 {
     transaction self;
-    return begin(&self, engine, call) &&
-           end(&self, advance_ids(&self) && run(&self, TAKE_ID, NULL, 0));
+    if (!begin(&self, engine, call))
+        return false;
+    const bool well = advance_ids(&self) && run(&self, TAKE_ID, NULL, 0);
+    if (well)
+        keep_reserve(&self, (hr_sqlite_growth){0}); /* the ids move even if there is no room */
+    return end(&self, well);
 }
 
 static bool keep_value(void *value, const hr_value columns[])
@@ -351,8 +356,9 @@ bool hr_sqlite_batch(hr_engine *engine, hr_call *call, hr_batch *batch)
         again = well ? written < batch->write_count
                      : makes_room(owner, &self.on.use) && found.count == 0;
     } while (again);
-    if (well && batch->total > 0 && batch->write_count == 0 && found.count == 0)
-        owner->own.short_of_room = false; /* it has drained */
+    const bool drained = batch->total > 0 && batch->write_count == 0 && found.count == 0;
+    if (well && owner->own.short_of_room && (drained || hr_sqlite_room_is_back(&owner->own.file)))
+        owner->own.short_of_room = false;
     free(found.ids);
     return well;
 }

@@ -25,7 +25,8 @@ bool hr_sqlite_batch(hr_engine *engine, hr_call *call, hr_batch *batch);
 bool hr_sqlite_complete(hr_engine *engine, hr_call *call, hr_write *write, int64_t lease);
 bool hr_sqlite_query(hr_engine *engine, hr_call *call, hr_query *query);
 
-/* Moves the ids forward to the time, as a put does, for the sake of other programs' inserts. */
-bool hr_sqlite_advance_ids(hr_engine *engine, hr_call *call);
+/* Moves the ids forward to the time and makes the reserve, as a put does. That is for the sake of
+ * other programs' inserts, and of the jobs in a file that came without a reserve. */
+bool hr_sqlite_prepare_for_jobs(hr_engine *engine, hr_call *call);
 
 #endif

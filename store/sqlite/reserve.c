@@ -11,6 +11,7 @@
 enum {
     STEP = 256 << 10, /* it grows by these, and has at least one: enough for a few small commits */
     LARGE_PUT = 1 << 20,
+    AMPLE_ROOM = 32 << 20,
 };
 
 static bool name_reserve(const hr_sqlite_file *file, char name[PATH_MAX])
@@ -119,24 +120,46 @@ static bool leaves_room_for_checkpoint(hr_sqlite_use *use, const hr_sqlite_file 
                                       (added - covered <= room || refuse_as_full(use)));
 }
 
+static int64_t size_of(const char *name)
+{
+    struct stat file;
+    return stat(name, &file) == 0 ? file.st_size : 0;
+}
+
+static bool make_whole(hr_sqlite_use *use, const hr_sqlite_file *file, const char *name,
+                       int64_t held, int64_t size, hr_sqlite_growth growth)
+{
+    int64_t unused;
+    return !lacks_room(file, name, held, needed(size, 0, growth)) ||
+           (ask_bytes(use, "PRAGMA main.freelist_count", &unused) &&
+            (!lacks_room(file, name, held, needed(size, unused, growth)) || refuse_as_full(use)));
+}
+
 bool hr_sqlite_reserve(hr_sqlite_use *use, const hr_sqlite_file *file, int64_t size,
-                       hr_sqlite_growth growth)
+                       hr_sqlite_growth growth, const char *largest)
 {
     char name[PATH_MAX];
-    struct stat reserve;
     if (!name_reserve(file, name))
         return true;
-    const int64_t held = stat(name, &reserve) == 0 ? reserve.st_size : 0;
+    const int64_t held = size_of(name);
     size += growth.bytes;
-    if (lacks_room(file, name, held, needed(size, 0, growth))) {
-        int64_t unused;
-        if (!ask_bytes(use, "PRAGMA main.freelist_count", &unused))
-            return false;
-        if (lacks_room(file, name, held, needed(size, unused, growth)))
-            return refuse_as_full(use);
+    if (!make_whole(use, file, name, held, size, growth))
+        return false;
+    /* The query reads the whole table, so it waits until there is a new reserve to add to. */
+    const int64_t made = held == 0 ? size_of(name) : 0;
+    if (made > 0 && !(hr_sqlite_ask(use, largest, &growth.largest_payload) &&
+                      make_whole(use, file, name, made, size, growth))) {
+        unlink(name);
+        return false;
     }
     return leaves_room_for_checkpoint(use, file, size,
                                       growth.bytes < LARGE_PUT ? HR_SQLITE_FULL_LOG : 0);
+}
+
+bool hr_sqlite_room_is_back(const hr_sqlite_file *file)
+{
+    char name[PATH_MAX];
+    return name_reserve(file, name) && size_of(name) > 0 && free_bytes(file) >= AMPLE_ROOM;
 }
 
 bool hr_sqlite_release_reserve(const hr_sqlite_file *file)

@@ -21,9 +21,13 @@ typedef struct {
 } hr_sqlite_growth;
 
 /* Makes the reserve whole, for a transaction that has the write lock. `size` is that of the
- * database and its log. It fails only if the disk is too full for that. */
+ * database and its log. It fails only if the disk is too full for that. If the reserve has to be
+ * made anew, the query `largest` gives the size of the largest payload that is already stored. */
 bool hr_sqlite_reserve(hr_sqlite_use *use, const hr_sqlite_file *file, int64_t size,
-                       hr_sqlite_growth growth);
+                       hr_sqlite_growth growth, const char *largest);
+
+/* Whether the reserve has been made again, and the disk has ample room beside it. */
+bool hr_sqlite_room_is_back(const hr_sqlite_file *file);
 
 /* Deletes it. False if there was none. */
 bool hr_sqlite_release_reserve(const hr_sqlite_file *file);

@@ -82,19 +82,23 @@ static bool open_engine(hr_engine *engine, hr_call *call, bool may_create)
     if (found)
         restore_log(own, *call);
     if (may_create)
-        hr_sqlite_advance_ids(engine, &(hr_call){.now = call->now, .deadline = 0});
+        hr_sqlite_prepare_for_jobs(engine, &(hr_call){.now = call->now, .deadline = 0});
     return true;
 }
 
-/* With no job left to finish there is no need for a reserve. */
+/* With no job left to finish there is no need for a reserve. Without the write lock, a put that has
+ * yet to commit could be counting on it. */
 static void tidy_up(hr_sqlite_connection *own)
 {
     hr_call call = {.deadline = 0};
-    hr_sqlite_use use = hr_sqlite_transaction_for(own, &call).use;
+    hr_sqlite_transaction self = hr_sqlite_transaction_for(own, &call);
     int64_t has_jobs;
-    if (!hr_sqlite_check_file(&own->file, NULL) &&
-        hr_sqlite_ask(&use, "SELECT EXISTS (SELECT 1 FROM horae_jobs)", &has_jobs) && !has_jobs)
+    if (!hr_sqlite_begin(&self))
+        return;
+    if (hr_sqlite_ask(&self.use, "SELECT EXISTS (SELECT 1 FROM horae_jobs)", &has_jobs) &&
+        !has_jobs)
         hr_sqlite_release_reserve(&own->file);
+    hr_sqlite_end(&self, false);
 }
 
 static void free_engine(hr_engine *engine)
