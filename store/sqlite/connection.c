@@ -27,13 +27,6 @@ static int note_commit(void *connection, sqlite3 *db, const char *name, int page
     return SQLITE_OK;
 }
 
-static bool note_journal(void *file, const hr_value columns[])
-{
-    if (columns[0].size == 3 && memcmp(columns[0].bytes, "wal", 3) == 0)
-        hr_sqlite_note_log(file);
-    return true;
-}
-
 static bool open_and_identify(hr_sqlite_connection *own, bool may_create, hr_sqlite_use *use)
 {
     errno = 0;
@@ -57,20 +50,18 @@ bool hr_sqlite_connect(hr_sqlite_connection *own, hr_call *call, bool may_create
         if (!open_and_identify(own, may_create, use))
             return false;
     }
-    return hr_sqlite_execute(use, HR_SQLITE_SETTINGS) &&
-           hr_sqlite_run(use, "PRAGMA journal_mode", NULL, NULL, 0, note_journal, &own->file) &&
+    return hr_sqlite_execute(use, HR_SQLITE_SETTINGS) && hr_sqlite_find_log(use, &own->file) &&
            (hr_sqlite_watch_start(&own->watch) || hr_sqlite_refuse(use, "cannot start a thread"));
 }
 
-/* This change meets a lock without waiting for it. The log is made by the next read. */
+/* This change meets a lock without waiting for it. */
 bool hr_sqlite_use_log(hr_sqlite_connection *own, hr_sqlite_use *use)
 {
     for (int tries = 0; !hr_sqlite_execute(use, "PRAGMA journal_mode = WAL"); tries++)
         if (sqlite3_errcode(use->db) != SQLITE_BUSY ||
             !hr_sqlite_wait_for_lock(&own->deadline, tries))
             return false;
-    return hr_sqlite_execute(use, "PRAGMA schema_version") &&
-           hr_sqlite_run(use, "PRAGMA journal_mode", NULL, NULL, 0, note_journal, &own->file);
+    return hr_sqlite_find_log(use, &own->file);
 }
 
 void hr_sqlite_close(hr_sqlite_connection *own)

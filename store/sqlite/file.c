@@ -126,6 +126,10 @@ const char *hr_sqlite_check_shared(const hr_sqlite_file *self, sqlite3 *db)
 {
     const char *const name = is_in_memory(db) ? NULL : sqlite3_db_filename(db, "main");
     struct stat file;
+    int moved = 0;
+    sqlite3_file_control(db, "main", SQLITE_FCNTL_HAS_MOVED, &moved);
+    if (moved && !hr_sqlite_check_file(self, NULL)) /* else the store's file has moved too */
+        return "the connection's file has been replaced or moved since it was opened";
     if (name && strcmp(name, self->name) == 0)
         return NULL;
     if (!name || stat(name, &file) != 0 || !is_same(&file, &self->identity))

@@ -7,6 +7,20 @@ enum {
     LOCK_PATIENCE = 100, /* ms; jobs that were just claimed may be waiting */
 };
 
+static bool note_journal(void *file, const hr_value columns[])
+{
+    if (columns[0].size == 3 && memcmp(columns[0].bytes, "wal", 3) == 0)
+        hr_sqlite_note_log(file);
+    return true;
+}
+
+/* A connection learns of a new log when it next reads. */
+bool hr_sqlite_find_log(hr_sqlite_use *use, hr_sqlite_file *file)
+{
+    return hr_sqlite_execute(use, "PRAGMA schema_version") &&
+           hr_sqlite_run(use, "PRAGMA journal_mode", NULL, NULL, 0, note_journal, file);
+}
+
 static bool open_once(const hr_sqlite_file *file, int64_t *deadline, sqlite3 **db)
 {
     if (*db || (hr_sqlite_open_file(file->name, false, deadline, db) &&
@@ -49,11 +63,14 @@ static int64_t look(void *watch)
 {
     hr_sqlite_log_watch *const self = watch;
     struct stat log;
-    if (stat(self->file->log_name, &log) != 0 || log.st_size <= HR_SQLITE_FULL_LOG ||
+    if (stat(self->file->log_name, &log) != 0 ||
+        (log.st_size <= HR_SQLITE_FULL_LOG && self->file->log_inode != 0) ||
         hr_sqlite_check_file(self->file, NULL) ||
         !open_once(self->file, &self->guard.deadline, &self->db))
         return horae_seconds(1).ns;
     hr_sqlite_use use = {.db = self->db, .call = &(hr_call){0}, .path = self->file->name};
+    if (self->file->log_inode == 0) /* the application has turned the log on since the open */
+        hr_sqlite_find_log(&use, self->file);
     int64_t added, version;
     if (log.st_size <= LARGE_LOG &&
         (!hr_sqlite_checkpoint_adds(&use, self->file, &added) || added <= HR_SQLITE_FULL_LOG))
@@ -65,7 +82,7 @@ static int64_t look(void *watch)
     return horae_ms(250).ns;
 }
 
-void hr_sqlite_watch_init(hr_sqlite_log_watch *self, const hr_sqlite_file *file)
+void hr_sqlite_watch_init(hr_sqlite_log_watch *self, hr_sqlite_file *file)
 {
     *self = (hr_sqlite_log_watch){.file = file, .version = -1};
     hr_chore_init(&self->chore, look, self);

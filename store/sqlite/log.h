@@ -8,6 +8,7 @@
 
 #include "store/chore.h"
 #include "store/sqlite/file.h"
+#include "store/sqlite/statements.h"
 
 /* How a connection that writes is set up. On macOS a plain fsync leaves the data in the drive's
  * cache. A container may have no folder for temporary files. */
@@ -16,6 +17,10 @@
     "PRAGMA fullfsync = ON;"      \
     "PRAGMA temp_store = MEMORY;" \
     "PRAGMA journal_size_limit = 8388608"
+
+/* Notes the log, if the file has one. The connection then keeps it from being deleted, and so must
+ * stay open for as long as the store. */
+bool hr_sqlite_find_log(hr_sqlite_use *use, hr_sqlite_file *file);
 
 /* A connection that is opened when it is first needed. Starts zeroed. */
 typedef struct {
@@ -34,13 +39,13 @@ void hr_sqlite_close_file(const hr_sqlite_file *file, sqlite3 *db);
 /* A thread that makes a checkpoint when other connections have let the log grow. */
 typedef struct {
     hr_chore chore;
-    const hr_sqlite_file *file;
+    hr_sqlite_file *file;
     sqlite3 *db;
     hr_sqlite_guard guard;
     int64_t version; /* of the data, as of the last complete checkpoint */
 } hr_sqlite_log_watch;
 
-void hr_sqlite_watch_init(hr_sqlite_log_watch *self, const hr_sqlite_file *file);
+void hr_sqlite_watch_init(hr_sqlite_log_watch *self, hr_sqlite_file *file);
 
 /* For once the file is identified. False if the thread cannot start. */
 bool hr_sqlite_watch_start(hr_sqlite_log_watch *self);
