@@ -24,21 +24,22 @@ typedef enum {
 } statement;
 
 /* clang-format off */
-#define LAST_ID "(SELECT seq FROM sqlite_sequence WHERE name = 'horae_jobs')"
+#define LAST_ID "(SELECT seq FROM main.sqlite_sequence WHERE name = 'horae_jobs')"
 #define WHERE_HELD " WHERE id = :id AND fence = :fence AND state = 'running'"
 #define SELECT_AS_CLAIMED                                                                          \
     "SELECT " HR_CLAIMED(HR_AS_SQL) HR_CRASHES_ONCE_CLAIMED ", :fence,"                            \
     "   j.state = 'running', j.fence, j.holder, j.due, j.written"
 
 static const char *const statements[STATEMENTS] = {
-    /* Ids keep up with the time in microseconds, so that they do not repeat after a restore. */
+    /* Ids keep up with the time in microseconds, so that they do not repeat after a restore. A
+     * caller's temporary tables may have a sqlite_sequence too. */
     [ADVANCE_IDS] =
-        "UPDATE sqlite_sequence SET seq = max(seq, :now) WHERE name = 'horae_jobs'",
+        "UPDATE main.sqlite_sequence SET seq = max(seq, :now) WHERE name = 'horae_jobs'",
     [START_IDS] =
-        "INSERT INTO sqlite_sequence (name, seq)"
+        "INSERT INTO main.sqlite_sequence (name, seq)"
         " SELECT 'horae_jobs', max(coalesce(max(id), 0), :now) FROM horae_jobs",
     [TAKE_ID] =
-        "UPDATE sqlite_sequence"
+        "UPDATE main.sqlite_sequence"
         " SET seq = max(seq, (SELECT coalesce(max(id), 0) FROM horae_jobs), :now) + 1"
         " WHERE name = 'horae_jobs'",
 
