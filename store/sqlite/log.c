@@ -5,6 +5,7 @@
 enum {
     LARGE_LOG = 8 << 20, /* bytes; the engine's own commits cut the file back to this */
     LOCK_PATIENCE = 100, /* ms; jobs that were just claimed may be waiting */
+    SHORT_READ = 30,     /* ms */
 };
 
 static bool note_journal(void *file, const hr_value columns[])
@@ -31,19 +32,53 @@ static bool open_once(const hr_sqlite_file *file, int64_t *deadline, sqlite3 **d
     return false;
 }
 
-bool hr_sqlite_checkpoint(const hr_sqlite_file *file, sqlite3 *db, hr_sqlite_guard *guard,
-                          int64_t deadline)
+static bool copy_log(sqlite3 *db)
+{
+    int pages, copied;
+    return sqlite3_wal_checkpoint_v2(db, "main", SQLITE_CHECKPOINT_PASSIVE, &pages, &copied) ==
+               SQLITE_OK &&
+           copied == pages;
+}
+
+/* Reads that overlap, however short, would keep the log from ever being used again. The reads that
+ * began before the last commit must end before all of it can be copied. Those that began before
+ * that copy must then end before the next commit. SQLite does not tell when they have, so they are
+ * given twice as long as the first ones took. */
+static bool copy_log_between_reads(sqlite3 *db)
+{
+    enum { LONGEST_PAUSE = 20 /* tries */ };
+    if (copy_log(db))
+        return true;
+    const int64_t began = horae_clock_now(NULL).ns;
+    int64_t until = began + horae_ms(SHORT_READ).ns, waited;
+    do {
+        if (!hr_sqlite_wait_for_lock(&until, LONGEST_PAUSE))
+            return false;
+        waited = horae_clock_now(NULL).ns - began;
+    } while (!copy_log(db));
+    until = horae_clock_now(NULL).ns + 2 * waited;
+    while (hr_sqlite_wait_for_lock(&until, LONGEST_PAUSE)) {
+    }
+    return true;
+}
+
+static bool copy_under_guard(const hr_sqlite_file *file, sqlite3 *db, hr_sqlite_guard *guard,
+                             int64_t deadline, bool (*copy)(sqlite3 *db))
 {
     const int64_t soon = horae_clock_now(NULL).ns + horae_ms(LOCK_PATIENCE).ns;
     guard->deadline = soon < deadline ? soon : deadline;
     if (hr_sqlite_check_file(file, NULL) || !open_once(file, &guard->deadline, &guard->db) ||
         sqlite3_exec(guard->db, "BEGIN IMMEDIATE", NULL, NULL, NULL) != SQLITE_OK)
         return false;
-    int pages, copied;
-    const int result =
-        sqlite3_wal_checkpoint_v2(db, "main", SQLITE_CHECKPOINT_PASSIVE, &pages, &copied);
+    const bool copied = copy(db);
     sqlite3_exec(guard->db, "ROLLBACK", NULL, NULL, NULL);
-    return result == SQLITE_OK && copied == pages;
+    return copied;
+}
+
+bool hr_sqlite_checkpoint(const hr_sqlite_file *file, sqlite3 *db, hr_sqlite_guard *guard,
+                          int64_t deadline)
+{
+    return copy_under_guard(file, db, guard, deadline, copy_log);
 }
 
 /* The last connection to close makes a checkpoint, and deletes the log by its name. If the log that
@@ -77,7 +112,7 @@ static int64_t look(void *watch)
         return horae_seconds(1).ns;
     if (!hr_sqlite_ask(&use, "PRAGMA data_version", &version) || version == self->version)
         return horae_seconds(1).ns;
-    if (hr_sqlite_checkpoint(self->file, self->db, &self->guard, INT64_MAX))
+    if (copy_under_guard(self->file, self->db, &self->guard, INT64_MAX, copy_log_between_reads))
         self->version = version;
     return horae_ms(250).ns;
 }
