@@ -10,8 +10,7 @@
 
 enum {
     STEP = 256 << 10, /* it grows by these, and has at least one: enough for a few small commits */
-    LARGE_PUT = 1 << 20,
-    AMPLE_ROOM = 32 << 20,
+    AMPLE_ROOM = 64 << 20, /* more than a batch adds to the log */
 };
 
 static bool name_reserve(const hr_sqlite_file *file, char name[PATH_MAX])
@@ -24,14 +23,17 @@ static int64_t clamp(int64_t value, int64_t most)
     return value < 0 ? 0 : value < most ? value : most;
 }
 
-/* A claim rewrites its row. The log may then get the payload twice, as the new pages and as the old
- * ones wiped, and the database once. Pages that are `unused` in the database save it from growing.
- */
+/* For a checkpoint that adds so many bytes, and a claim. A claim rewrites its row. The log may then
+ * get the payload twice, as the new pages and as the old ones wiped, and the database once. */
+static int64_t room_for(int64_t added, hr_sqlite_growth growth)
+{
+    return ((added + 3 * growth.largest_payload) / STEP + 2) * STEP;
+}
+
+/* Pages that are `unused` in the database save it from growing. */
 static int64_t needed(int64_t size, int64_t unused, hr_sqlite_growth growth)
 {
-    const int64_t bytes = clamp(clamp(size, HR_SQLITE_FULL_LOG) - unused, HR_SQLITE_FULL_LOG) +
-                          3 * growth.largest_payload;
-    return (bytes / STEP + 2) * STEP;
+    return room_for(clamp(clamp(size, HR_SQLITE_FULL_LOG) - unused, HR_SQLITE_FULL_LOG), growth);
 }
 
 /* Returns 0, or an errno. */
@@ -109,21 +111,25 @@ static int64_t free_bytes(const hr_sqlite_file *file)
                : INT64_MAX;
 }
 
-/* Puts could fit in the log, and yet leave no room for their checkpoint: one that is large, or many
- * since the last checkpoint. The reserve has room for `covered` bytes of it. */
-static bool leaves_room_for_checkpoint(hr_sqlite_use *use, const hr_sqlite_file *file, int64_t size,
-                                       int64_t covered)
-{
-    const int64_t room = size > covered ? free_bytes(file) : INT64_MAX;
-    int64_t added;
-    return size - covered <= room || (hr_sqlite_checkpoint_adds(use, file, &added) &&
-                                      (added - covered <= room || refuse_as_full(use)));
-}
-
 static int64_t size_of(const char *name)
 {
     struct stat file;
     return stat(name, &file) == 0 ? file.st_size : 0;
+}
+
+/* A large put, or many since the last checkpoint, can leave more than a full log to be copied. Once
+ * the disk is nearly full the reserve holds the room for that too, or the log would grow into it.
+ */
+static bool cover_checkpoint(hr_sqlite_use *use, const hr_sqlite_file *file, const char *name,
+                             int64_t size, hr_sqlite_growth growth)
+{
+    const int64_t spare = size > HR_SQLITE_FULL_LOG ? free_bytes(file) - AMPLE_ROOM : size;
+    int64_t added;
+    if (size <= spare)
+        return true;
+    return hr_sqlite_checkpoint_adds(use, file, &added) &&
+           (added <= spare || !lacks_room(file, name, size_of(name), room_for(added, growth)) ||
+            refuse_as_full(use));
 }
 
 static bool make_whole(hr_sqlite_use *use, const hr_sqlite_file *file, const char *name,
@@ -152,8 +158,7 @@ bool hr_sqlite_reserve(hr_sqlite_use *use, const hr_sqlite_file *file, int64_t s
         unlink(name);
         return false;
     }
-    return leaves_room_for_checkpoint(use, file, size,
-                                      growth.bytes < LARGE_PUT ? HR_SQLITE_FULL_LOG : 0);
+    return cover_checkpoint(use, file, name, size, growth);
 }
 
 bool hr_sqlite_room_is_back(const hr_sqlite_file *file)
