@@ -121,15 +121,17 @@ static bool commit(hr_sqlite_transaction *self)
 {
     hr_sqlite_use *const use = &self->use;
     hr_sqlite_connection *const own = use->call->db ? NULL : self->own;
-    if (self->nested)
-        return hr_sqlite_execute(use, "RELEASE horae");
     /* Without a write-ahead log, even an empty commit waits for readers and keeps new ones out. */
     if (sqlite3_total_changes(use->db) == self->changes)
-        return hr_sqlite_execute(use, "ROLLBACK");
+        return hr_sqlite_execute(use, self->nested ? "RELEASE horae" : "ROLLBACK");
+    if (!hr_sqlite_hold_log(&self->own->file, use->db))
+        return hr_sqlite_refuse(use, "another program is deleting its write-ahead log");
+    if (hr_sqlite_log_is_gone(&self->own->file) && !check_file(self)) /* since it began */
+        return false;
+    if (self->nested)
+        return hr_sqlite_execute(use, "RELEASE horae");
     if (!hr_sqlite_run(use, "COMMIT", own ? &own->commit : NULL, NULL, 0, NULL, NULL))
         return false;
-    if (hr_sqlite_log_is_gone(&self->own->file)) /* since the transaction began */
-        return check_file(self);
     if (own && (own->log_pages >= CHECKPOINT_AFTER || own->short_of_room))
         checkpoint(own);
     return true;

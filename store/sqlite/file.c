@@ -102,6 +102,22 @@ const char *hr_sqlite_check_file(const hr_sqlite_file *self, int64_t *size)
     return NULL;
 }
 
+/* SQLite believes that it still has its shared lock, and asks the system for that again only when
+ * it comes down from a higher one. With a log, it has no other use for the reserved lock. */
+bool hr_sqlite_hold_log(const hr_sqlite_file *self, sqlite3 *db)
+{
+    sqlite3_file *file = NULL;
+    if (self->log_inode != 0)
+        sqlite3_file_control(db, "main", SQLITE_FCNTL_FILE_POINTER, (void *)&file);
+    if (!file || file->pMethods->xLock(file, SQLITE_LOCK_RESERVED) != SQLITE_OK)
+        return true;
+    int64_t deadline = horae_clock_now(NULL).ns + horae_seconds(1).ns;
+    for (int tries = 0; file->pMethods->xUnlock(file, SQLITE_LOCK_SHARED) != SQLITE_OK; tries++)
+        if (!hr_sqlite_wait_for_lock(&deadline, tries))
+            return false;
+    return true;
+}
+
 /* Returns the last part of a full name, and finds its folder. NULL on failure. */
 static const char *split(const char *name, struct stat *folder)
 {

@@ -32,6 +32,11 @@ const char *hr_sqlite_check_file(const hr_sqlite_file *self, int64_t *size);
 
 bool hr_sqlite_log_is_gone(const hr_sqlite_file *self);
 
+/* For a connection that is writing: takes again the lock that keeps other programs from deleting
+ * the log, in case this process has lost it. It waits a second for one that is deleting the log
+ * now, and then returns false. */
+bool hr_sqlite_hold_log(const hr_sqlite_file *self, sqlite3 *db);
+
 /* Whether another connection has this file as its main database, and shares its log. */
 const char *hr_sqlite_check_shared(const hr_sqlite_file *self, sqlite3 *db);
 
