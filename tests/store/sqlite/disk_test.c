@@ -18,6 +18,13 @@ static const char *beside(const char *ending)
     return path;
 }
 
+/* -1 if there is no such file. */
+static off_t size_of(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 ? status.st_size : -1;
+}
+
 /* ---- a full disk ---- */
 
 static bool has_own_mounts;
@@ -39,6 +46,11 @@ static int unmount_small_disk(void **state)
 
 #define small_disk_test(test) \
     cmocka_unit_test_setup_teardown(test, mount_small_disk, unmount_small_disk)
+
+static void double_the_disk(void)
+{
+    assert_int_equal(mount("tmpfs", rig_folder(), "tmpfs", MS_REMOUNT, "size=32m"), 0);
+}
 
 static int put_until_refused(const replica *self, size_t size, size_t at_once)
 {
@@ -122,6 +134,61 @@ static void a_removal_makes_its_own_room(void **state)
     assert_ok(horae_store_cancel(one->store, "k", "a"));
 }
 
+/* The test's connection makes no checkpoints, so all these jobs are in the log. */
+static void a_disk_that_a_callers_puts_have_filled_drains(void **state)
+{
+    if (!*state)
+        skip();
+    static const char payload[100000];
+    replica *const one = DEFAULT_REPLICA;
+    int stored = 0;
+    while (database_put(one->store, rig_db(), JOB(.kind = "k", TEXT(payload)), 1) == HORAE_OK)
+        stored++;
+    assert_mentions(last_message(one), "full");
+    assert_drains(one, stored);
+}
+
+static void the_log_does_not_keep_more_than_the_reserve_has_room_for(void **state)
+{
+    if (!*state)
+        skip();
+    double_the_disk();
+    replica *const one = DEFAULT_REPLICA;
+    sql("CREATE TABLE ballast AS SELECT zeroblob(7000000)");
+    assert_eventually(size_of(database_name()) > 7000000);
+    for (int i = 0; i < 20; i++)
+        PUT(one, .kind = "k");
+    fill_with_another_file();
+    assert_drains(one, 20);
+}
+
+static void a_reserve_that_is_made_anew_allows_for_the_jobs_in_the_table(void **state)
+{
+    if (!*state)
+        skip();
+    static const char payload[3000000];
+    double_the_disk();
+    replica *one = DEFAULT_REPLICA;
+    for (int i = 0; i < 2; i++)
+        PUT(one, .kind = "k", TEXT(payload));
+    close_replica(one, NOW);
+    assert_int_equal(unlink(beside("-reserve")), 0); /* as in a backup, or a file from 0.2 */
+    one = DEFAULT_REPLICA;
+    fill_with_another_file();
+    assert_drains(one, 2);
+}
+
+static void a_store_that_closes_leaves_the_reserve_to_a_put_in_progress(void **state)
+{
+    (void)state;
+    replica *const one = DEFAULT_REPLICA, *const other = DEFAULT_REPLICA;
+    sql("BEGIN");
+    assert_ok(database_put(one->store, rig_db(), JOB(.kind = "k"), 1));
+    close_replica(other, NOW);
+    sql("COMMIT");
+    assert_true(size_of(beside("-reserve")) > 0);
+}
+
 /* ---- the log ---- */
 
 /* The test's connection makes no checkpoints, and the store makes no commits. */
@@ -139,6 +206,33 @@ static void a_log_that_others_have_grown_is_copied_and_used_again(void **state)
     assert_int_equal(after.st_size, before.st_size);
 }
 
+/* Commits a page, while one of the two is always reading. Each read ends when the next has begun.
+ */
+static void commit_between_reads(connection *const readers[2], int *turn)
+{
+    do {
+        *turn = !*turn;
+        assert_true(database_run(readers[*turn], "BEGIN; SELECT * FROM horae_schema", NULL));
+        nanosleep(&(struct timespec){.tv_nsec = 2000000}, NULL);
+        database_run(readers[!*turn], "COMMIT", NULL);
+    } while (!database_run(rig_db(), "INSERT INTO ballast VALUES (1)", NULL));
+}
+
+static void a_log_is_used_again_though_short_reads_overlap(void **state)
+{
+    (void)state;
+    (void)DEFAULT_REPLICA;
+    connection *const readers[] = {database_connect(database_name()),
+                                   database_connect(database_name())};
+    assert_true(database_run(readers[0], "BEGIN; SELECT * FROM horae_schema", NULL));
+    sql("PRAGMA journal_size_limit = 0; CREATE TABLE ballast AS SELECT zeroblob(9000000);"
+        "PRAGMA busy_timeout = 0; PRAGMA synchronous = OFF");
+    int turn = 0;
+    assert_eventually((commit_between_reads(readers, &turn), size_of(beside("-wal")) < 9000000));
+    database_disconnect(readers[0]);
+    database_disconnect(readers[1]);
+}
+
 static void no_put_goes_to_a_deleted_log(void **state)
 {
     (void)state;
@@ -149,6 +243,52 @@ static void no_put_goes_to_a_deleted_log(void **state)
     assert_status(horae_store_put(one->store, JOB(.kind = "k"), 1), HORAE_STORE_FAILED);
     assert_mentions(last_message(one), "log has been deleted");
     assert_status(database_put(one->store, rig_db(), JOB(.kind = "k"), 1), HORAE_STORE_FAILED);
+}
+
+/* A program that closes the file deletes the log if it can lock these bytes. A lock that belongs to
+ * a descriptor conflicts with this process's other locks, as another program's would. */
+static bool lock_as_the_last_to_close(int fd, short type)
+{
+    const struct flock shared_bytes = {.l_type = type, .l_start = 0x40000002, .l_len = 510};
+    return fcntl(fd, F_OFD_SETLK, &shared_bytes) == 0;
+}
+
+static void nor_to_one_that_is_about_to_be_deleted(void **state)
+{
+    (void)state;
+    replica *const one = DEFAULT_REPLICA;
+    const int other = open(database_name(), O_RDWR | O_CLOEXEC);
+    close(open(database_name(), O_RDONLY | O_CLOEXEC)); /* which drops the store's locks */
+    assert_true(lock_as_the_last_to_close(other, F_WRLCK));
+    assert_status(horae_store_put(one->store, JOB(.kind = "k"), 1), HORAE_STORE_FAILED);
+    assert_mentions(last_message(one), "deleting");
+    assert_true(lock_as_the_last_to_close(other, F_UNLCK));
+    PUT(one, .kind = "k");
+    assert_false(lock_as_the_last_to_close(other, F_WRLCK));
+    assert_int_equal(count_jobs("true"), 1);
+    close(other);
+}
+
+/* No other connection uses the log, so only the store can keep it from being deleted. */
+static bool log_outlives_a_connection(void)
+{
+    connection *const db = database_connect(database_name());
+    assert_true(database_run(db, "PRAGMA journal_mode = WAL; SELECT * FROM orders", NULL));
+    nanosleep(&(struct timespec){.tv_nsec = 50000000}, NULL);
+    database_disconnect(db);
+    return size_of(beside("-wal")) >= 0;
+}
+
+static void nor_to_one_that_the_application_turned_on_later(void **state)
+{
+    (void)state;
+    sql("CREATE TABLE orders (n)");
+    replica *const one = DEFAULT_REPLICA;
+    assert_eventually(log_outlives_a_connection());
+    sql("SELECT * FROM orders");
+    assert_int_equal(unlink(beside("-wal")), 0);
+    assert_eventually(database_put(one->store, rig_db(), JOB(.kind = "k"), 1) != HORAE_OK);
+    assert_mentions(last_message(one), "log has been deleted");
 }
 
 /* ---- other names ---- */
@@ -211,6 +351,32 @@ static void a_restored_file_gets_its_log_back_and_repeats_no_id(void **state)
     assert_true(column("id") > last);
 }
 
+static void a_connection_to_the_file_from_before_a_restore_is_refused(void **state)
+{
+    (void)state;
+    close_replica(DEFAULT_REPLICA, NOW);
+    insert_job(true);
+    sql("SELECT * FROM horae_jobs");
+    assert_int_equal(unlink(beside("-wal")) | unlink(beside("-shm")), 0);
+    assert_int_equal(rename(beside(".backup"), database_name()), 0);
+    replica *const one = DEFAULT_REPLICA;
+    assert_status(database_put(one->store, rig_db(), JOB(.kind = "k"), 1), HORAE_INVALID);
+    assert_mentions(last_message(one), "replaced");
+}
+
+/* Such a table gives the connection a second sqlite_sequence, which SQLite looks at first. */
+static void ids_rise_though_the_caller_has_a_temporary_table_with_its_own(void **state)
+{
+    (void)state;
+    replica *const one = DEFAULT_REPLICA;
+    sql("CREATE TEMP TABLE scratch (id INTEGER PRIMARY KEY AUTOINCREMENT)");
+    for (int i = 0; i < 2; i++)
+        assert_ok(database_put(one->store, rig_db(), JOB(.kind = "k", .key = "a"), 1));
+    const int64_t last = column("id");
+    assert_ok(horae_store_cancel(one->store, "k", "a"));
+    assert_true(insert_job(false) > last);
+}
+
 int main(void)
 {
     has_own_mounts =
@@ -220,11 +386,20 @@ int main(void)
         small_disk_test(so_does_one_that_is_full_of_large_jobs),
         small_disk_test(a_store_opens_removes_and_drains_after_another_program_has_filled_it),
         small_disk_test(a_removal_makes_its_own_room),
+        small_disk_test(a_disk_that_a_callers_puts_have_filled_drains),
+        small_disk_test(the_log_does_not_keep_more_than_the_reserve_has_room_for),
+        small_disk_test(a_reserve_that_is_made_anew_allows_for_the_jobs_in_the_table),
+        rig_test(a_store_that_closes_leaves_the_reserve_to_a_put_in_progress),
         rig_test(a_log_that_others_have_grown_is_copied_and_used_again),
+        rig_test(a_log_is_used_again_though_short_reads_overlap),
         rig_test(no_put_goes_to_a_deleted_log),
+        rig_test(nor_to_one_that_is_about_to_be_deleted),
+        rig_test(nor_to_one_that_the_application_turned_on_later),
         rig_test(a_database_in_memory_is_refused_though_a_file_has_its_name),
         rig_test(a_connection_through_a_hard_link_is_refused),
         rig_test(a_restored_file_gets_its_log_back_and_repeats_no_id),
+        rig_test(a_connection_to_the_file_from_before_a_restore_is_refused),
+        rig_test(ids_rise_though_the_caller_has_a_temporary_table_with_its_own),
     };
     return cmocka_run_group_tests(tests, rig_start, rig_stop);
 }
