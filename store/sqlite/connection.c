@@ -27,13 +27,6 @@ static int note_commit(void *connection, sqlite3 *db, const char *name, int page
     return SQLITE_OK;
 }
 
-static bool note_journal(void *file, const hr_value columns[])
-{
-    if (columns[0].size == 3 && memcmp(columns[0].bytes, "wal", 3) == 0)
-        hr_sqlite_note_log(file);
-    return true;
-}
-
 static bool open_and_identify(hr_sqlite_connection *own, bool may_create, hr_sqlite_use *use)
 {
     errno = 0;
@@ -57,20 +50,18 @@ bool hr_sqlite_connect(hr_sqlite_connection *own, hr_call *call, bool may_create
         if (!open_and_identify(own, may_create, use))
             return false;
     }
-    return hr_sqlite_execute(use, HR_SQLITE_SETTINGS) &&
-           hr_sqlite_run(use, "PRAGMA journal_mode", NULL, NULL, 0, note_journal, &own->file) &&
+    return hr_sqlite_execute(use, HR_SQLITE_SETTINGS) && hr_sqlite_find_log(use, &own->file) &&
            (hr_sqlite_watch_start(&own->watch) || hr_sqlite_refuse(use, "cannot start a thread"));
 }
 
-/* This change meets a lock without waiting for it. The log is made by the next read. */
+/* This change meets a lock without waiting for it. */
 bool hr_sqlite_use_log(hr_sqlite_connection *own, hr_sqlite_use *use)
 {
     for (int tries = 0; !hr_sqlite_execute(use, "PRAGMA journal_mode = WAL"); tries++)
         if (sqlite3_errcode(use->db) != SQLITE_BUSY ||
             !hr_sqlite_wait_for_lock(&own->deadline, tries))
             return false;
-    return hr_sqlite_execute(use, "PRAGMA schema_version") &&
-           hr_sqlite_run(use, "PRAGMA journal_mode", NULL, NULL, 0, note_journal, &own->file);
+    return hr_sqlite_find_log(use, &own->file);
 }
 
 void hr_sqlite_close(hr_sqlite_connection *own)
@@ -130,15 +121,17 @@ static bool commit(hr_sqlite_transaction *self)
 {
     hr_sqlite_use *const use = &self->use;
     hr_sqlite_connection *const own = use->call->db ? NULL : self->own;
-    if (self->nested)
-        return hr_sqlite_execute(use, "RELEASE horae");
     /* Without a write-ahead log, even an empty commit waits for readers and keeps new ones out. */
     if (sqlite3_total_changes(use->db) == self->changes)
-        return hr_sqlite_execute(use, "ROLLBACK");
+        return hr_sqlite_execute(use, self->nested ? "RELEASE horae" : "ROLLBACK");
+    if (!hr_sqlite_hold_log(&self->own->file, use->db))
+        return hr_sqlite_refuse(use, "another program is deleting its write-ahead log");
+    if (hr_sqlite_log_is_gone(&self->own->file) && !check_file(self)) /* since it began */
+        return false;
+    if (self->nested)
+        return hr_sqlite_execute(use, "RELEASE horae");
     if (!hr_sqlite_run(use, "COMMIT", own ? &own->commit : NULL, NULL, 0, NULL, NULL))
         return false;
-    if (hr_sqlite_log_is_gone(&self->own->file)) /* since the transaction began */
-        return check_file(self);
     if (own && (own->log_pages >= CHECKPOINT_AFTER || own->short_of_room))
         checkpoint(own);
     return true;

@@ -10,8 +10,7 @@
 
 enum {
     STEP = 256 << 10, /* it grows by these, and has at least one: enough for a few small commits */
-    FULL_LOG = 5 << 20, /* what a checkpoint can add to the database, but for a large put's */
-    LARGE_PUT = 1 << 20,
+    AMPLE_ROOM = 64 << 20, /* more than a batch adds to the log */
 };
 
 static bool name_reserve(const hr_sqlite_file *file, char name[PATH_MAX])
@@ -24,14 +23,17 @@ static int64_t clamp(int64_t value, int64_t most)
     return value < 0 ? 0 : value < most ? value : most;
 }
 
-/* A claim rewrites its row. The log may then get the payload twice, as the new pages and as the old
- * ones wiped, and the database once. Pages that are `unused` in the database save it from growing.
- */
+/* For a checkpoint that adds so many bytes, and a claim. A claim rewrites its row. The log may then
+ * get the payload twice, as the new pages and as the old ones wiped, and the database once. */
+static int64_t room_for(int64_t added, hr_sqlite_growth growth)
+{
+    return ((added + 3 * growth.largest_payload) / STEP + 2) * STEP;
+}
+
+/* Pages that are `unused` in the database save it from growing. */
 static int64_t needed(int64_t size, int64_t unused, hr_sqlite_growth growth)
 {
-    const int64_t bytes =
-        clamp(clamp(size, FULL_LOG) - unused, FULL_LOG) + 3 * growth.largest_payload;
-    return (bytes / STEP + 2) * STEP;
+    return room_for(clamp(clamp(size, HR_SQLITE_FULL_LOG) - unused, HR_SQLITE_FULL_LOG), growth);
 }
 
 /* Returns 0, or an errno. */
@@ -91,37 +93,78 @@ static bool refuse_as_full(hr_sqlite_use *use)
     return hr_sqlite_refuse(use, "the disk is full, but for the room that is kept to finish jobs");
 }
 
-/* A large put could fit in the log, and yet leave no room for its checkpoint. */
-static bool leaves_room_for_checkpoint(hr_sqlite_use *use, const hr_sqlite_file *file)
+bool hr_sqlite_checkpoint_adds(hr_sqlite_use *use, const hr_sqlite_file *file, int64_t *bytes)
 {
-    int64_t size;
     struct stat database;
-    struct statvfs disk;
-    if (!ask_bytes(use, "PRAGMA main.page_count", &size))
+    if (!ask_bytes(use, "PRAGMA main.page_count", bytes))
         return false;
-    return stat(file->name, &database) != 0 || statvfs(file->name, &disk) != 0 ||
-           disk.f_blocks == 0 || size <= database.st_size ||
-           (uint64_t)(size - database.st_size) <= (uint64_t)disk.f_bavail * disk.f_frsize ||
-           refuse_as_full(use);
+    *bytes = stat(file->name, &database) == 0 ? *bytes - database.st_size : 0;
+    return true;
+}
+
+/* INT64_MAX if the file system does not say. */
+static int64_t free_bytes(const hr_sqlite_file *file)
+{
+    struct statvfs disk;
+    return statvfs(file->name, &disk) == 0 && disk.f_blocks != 0
+               ? (int64_t)((uint64_t)disk.f_bavail * disk.f_frsize)
+               : INT64_MAX;
+}
+
+static int64_t size_of(const char *name)
+{
+    struct stat file;
+    return stat(name, &file) == 0 ? file.st_size : 0;
+}
+
+/* A large put, or many since the last checkpoint, can leave more than a full log to be copied. Once
+ * the disk is nearly full the reserve holds the room for that too, or the log would grow into it.
+ */
+static bool cover_checkpoint(hr_sqlite_use *use, const hr_sqlite_file *file, const char *name,
+                             int64_t size, hr_sqlite_growth growth)
+{
+    const int64_t spare = size > HR_SQLITE_FULL_LOG ? free_bytes(file) - AMPLE_ROOM : size;
+    int64_t added;
+    if (size <= spare)
+        return true;
+    return hr_sqlite_checkpoint_adds(use, file, &added) &&
+           (added <= spare || !lacks_room(file, name, size_of(name), room_for(added, growth)) ||
+            refuse_as_full(use));
+}
+
+static bool make_whole(hr_sqlite_use *use, const hr_sqlite_file *file, const char *name,
+                       int64_t held, int64_t size, hr_sqlite_growth growth)
+{
+    int64_t unused;
+    return !lacks_room(file, name, held, needed(size, 0, growth)) ||
+           (ask_bytes(use, "PRAGMA main.freelist_count", &unused) &&
+            (!lacks_room(file, name, held, needed(size, unused, growth)) || refuse_as_full(use)));
 }
 
 bool hr_sqlite_reserve(hr_sqlite_use *use, const hr_sqlite_file *file, int64_t size,
-                       hr_sqlite_growth growth)
+                       hr_sqlite_growth growth, const char *largest)
 {
     char name[PATH_MAX];
-    struct stat reserve;
     if (!name_reserve(file, name))
         return true;
-    const int64_t held = stat(name, &reserve) == 0 ? reserve.st_size : 0;
+    const int64_t held = size_of(name);
     size += growth.bytes;
-    if (lacks_room(file, name, held, needed(size, 0, growth))) {
-        int64_t unused;
-        if (!ask_bytes(use, "PRAGMA main.freelist_count", &unused))
-            return false;
-        if (lacks_room(file, name, held, needed(size, unused, growth)))
-            return refuse_as_full(use);
+    if (!make_whole(use, file, name, held, size, growth))
+        return false;
+    /* The query reads the whole table, so it waits until there is a new reserve to add to. */
+    const int64_t made = held == 0 ? size_of(name) : 0;
+    if (made > 0 && !(hr_sqlite_ask(use, largest, &growth.largest_payload) &&
+                      make_whole(use, file, name, made, size, growth))) {
+        unlink(name);
+        return false;
     }
-    return growth.bytes < LARGE_PUT || leaves_room_for_checkpoint(use, file);
+    return cover_checkpoint(use, file, name, size, growth);
+}
+
+bool hr_sqlite_room_is_back(const hr_sqlite_file *file)
+{
+    char name[PATH_MAX];
+    return name_reserve(file, name) && size_of(name) > 0 && free_bytes(file) >= AMPLE_ROOM;
 }
 
 bool hr_sqlite_release_reserve(const hr_sqlite_file *file)

@@ -9,15 +9,25 @@
 #include "store/sqlite/file.h"
 #include "store/sqlite/statements.h"
 
+/* The reserve has room for a checkpoint that adds this many bytes to the database. */
+enum { HR_SQLITE_FULL_LOG = 5 << 20 };
+
+/* Finds how many the next one will add, which is negative if the database has shrunk. */
+bool hr_sqlite_checkpoint_adds(hr_sqlite_use *use, const hr_sqlite_file *file, int64_t *bytes);
+
 /* What a transaction has added. */
 typedef struct {
     int64_t bytes, largest_payload;
 } hr_sqlite_growth;
 
 /* Makes the reserve whole, for a transaction that has the write lock. `size` is that of the
- * database and its log. It fails only if the disk is too full for that. */
+ * database and its log. It fails only if the disk is too full for that. If the reserve has to be
+ * made anew, the query `largest` gives the size of the largest payload that is already stored. */
 bool hr_sqlite_reserve(hr_sqlite_use *use, const hr_sqlite_file *file, int64_t size,
-                       hr_sqlite_growth growth);
+                       hr_sqlite_growth growth, const char *largest);
+
+/* Whether the reserve has been made again, and the disk has ample room beside it. */
+bool hr_sqlite_room_is_back(const hr_sqlite_file *file);
 
 /* Deletes it. False if there was none. */
 bool hr_sqlite_release_reserve(const hr_sqlite_file *file);
