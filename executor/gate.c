@@ -112,7 +112,7 @@ int64_t hr_gate_hand_on_places(horae_group *group)
     return notice;
 }
 
-void hr_gate_give_up_turn(hr_member *member)
+static void give_up_turn(hr_member *member)
 {
     if (member->has_turn)
         member->group->outermost_ordered->turn = NULL;
@@ -167,10 +167,9 @@ int64_t hr_gate_leave_places(hr_member *member)
 int64_t hr_gate_leave(hr_member *member)
 {
     const int64_t notice = hr_gate_leave_places(member);
-    if (!member->has_turn || member->keeps_turn)
-        return notice;
-    hr_gate_give_up_turn(member);
-    return hr_min(notice, hand_on_turn(member->group->outermost_ordered));
+    if (!member->keeps_turn)
+        give_up_turn(member);
+    return notice;
 }
 
 static bool precedes(const hr_link *first, const hr_link *second)
@@ -260,7 +259,7 @@ int64_t hr_gate_hand_on_free_turn(const horae_group *group, hr_link *heirs)
     if (!ordered || ordered->turn)
         return HR_NEVER;
     hr_member *const member = next_in_line(ordered);
-    if (!member || member->state != HR_LINED_UP)
+    if (!heirs || !member || member->state != HR_LINED_UP)
         return hand_on_turn(ordered);
     hr_unlink(&member->task->entry.link);
     hr_list_prepend(heirs, &member->task->entry.link);
@@ -289,7 +288,7 @@ static void leave_members(horae_group *group, hr_link *link)
 void hr_gate_quit(hr_member *member, hr_link *heirs)
 {
     hr_gate_leave_places(member);
-    hr_gate_give_up_turn(member);
+    give_up_turn(member);
     hr_gate_hand_on_free_turn(member->group, heirs);
     leave_members(member->group, &member->link);
     for (horae_group *group = member->group; group; group = group->parent)

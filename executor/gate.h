@@ -120,10 +120,8 @@ void hr_gate_join(hr_member *member);
  */
 void hr_gate_quit(hr_member *member, hr_link *heirs);
 
-/* Two steps of that, for a task that lives on. The second does nothing if somebody has the turn.
- * hr_gate_leave hands the turn only to a task that is to run, since not all of its callers can end
- * a doomed one. */
-void hr_gate_give_up_turn(hr_member *member);
+/* Hands on the turn of the group's line in that way, if nobody has it. A caller that cannot end a
+ * doomed task passes NULL, and the turn then goes only to one that is to run. */
 int64_t hr_gate_hand_on_free_turn(const horae_group *group, hr_link *heirs);
 
 static inline bool hr_group_is_paused(const horae_group *group, int64_t now)
@@ -146,7 +144,7 @@ int64_t hr_gate_enter(hr_member *member, int64_t now);
 int64_t hr_gate_start(hr_member *member, int64_t now);
 
 /* Its run is over, or it is no longer due: it gives up its places and, unless it `keeps_turn`, its
- * turn. It is not parked. */
+ * turn. It is not parked. Hand on the free turn before releasing the lock. */
 int64_t hr_gate_leave(hr_member *member);
 
 /* The same, but it always keeps its turn. */

@@ -108,6 +108,8 @@ void hr_job_follow_wall(hr_job *job)
         job->queued_at = HR_AT_ONCE;
     if (hr_scheduler_keeps(lane_of(job)->pool, &job->full.task, false))
         refile(job, plan, event.at.now);
+    if (job->full.member) /* a sweep cannot release the lock to end a task */
+        hr_gate_hand_on_free_turn(job->member->group, NULL);
 }
 
 void hr_job_arm(hr_job *job)
@@ -274,9 +276,7 @@ static void rearm(hr_job *job, horae_run *run, hr_plan plan, bool ran, int64_t n
         (on_schedule || passed_over ? hr_deadline_renew : hr_deadline_add)(lane, &task->entry, now);
     if (job->full.member) {
         job->member->keeps_turn = !between_ticks;
-        notice = hr_min(notice, hr_gate_leave_places(job->member));
-        if (between_ticks)
-            hr_gate_give_up_turn(job->member);
+        notice = hr_min(notice, hr_gate_leave(job->member));
     }
     hr_lane_unlock_and_pass_turn(lane, task,
                                  run->frame.serves ? HR_NEVER : notice); /* looks next */
@@ -356,7 +356,8 @@ static void resolve_here(hr_job *job, hr_plan plan, int64_t now)
     runner.run.outcome = job->full.last;
     runner.run.started = now;
     job->plan = plan;
-    hr_lane_unlock_and_notify(lane, notice); /* the next of its group must not wait for `skip` */
+    /* The next of its group must not wait for `skip`. */
+    hr_lane_unlock_and_pass_turn(lane, &job->full.task, notice);
     hr_frame_enter(&runner.run.frame);
     hr_job_settle(job, &runner.run);
     hr_frame_leave(&runner.run.frame);

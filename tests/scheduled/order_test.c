@@ -406,6 +406,22 @@ static void so_does_a_task_that_is_put_off(void **state)
     assert_string_equal(written, "bd");
 }
 
+static void and_a_series_that_is_put_off_with_another_behind_it(void **state)
+{
+    (void)state;
+    START_EITHER_WIDE(.shutdown_keeps_series = true, .shutdown_cancels_delayed = true);
+    horae_group *const host = GROUP(.limit = 1);
+    horae_group *const group = GROUP(.ordered = true, .parent = host);
+    assert_ok(horae_group_pause(host, horae_seconds(50)));
+    const event *const first = SEND('A', .group = group, EVERY(10));
+    SEND('B', .group = group, EVERY(10), IN(1));
+    SEND('C', .group = group, IN(100));
+    pass(2);
+    horae_executor_shutdown(rig.executor);
+    assert_ok(horae_future_reschedule(first->future, horae_seconds(100)));
+    assert_string_equal(written, "c");
+}
+
 static void a_cancelled_task_is_not_evicted_to_make_room(void **state)
 {
     (void)state;
@@ -474,6 +490,7 @@ int main(void)
         threaded_test(a_series_that_shutdown_keeps_passes_its_turn_to_what_is_dropped),
         threaded_test(also_when_another_series_wants_it),
         either_test(so_does_a_task_that_is_put_off),
+        either_test(and_a_series_that_is_put_off_with_another_behind_it),
         threaded_test(a_cancelled_task_is_not_evicted_to_make_room),
         threaded_test(the_only_worker_cannot_wait_for_a_dropped_task_behind_one_that_is_to_run),
     };

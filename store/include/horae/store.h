@@ -107,9 +107,10 @@ const horae_stored_info *horae_run_info_stored(const horae_run_info *run);
 /* Stores the jobs, all or none. On HORAE_OK they are on disk.
  *
  * A key that is there already replaces the waiting or dead job, or runs after a running one, under
- * a new id. If both are due, the new job keeps the old one's place in the queue. A recurring job
- * whose schedule is unchanged only gets the new payload, so put it at every start. A changed
- * schedule keeps a slot that is owed. A one-off job on a recurring job's key is HORAE_INVALID. */
+ * a new id. If both are due, the new job keeps the old one's time, and so its place in the queue,
+ * behind any that are due at the same microsecond. A recurring job whose schedule is unchanged only
+ * gets the new payload, so put it at every start. A changed schedule keeps a slot that is owed. A
+ * one-off job on a recurring job's key is HORAE_INVALID. */
 HORAE_MUST_CHECK horae_status horae_store_put(horae_store *store, const horae_stored_job jobs[],
                                               size_t count);
 
