@@ -57,8 +57,8 @@ static bool go_on(PGconn *db, PostgresPollingStatusType *state, int64_t deadline
 }
 
 /* Only a libpq that blocks heeds connect_timeout, and goes on from an address that does not answer.
- * So here such an address goes to the end of the list, and libpq starts again. The last try has all
- * the time that is left. */
+ * So here such an address goes to the end of the list, and libpq starts again. A try leaves at
+ * least half of the time for those after it, and the last has all that is left. */
 static PGconn *reach(const request *asked, hr_call *call)
 {
     hr_pg_hosts hosts = {0};
@@ -67,9 +67,11 @@ static PGconn *reach(const request *asked, hr_call *call)
     const int64_t patience = hr_pg_connect_timeout(db);
     bool answered = false;
     for (size_t tries = 1; !answered; tries++) {
-        const int64_t until = horae_clock_now(NULL).ns + patience;
-        if (until >= call->deadline)
+        const int64_t now = horae_clock_now(NULL).ns;
+        const int64_t half = (call->deadline - now) / 2;
+        if (half <= 0)
             break;
+        const int64_t until = now + (patience < half ? patience : half);
         answered = go_on(db, &state, until, asked->stop);
         if (answered || horae_clock_now(NULL).ns < until ||
             (tries == 1 && !hr_pg_list_addresses(&hosts, db)) || tries >= hosts.count)

@@ -97,19 +97,31 @@ static void nor_is_one_in_a_malformed_connection_string(void **state)
         assert_refused_in_confidence(forms[i], HORAE_INVALID, "malformed");
 }
 
-/* When it is left to wait, libpq never goes on to the next host. */
-static void a_host_that_does_not_answer_gives_way_to_the_next(void **state)
+/* Port 1 takes connections and never answers. */
+static void assert_gets_past_a_silent_host(const char *hosts)
 {
-    (void)state;
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     (void)snprintf(address.sun_path, sizeof address.sun_path, "%s/.s.PGSQL.1", rig_folder());
     const int silent = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
     assert_int_equal(bind(silent, (struct sockaddr *)&address, sizeof address), 0);
     assert_int_equal(listen(silent, 8), 0);
-    server_connect_with(with_folder("host=~,~,~ port=2,1,5432 connect_timeout=1"));
+    server_connect_with(with_folder(hosts));
     PUT(DEFAULT_REPLICA, .kind = "k");
     close(silent);
     unlink(address.sun_path);
+}
+
+/* When it is left to wait, libpq never goes on to the next host. */
+static void a_host_that_does_not_answer_gives_way_to_the_next(void **state)
+{
+    (void)state;
+    assert_gets_past_a_silent_host("host=~,~,~ port=2,1,5432 connect_timeout=1");
+}
+
+static void it_does_so_though_connect_timeout_is_as_long_as_a_call(void **state)
+{
+    (void)state;
+    assert_gets_past_a_silent_host("host=~,~ port=1,5432 connect_timeout=10");
 }
 
 /* In this program the name "two.test" has the addresses 127.0.0.2 and 127.0.0.1. */
@@ -224,6 +236,7 @@ int main(void)
         rig_test(a_wrong_password_is_not_shown),
         rig_test(nor_is_one_in_a_malformed_connection_string),
         rig_test(a_host_that_does_not_answer_gives_way_to_the_next),
+        rig_test(it_does_so_though_connect_timeout_is_as_long_as_a_call),
         rig_test(so_does_an_address_of_one_name),
         rig_test(it_all_works_through_pgbouncer_and_leaves_nothing_in_the_session),
     };
