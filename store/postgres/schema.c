@@ -73,7 +73,8 @@ enum { MISSING, FOUND, FURTHER_ON };
 static const char find_tables[] =
     "SELECT CASE WHEN to_regclass('horae_schema') IS NULL THEN 0"
     "   WHEN to_regclass(quote_ident(current_schema()) || '.horae_schema') IS NOT NULL THEN 1"
-    "   WHEN current_schema() = current_user THEN 1"
+    "   WHEN current_schema() = current_user"
+    "     AND strpos(current_setting('search_path'), '$user') > 0 THEN 1"
     "   ELSE 2 END";
 
 /* clang-format on */

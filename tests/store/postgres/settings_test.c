@@ -161,6 +161,19 @@ static void tables_further_along_the_path_are_not_joined_in_silence(void **state
     assert_int_equal(sql_integer("SELECT count(*) FROM staging.horae_jobs"), 1);
 }
 
+static void a_schema_with_the_roles_name_is_passed_over_only_as_the_default(void **state)
+{
+    (void)state;
+    close_replica(DEFAULT_REPLICA, NOW);
+    sql("CREATE USER qa SUPERUSER; CREATE SCHEMA qa");
+    server_connect_with("user=qa options=--search_path=qa,public");
+    assert_mentions(refusal_to_open(database_name(), (horae_store_options){0}, HORAE_STORE_FAILED),
+                    "search_path");
+    server_connect_with("user=qa");
+    PUT(DEFAULT_REPLICA, .kind = "k");
+    assert_int_equal(count_jobs("true"), 1);
+}
+
 /* The first row of each partition is stored at the same place. */
 static void in_a_partitioned_table_only_the_right_row_runs(void **state)
 {
@@ -212,6 +225,7 @@ int main(void)
         rig_test(in_a_latin1_database_names_are_still_utf8),
         rig_test(text_that_cannot_be_converted_stops_no_claim_write_or_list),
         rig_test(tables_further_along_the_path_are_not_joined_in_silence),
+        rig_test(a_schema_with_the_roles_name_is_passed_over_only_as_the_default),
         rig_test(in_a_partitioned_table_only_the_right_row_runs),
         rig_test(a_user_who_may_only_use_the_tables_can_run_jobs),
     };
