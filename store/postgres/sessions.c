@@ -89,10 +89,16 @@ static bool dial(hr_pg_session *self, const char *conninfo, hr_call *call, int s
     return true;
 }
 
-static bool reconnect(const hr_pg_sessions *self, hr_pg_session *session, hr_call *call)
+/* It may reach another server than before, and then callers' connections to the old one will not
+ * do. */
+static bool reconnect(hr_pg_sessions *self, hr_pg_session *session, hr_call *call)
 {
-    if (dial(session, self->conninfo, call, -1) && hr_pg_check_schema(session->db, call))
+    int64_t table = 0;
+    if (dial(session, self->conninfo, call, -1) && hr_pg_check_schema(session->db, call) &&
+        hr_pg_ask(session->db, call, "SELECT :this_table", &table, 1)) {
+        self->table = table;
         return true;
+    }
     hang_up(session);
     session->refused_until = horae_clock_now(NULL).ns + horae_seconds(1).ns;
     return false;
@@ -179,7 +185,7 @@ static bool check_standby(hr_pg_session *self, hr_call *call)
 typedef enum { AS_IT_IS, UNLESS_JUST_REFUSED, IN_ANY_CASE } when_to_connect;
 
 /* True with its lock held. `*dialled` is set if it tried to connect. */
-static bool try_session(const hr_pg_sessions *self, hr_pg_session *session, hr_pg_purpose purpose,
+static bool try_session(hr_pg_sessions *self, hr_pg_session *session, hr_pg_purpose purpose,
                         when_to_connect when, hr_call *call, bool *dialled)
 {
     if (!lock(session, call->deadline))

@@ -9,7 +9,9 @@
 
 #include "store/postgres/encoding.h"
 
-enum { LARGE_STATEMENT = 32 << 10 /* bytes: more may not fit in a socket's buffer at once */ };
+/* In bytes. libpq sends more than this in pieces. A put that needs many statements fills each with
+ * more than this, however short its keys are. */
+enum { LARGE_STATEMENT = 8 << 10 };
 
 /* libpq's messages can be several lines long. */
 bool hr_pg_refuse(hr_call *call, const char *why)

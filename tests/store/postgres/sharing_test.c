@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "tests/store/child.h"
@@ -25,16 +26,29 @@ static int serve(const char *name)
     return (int)sleep(100);
 }
 
-/* A trigger holds its claim until it has been frozen. */
-static void assert_frozen_claim_holds_no_lock(const char *insert)
+/* In a child. The keys are short, so each statement is small, but together they fill a socket. */
+static int put_many(const char *name)
 {
-    close_replica(DEFAULT_REPLICA, NOW);
-    sql("%s", insert);
+    enum { COUNT = 25000 };
+    static char keys[COUNT][8];
+    static horae_stored_job jobs[COUNT];
+    for (int i = 0; i < COUNT; i++) {
+        (void)snprintf(keys[i], sizeof keys[i], "%d", i);
+        jobs[i] = (horae_stored_job){.kind = "newsletter", .key = keys[i]};
+    }
+    horae_store *store;
+    return database_open(name, NULL, &store) != HORAE_OK ||
+           horae_store_put(store, jobs, COUNT) != HORAE_OK;
+}
+
+/* A trigger holds the child's first update until the child has been frozen. */
+static void assert_frozen_child_lets_go(const char *role)
+{
     sql("CREATE FUNCTION hold() RETURNS trigger LANGUAGE plpgsql SET lock_timeout = 0 AS "
         "$$ BEGIN PERFORM pg_advisory_xact_lock(1); RETURN NEW; END $$;"
         "CREATE TRIGGER hold BEFORE UPDATE ON horae_jobs FOR EACH ROW EXECUTE FUNCTION hold();"
         "SELECT pg_advisory_lock(1)");
-    const pid_t frozen = child_start("serve");
+    const pid_t frozen = child_start(role);
     assert_eventually(LOCKS_AWAITED == 1);
     kill(frozen, SIGSTOP);
     sql("SELECT pg_advisory_unlock(1)");
@@ -44,6 +58,13 @@ static void assert_frozen_claim_holds_no_lock(const char *insert)
     kill(frozen, SIGKILL);
     child_await(frozen);
     assert_true(unlocked);
+}
+
+static void assert_frozen_claim_holds_no_lock(const char *insert)
+{
+    close_replica(DEFAULT_REPLICA, NOW);
+    sql("%s", insert);
+    assert_frozen_child_lets_go("serve");
     assert_int_equal(count_jobs("state = 'running'"), 1);
 }
 
@@ -60,6 +81,13 @@ static void nor_does_one_whose_rows_are_large_without_it(void **state)
     (void)state;
     assert_frozen_claim_holds_no_lock(
         "INSERT INTO horae_jobs (kind, cron) SELECT 'k', repeat('x', 3000000)");
+}
+
+static void one_that_freezes_while_it_puts_many_keys_lets_them_go(void **state)
+{
+    (void)state;
+    close_replica(DEFAULT_REPLICA, NOW);
+    assert_frozen_child_lets_go("put");
 }
 
 static void large_and_small_payloads_arrive_in_their_order(void **state)
@@ -162,6 +190,22 @@ static void a_connection_that_leads_to_another_table_is_refused(void **state)
     }
 }
 
+/* As after a failover that leaves the old primary up, with a caller still connected to it. */
+static void so_is_one_to_the_table_that_the_store_has_left(void **state)
+{
+    (void)state;
+    sql("CREATE USER mover SUPERUSER; CREATE SCHEMA moved");
+    server_connect_with("options=--search_path=moved");
+    close_replica(DEFAULT_REPLICA, NOW);
+    server_connect_with("user=mover");
+    replica *const one = DEFAULT_REPLICA;
+    sql("ALTER USER mover SET search_path = moved");
+    sql("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = 'mover'");
+    assert_eventually(horae_store_put(one->store, JOB(.kind = "k"), 1) == HORAE_OK &&
+                      sql_integer("SELECT count(*) FROM moved.horae_jobs") > 0);
+    assert_status(database_put(one->store, rig_db(), JOB(.kind = "k"), 1), HORAE_INVALID);
+}
+
 static void jobs_run_when_the_server_has_room_for_only_one_connection(void **state)
 {
     (void)state;
@@ -182,14 +226,16 @@ static void jobs_run_when_the_server_has_room_for_only_one_connection(void **sta
 int main(int argc, char **argv)
 {
     if (argc == 3)
-        return serve(argv[2]);
+        return strcmp(argv[1], "put") == 0 ? put_many(argv[2]) : serve(argv[2]);
     const struct CMUnitTest tests[] = {
         rig_test(a_replica_that_freezes_while_it_claims_a_large_payload_holds_no_lock),
         rig_test(nor_does_one_whose_rows_are_large_without_it),
+        rig_test(one_that_freezes_while_it_puts_many_keys_lets_them_go),
         rig_test(large_and_small_payloads_arrive_in_their_order),
         rig_test(keyed_puts_lock_their_keys_in_one_order),
         rig_test(a_callers_put_is_announced_after_its_commit_and_from_outside_it),
         rig_test(a_connection_that_leads_to_another_table_is_refused),
+        rig_test(so_is_one_to_the_table_that_the_store_has_left),
         rig_test(jobs_run_when_the_server_has_room_for_only_one_connection),
     };
     return cmocka_run_group_tests(tests, rig_start, rig_stop);
