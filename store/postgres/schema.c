@@ -28,7 +28,10 @@ static const char create_tables[] =
  * microsecond, so none that was given out before can be ahead of the time.
  *
  * It runs as the table's owner, since other roles have no right to the sequence. The exception frees
- * the lock, which would otherwise last until the caller commits. */
+ * the lock, which would otherwise last until the caller commits. To look up the table's sequence
+ * costs more than all the rest, so it first tries the usual name. */
+#define CLOCK "date_part('epoch', clock_timestamp()) * 1000000"
+#define LAGS(sequence) "coalesce(pg_sequence_last_value(" sequence "), 0) < " CLOCK " - 100000"
 #define HAS_TRIGGER                                                                                \
     "EXISTS (SELECT FROM pg_trigger"                                                               \
     "        WHERE tgrelid = to_regclass('horae_jobs') AND tgname = 'horae_advance_ids')"
@@ -41,14 +44,13 @@ static const char create_trigger[] =
     "   LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $body$"
     "   DECLARE ids regclass;"
     "   BEGIN"
-    "     ids = pg_get_serial_sequence(TG_RELID::regclass::text, 'id');"
-    "     IF coalesce(pg_sequence_last_value(ids), 0)"
-    "         < date_part('epoch', clock_timestamp()) * 1000000 - 100000 THEN"
-    "       PERFORM pg_advisory_xact_lock(448479256934);"
-    "       PERFORM setval(ids, (date_part('epoch', clock_timestamp()) * 1000000)::bigint)"
-    "       WHERE coalesce(pg_sequence_last_value(ids), 0)"
-    "         < date_part('epoch', clock_timestamp()) * 1000000 - 100000;"
-    "       RAISE SQLSTATE 'HR000';"
+    "     IF " LAGS("to_regclass(quote_ident(TG_TABLE_SCHEMA) || '.horae_jobs_id_seq')") " THEN"
+    "       ids = pg_get_serial_sequence(TG_RELID::regclass::text, 'id');"
+    "       IF " LAGS("ids") " THEN"
+    "         PERFORM pg_advisory_xact_lock(448479256934);"
+    "         PERFORM setval(ids, (" CLOCK ")::bigint) WHERE " LAGS("ids") ";"
+    "         RAISE SQLSTATE 'HR000';"
+    "       END IF;"
     "     END IF;"
     "     RETURN NULL;"
     "   EXCEPTION"
