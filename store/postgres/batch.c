@@ -53,22 +53,33 @@ static const char limit_idling[] =
     " WHERE current_setting('idle_in_transaction_session_timeout')::interval"
     "   NOT BETWEEN '1ms' AND :ms * interval '1ms'";
 
+/* The rows of the kind `k` that a claim may take, in order. */
+#define CLAIMABLE                                                                                  \
+    " FROM horae_jobs j WHERE j.kind = convert_from(k.kind, 'UTF8') AND " HR_IS_CLAIMABLE
+#define ORDINARY_JOBS                                                                              \
+    CLAIMABLE " AND j.crashes <= 0 AND (j.due, j.id) > (k.due, k.id) ORDER BY j.due, j.id"
+#define CRASHED_JOBS CLAIMABLE " AND j.crashes > 0 ORDER BY j.due"
+
+/* Gives a row if a claim might take a job. It costs far less than a claim that takes none. */
+static const char find_any[] =
+    "SELECT 1 FROM unnest(:kind, :due, :id) AS k (kind, due, id)"
+    " WHERE (SELECT true" ORDINARY_JOBS " LIMIT 1) OR (SELECT true" CRASHED_JOBS " LIMIT 1)"
+    " LIMIT 1";
+
 /* A claim sends no rows. A server that is sending to a frozen process waits, and would keep its
  * locks meanwhile. So a claim only lists six numbers for each row in the setting horae.claimed. A
  * cursor that outlasts the commit copies those rows, and they are sent once every lock is free.
  *
  * `tableoid` and `ctid` are where a row is stored, in a partitioned table too. A row that changed
  * just as it was found waits for a later batch. */
-#define CLAIM(which, order)                                                                        \
+#define CLAIM(jobs)                                                                                \
     "WITH found AS MATERIALIZED ("                                                                 \
     "   SELECT due_jobs.*"                                                                         \
     "   FROM unnest(:kind, :due, :id, :most) AS k (kind, due, id, most), LATERAL ("                \
     "     SELECT j.tableoid AS part, j.ctid AS spot, " HR_PAYLOAD_SIZE " AS size,"                 \
     "       concat_ws(',', j.id, (j.state = 'running')::integer, j.fence, j.holder, j.due,"        \
     "                 j.written) AS former"                                                        \
-    "     FROM horae_jobs j"                                                                       \
-    "     WHERE j.kind = convert_from(k.kind, 'UTF8') AND " HR_IS_CLAIMABLE " AND " which          \
-    "     ORDER BY " order " LIMIT k.most FOR UPDATE SKIP LOCKED) due_jobs"                        \
+          jobs " LIMIT k.most FOR UPDATE SKIP LOCKED) due_jobs"                                    \
     "   LIMIT :total),"                                                                            \
     " kept AS ("                                                                                   \
     "   SELECT part, spot, former, sum(size) OVER (ROWS UNBOUNDED PRECEDING) - size AS before"     \
@@ -81,9 +92,8 @@ static const char limit_idling[] =
     "   concat_ws(',', nullif(current_setting('horae.claimed', true), ''),"                        \
     "             string_agg(former, ',')), true) IS NULL"                                         \
     " FROM claimed"
-static const char claim_ordinary[] =
-    CLAIM("j.crashes <= 0 AND (j.due, j.id) > (k.due, k.id)", "j.due, j.id");
-static const char claim_crashed[] = CLAIM("j.crashes > 0", "j.due");
+static const char claim_ordinary[] = CLAIM(ORDINARY_JOBS);
+static const char claim_crashed[] = CLAIM(CRASHED_JOBS);
 
 static const char copy_claimed[] =
     "DECLARE horae_claimed NO SCROLL CURSOR WITH HOLD FOR"
@@ -198,10 +208,23 @@ static void add_claim(hr_pg_statement *statement, const hr_batch *batch, bool cr
                       {":lease", hr_integer(batch->lease)}));
 }
 
-/* Adds the claims and the commit. Returns the next statement. */
-static hr_pg_statement *add_claims(hr_pg_statement *next, hr_batch *batch, bool pooled)
+static bool wants_jobs(const hr_batch *batch)
 {
-    const bool claims = batch->cursor_count > 0 && batch->total + batch->total_crashed > 0;
+    return batch->cursor_count > 0 && batch->total + batch->total_crashed > 0;
+}
+
+/* Adds the claims and the commit. With `any`, it only asks whether there is a job to claim. Returns
+ * the next statement. */
+static hr_pg_statement *add_claims(hr_pg_statement *next, hr_batch *batch, bool pooled,
+                                   int64_t *any)
+{
+    const bool claims = wants_jobs(batch) && !any;
+    if (any) {
+        *next = (hr_pg_statement){.sql = find_any, .take = hr_keep_integer};
+        next->context = any;
+        add_cursors(next, batch, false);
+        hr_pg_add(next++, HR_WITH({":holder", hr_integer(batch->holder)}));
+    }
     if (claims && pooled) /* another client may have been cut off before it closed its cursor */
         next++->sql = "CLOSE ALL";
     if (claims && batch->total_crashed > 0)
@@ -234,7 +257,7 @@ static bool hands_on(const hr_batch *batch)
     return false;
 }
 
-static bool commit(hr_pg_session *session, hr_call *call, hr_batch *batch)
+static bool commit(hr_pg_session *session, hr_call *call, hr_batch *batch, int64_t *any)
 {
     hr_pg_statement statements[13] = {0};
     hr_pg_statement *next = hr_pg_begin(statements, hr_pg_batch_settings, call);
@@ -244,10 +267,23 @@ static bool commit(hr_pg_session *session, hr_call *call, hr_batch *batch)
                         batch->holder))
             return false;
     }
-    next = add_claims(next, batch, session->pooled);
+    next = add_claims(next, batch, session->pooled, any);
     if (hands_on(batch))
         *next++ = HR_PG_NOTIFY;
     return hr_pg_transact(session, HR_PG_KEEP_PLANS, call, statements, next);
+}
+
+/* With no backlog and no news of a put, there is seldom a job. So such a batch only looks, and if
+ * it sees one, claims in a second commit. */
+static bool look_first(hr_pg_session *session, hr_call *call, hr_batch *batch)
+{
+    int64_t any = 0;
+    hr_batch claims = *batch;
+    claims.write_count = 0;
+    if (!commit(session, call, batch, &any) || (any && !commit(session, call, &claims, NULL)))
+        return false;
+    batch->soonest = any ? claims.soonest : batch->soonest;
+    return true;
 }
 
 bool hr_pg_batch(hr_pg_sessions *sessions, hr_call *call, hr_batch *batch)
@@ -255,7 +291,10 @@ bool hr_pg_batch(hr_pg_sessions *sessions, hr_call *call, hr_batch *batch)
     hr_pg_session *const session = hr_pg_take(sessions, HR_PG_BATCH, call);
     if (!session)
         return false;
-    const bool well = commit(session, call, batch);
+    const bool doubtful = wants_jobs(batch) && !atomic_exchange(&sessions->heard_of_put, false) &&
+                          batch->wants_soonest;
+    const bool well =
+        doubtful ? look_first(session, call, batch) : commit(session, call, batch, NULL);
     hr_pg_leave(session);
     return well;
 }

@@ -34,8 +34,11 @@ static bool put(hr_engine *engine, hr_call *call, const hr_put puts[], size_t co
 {
     postgres_engine *const self = (postgres_engine *)engine;
     int64_t transaction;
-    if (!call->db)
-        return hr_pg_put(&self->sessions, call, puts, count);
+    if (!call->db) {
+        const bool well = hr_pg_put(&self->sessions, call, puts, count);
+        self->sessions.heard_of_put = true; /* this store's batch may come before the NOTIFY does */
+        return well;
+    }
     if (!hr_pg_put_for_caller(&self->sessions, call, puts, count, &transaction))
         return false;
     hr_pg_announce_after(&self->announcer, transaction);

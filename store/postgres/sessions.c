@@ -300,8 +300,10 @@ void hr_pg_listen(hr_pg_sessions *self, int stop)
 {
     hr_pg_session *const own = &self->listener;
     if (own->db) {
-        if (hr_pg_await(PQsocket(own->db), POLLIN, INT64_MAX, stop) && hr_pg_is_usable(own->db))
+        if (hr_pg_await(PQsocket(own->db), POLLIN, INT64_MAX, stop) && hr_pg_is_usable(own->db)) {
+            self->heard_of_put = true;
             return;
+        }
     } else if (await_leave_to_listen(self, stop)) {
         hr_call call = {.deadline = horae_clock_now(NULL).ns + horae_seconds(10).ns};
         if (dial(own, self->conninfo, &call, stop) && !own->pooled &&

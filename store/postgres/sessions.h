@@ -30,6 +30,7 @@ typedef struct {
     char *conninfo;
     hr_pg_session calls, batches, listener;
     atomic_bool may_listen;
+    atomic_bool heard_of_put; /* since the last claim; only a hint */
 
     char *database;        /* its name, as the first connection had it; fixed once open */
     _Atomic int64_t table; /* :this_table, as it was last seen */
