@@ -17,6 +17,12 @@ static const char put_new_key_for_caller[] =
     PUT_NEW_FOR_CALLER
     " ON CONFLICT (kind, key) WHERE key IS NOT NULL DO NOTHING RETURNING txid_current()";
 
+/* On a caller's connection a statement is parsed and planned each time. So a job with no key that is
+ * due now, which is the commonest, leaves all it can to the table's defaults. */
+static const char put_plain_for_caller[] =
+    "INSERT INTO horae_jobs (kind, payload) SELECT :kind, :payload WHERE :this_table = :table"
+    " RETURNING txid_current()";
+
 /* A new job that is not going in in the order given is stored as if it were behind another. So it
  * is promoted too, and that gives it an id in the right order. */
 #define INSERT_MANY                                                                                \
@@ -269,7 +275,10 @@ static bool try_as_new(const hr_pg_sessions *sessions, hr_call *call, const hr_p
 {
     hr_pg_statement statement = {.take = hr_keep_integer};
     statement.context = transaction;
-    add_one(&statement, put->job->key ? put_new_key_for_caller : put_new_for_caller, put);
+    const char *const sql = put->job->key                    ? put_new_key_for_caller
+                            : put->relative && put->due == 0 ? put_plain_for_caller
+                                                             : put_new_for_caller;
+    add_one(&statement, sql, put);
     hr_pg_add(&statement, HR_WITH({":table", hr_integer(sessions->table)}));
     return hr_pg_exchange((hr_pg_route){.db = call->db}, call, &statement, 1);
 }
