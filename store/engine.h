@@ -118,7 +118,8 @@ typedef struct {
     int64_t most_crashed; /* crashed jobs; may be 0 */
 } hr_cursor;
 
-/* One commit that makes the writes, and then claims jobs that are due.
+/* Makes the writes, and then claims jobs that are due. That is one commit as a rule. If an engine
+ * takes several and a later one fails, the batch has failed, and its writes may have been made.
  *
  * A row is *crashed* if its stored `crashes` is above 0, and *ordinary* if not. A running row is
  * due when its lease has ended. To claim it is to rescue it, which adds 1 to its `crashes`. A batch
