@@ -93,11 +93,13 @@ static bool is_paused(const hr_handler *handler)
     return use != NULL;
 }
 
-/* Whether prefetched claims wait inside one of the handler's groups. */
-static bool is_overfull(const hr_handler *handler)
+/* Whether the claim waits among prefetched ones in one of its groups. If a newer claim has started
+ * in a group, then that group is not what holds it back. */
+static bool is_surplus(const hr_claim *claim)
 {
-    const hr_group_use *use = handler->group_use;
-    while (use && hr_count_in(use->counts, HR_SCHEDULED_STATES) <= hr_permits_of(use))
+    const hr_group_use *use = claim->handler->group_use;
+    while (use && (hr_count_in(use->counts, HR_SCHEDULED_STATES) <= hr_permits_of(use) ||
+                   use->started_up_to > claim->since))
         use = use->parent;
     return use != NULL;
 }
@@ -211,6 +213,8 @@ void hr_replica_began(hr_replica *self, hr_claim *claim, int64_t now)
     hr_unlink(&handler->link);
     hr_list_append(&self->handlers, &handler->link);
     handler->patience = hr_max(handler->patience - handler->patience / 16, self->lease / 3);
+    for (hr_group_use *use = handler->group_use; use; use = use->parent)
+        use->started_up_to = hr_max(use->started_up_to, claim->since);
     claim->since = now;
     if (claim->state != HR_CLAIM_LOST)
         hr_replica_move(self, claim, HR_CLAIM_RUNNING, now);
@@ -309,7 +313,7 @@ static int64_t check_submitted(hr_replica *self, int64_t now)
     int64_t next = HR_NEVER;
     HR_EACH_CLAIM (claim, self, HR_CLAIM_SUBMITTED, HR_CLAIM_THROTTLED) {
         hr_handler *const handler = claim->handler;
-        const bool surplus = !claim->on_probation && is_overfull(handler);
+        const bool surplus = !claim->on_probation && is_surplus(claim);
         const int64_t patience = claim == self->trial ? self->lease / 3 : handler->patience;
         const int64_t limit = hr_add(claim->since, surplus ? longest_prefetched(self) : patience);
         if (claim->stop != HR_KEEP_GOING)

@@ -32,6 +32,7 @@ struct hr_group_use {
     int64_t counts[HR_CLAIM_STATES];
     hr_pace pace;
     int64_t room, unplanned; /* for prefetch.h */
+    int64_t started_up_to;   /* when the newest claim that has started was submitted */
 };
 
 struct hr_replica {

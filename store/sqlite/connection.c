@@ -132,6 +132,8 @@ static bool commit(hr_sqlite_transaction *self)
         return hr_sqlite_execute(use, "RELEASE horae");
     if (!hr_sqlite_run(use, "COMMIT", own ? &own->commit : NULL, NULL, 0, NULL, NULL))
         return false;
+    if (hr_sqlite_log_is_gone(&self->own->file)) /* the lock can be lost during the commit too */
+        return check_file(self);
     if (own && (own->log_pages >= CHECKPOINT_AFTER || own->short_of_room))
         checkpoint(own);
     return true;

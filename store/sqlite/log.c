@@ -70,7 +70,9 @@ static bool copy_under_guard(const hr_sqlite_file *file, sqlite3 *db, hr_sqlite_
     if (hr_sqlite_check_file(file, NULL) || !open_once(file, &guard->deadline, &guard->db) ||
         sqlite3_exec(guard->db, "BEGIN IMMEDIATE", NULL, NULL, NULL) != SQLITE_OK)
         return false;
-    const bool copied = copy(db);
+    /* The reserve holds the room for this, and under the guard no commit can take it. */
+    const bool copied = copy(db) || (sqlite3_errcode(db) == SQLITE_FULL &&
+                                     hr_sqlite_spend_reserve(file, db) && copy(db));
     sqlite3_exec(guard->db, "ROLLBACK", NULL, NULL, NULL);
     return copied;
 }

@@ -167,6 +167,22 @@ bool hr_sqlite_room_is_back(const hr_sqlite_file *file)
     return name_reserve(file, name) && size_of(name) > 0 && free_bytes(file) >= AMPLE_ROOM;
 }
 
+bool hr_sqlite_spend_reserve(const hr_sqlite_file *file, sqlite3 *db)
+{
+    hr_sqlite_use use = {.db = db, .call = &(hr_call){0}, .path = file->name};
+    char name[PATH_MAX];
+    int64_t added;
+    if (!name_reserve(file, name) || !hr_sqlite_checkpoint_adds(&use, file, &added))
+        return false;
+    const int fd = open(name, O_WRONLY | O_CLOEXEC | O_NOFOLLOW);
+    if (fd < 0)
+        return false;
+    const int64_t held = size_of(name);
+    const bool spent = ftruncate(fd, (off_t)clamp(held - added, held)) == 0;
+    close(fd);
+    return spent;
+}
+
 bool hr_sqlite_release_reserve(const hr_sqlite_file *file)
 {
     char name[PATH_MAX];

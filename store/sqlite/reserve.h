@@ -29,6 +29,9 @@ bool hr_sqlite_reserve(hr_sqlite_use *use, const hr_sqlite_file *file, int64_t s
 /* Whether the reserve has been made again, and the disk has ample room beside it. */
 bool hr_sqlite_room_is_back(const hr_sqlite_file *file);
 
+/* Frees as much of it as the next checkpoint on `db` will add. False if there is none. */
+bool hr_sqlite_spend_reserve(const hr_sqlite_file *file, sqlite3 *db);
+
 /* Deletes it. False if there was none. */
 bool hr_sqlite_release_reserve(const hr_sqlite_file *file);
 

@@ -131,6 +131,49 @@ static void so_does_a_group_that_has_used_up_its_burst(void **state)
                                    300);
 }
 
+static int wait_at_gate(void *at, horae_run *run)
+{
+    (void)run;
+    gate_pass(at);
+    return 0;
+}
+
+static int count_and_sleep_briefly(void *runs, horae_run *run)
+{
+    ++*(atomic_int *)runs;
+    return horae_run_sleep(run, horae_ms(2)) != HORAE_OK;
+}
+
+static void but_a_job_that_waits_in_a_group_inside_a_busy_one_keeps_its_place(void **state)
+{
+    (void)state;
+    static test_gate blocker;
+    static atomic_int quick_runs;
+    replica *const one = REPLICA(.lease = horae_hours(1));
+    horae_group *const parent = new_group(one, (horae_group_options){.limit = 3});
+    horae_group *const child = new_group(one, (horae_group_options){.limit = 1, .parent = parent});
+    assert_ok(horae_group_submit(child, (horae_task){.fn = wait_at_gate, .arg = &blocker}, NULL));
+    gate_await(&blocker, 1);
+    insert_many("waits", 1);
+    insert_many("quick", 3000);
+    HANDLE(one, "waits", new_log(NULL, false), .group = child);
+    assert_eventually(horae_group_pending(child) == 2);
+    const int64_t fence = column("max(CASE WHEN kind = 'waits' THEN fence END)");
+    assert_ok(horae_store_handle(
+        one->store,
+        (horae_task){.fn = count_and_sleep_briefly, .arg = &quick_runs, .name = "quick"},
+        &(horae_job_options){.group = parent}));
+    assert_eventually(quick_runs >= 800);
+    const int64_t kept = count_jobs("kind = 'waits' AND state = 'running'") == 1
+                             ? column("max(CASE WHEN kind = 'waits' THEN fence END)")
+                             : 0;
+    gate_open(&blocker);
+    close_replica(one, NOW);
+    horae_group_destroy(child);
+    horae_group_destroy(parent);
+    assert_int_equal(kept, fence);
+}
+
 static void kinds_in_one_group_share_its_permits_and_take_turns(void **state)
 {
     (void)state;
@@ -515,6 +558,7 @@ int main(void)
         rig_test(nor_do_two_kinds_in_such_a_group_take_them_all),
         rig_test(a_group_whose_jobs_turn_slow_gives_back_what_was_prefetched),
         rig_test(so_does_a_group_that_has_used_up_its_burst),
+        rig_test(but_a_job_that_waits_in_a_group_inside_a_busy_one_keeps_its_place),
         rig_test(kinds_in_one_group_share_its_permits_and_take_turns),
         rig_test(a_kind_whose_job_is_given_back_keeps_its_turn),
         rig_test(a_group_is_asked_each_time_what_it_can_start),

@@ -1,5 +1,6 @@
 /* An SQLite file's surroundings: a full disk, its log, its other names, and its backups. */
 #include <fcntl.h>
+#include <horae/sqlite.h>
 #include <limits.h>
 #include <sched.h>
 #include <sqlite3.h>
@@ -121,6 +122,22 @@ static void a_store_opens_removes_and_drains_after_another_program_has_filled_it
     PUT(one, .kind = "schedule", .key = "a", .period = horae_hours(1)); /* as at any start */
     assert_ok(horae_store_cancel(one->store, "unwanted", "a"));
     assert_drains(one, 300);
+}
+
+static void the_checkpoint_after_a_large_put_gets_the_room_that_was_kept_for_it(void **state)
+{
+    if (!*state)
+        skip();
+    static const char payload[100000];
+    horae_stored_job jobs[125];
+    for (size_t i = 0; i < COUNT_OF(jobs); i++)
+        jobs[i] = (horae_stored_job){.kind = "k", .payload = payload, .size = sizeof payload};
+    double_the_disk();
+    replica *const one = DEFAULT_REPLICA;
+    assert_ok(horae_store_put(one->store, jobs, COUNT_OF(jobs)));
+    assert_ok(horae_store_put(one->store, jobs, 10));
+    fill_with_another_file();
+    assert_drains(one, COUNT_OF(jobs) + 10);
 }
 
 static void a_removal_makes_its_own_room(void **state)
@@ -269,6 +286,25 @@ static void nor_to_one_that_is_about_to_be_deleted(void **state)
     close(other);
 }
 
+static int delete_log(void *unused)
+{
+    (void)unused;
+    return unlink(beside("-wal"));
+}
+
+static void nor_to_one_that_is_deleted_during_the_commit(void **state)
+{
+    (void)state;
+    replica *const one = DEFAULT_REPLICA;
+    sqlite3 *db;
+    assert_int_equal(sqlite3_open(database_name(), &db), SQLITE_OK);
+    sqlite3_commit_hook(db, delete_log, NULL);
+    assert_status(horae_sqlite_put(one->store, db, &(horae_stored_job){.kind = "k"}, 1),
+                  HORAE_STORE_FAILED);
+    assert_mentions(last_message(one), "log has been deleted");
+    sqlite3_close(db);
+}
+
 /* No other connection uses the log, so only the store can keep it from being deleted. */
 static bool log_outlives_a_connection(void)
 {
@@ -385,6 +421,7 @@ int main(void)
         small_disk_test(a_disk_that_puts_have_filled_drains_and_takes_puts_again),
         small_disk_test(so_does_one_that_is_full_of_large_jobs),
         small_disk_test(a_store_opens_removes_and_drains_after_another_program_has_filled_it),
+        small_disk_test(the_checkpoint_after_a_large_put_gets_the_room_that_was_kept_for_it),
         small_disk_test(a_removal_makes_its_own_room),
         small_disk_test(a_disk_that_a_callers_puts_have_filled_drains),
         small_disk_test(the_log_does_not_keep_more_than_the_reserve_has_room_for),
@@ -394,6 +431,7 @@ int main(void)
         rig_test(a_log_is_used_again_though_short_reads_overlap),
         rig_test(no_put_goes_to_a_deleted_log),
         rig_test(nor_to_one_that_is_about_to_be_deleted),
+        rig_test(nor_to_one_that_is_deleted_during_the_commit),
         rig_test(nor_to_one_that_the_application_turned_on_later),
         rig_test(a_database_in_memory_is_refused_though_a_file_has_its_name),
         rig_test(a_connection_through_a_hard_link_is_refused),
