@@ -30,7 +30,7 @@ static int serve(const char *name)
 static int put_many(const char *name)
 {
     enum { COUNT = 25000 };
-    static char keys[COUNT][8];
+    static char keys[COUNT][12];
     static horae_stored_job jobs[COUNT];
     for (int i = 0; i < COUNT; i++) {
         (void)snprintf(keys[i], sizeof keys[i], "%d", i);
