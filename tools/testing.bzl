@@ -88,7 +88,7 @@ def store_tests(name, engines, copts = []):
                 data = native.glob(["data/**"], allow_empty = True),
                 linkstatic = True,
                 # In the sandbox root cannot become another user, as it must for the server.
-                tags = ["no-sandbox", "system-libraries"],
+                tags = ["no-sandbox", "system-libraries", engine],
                 deps = ["//tests/store:rig", "//tests/store/%s:database" % engine],
             )
 

@@ -29,6 +29,7 @@ cc_binary(
     tags = [
         "no-sandbox",
         "system-libraries",
+        engine,
     ],
 ) for engine in [
     "postgres",
