@@ -18,6 +18,7 @@ load("//tools:library.bzl", "COPTS")
         tags = [
             "no-sandbox",
             "system-libraries",
+            engine,
         ],
         deps = [
             "//tests/store:rig",
