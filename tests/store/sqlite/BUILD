@@ -6,6 +6,7 @@ cc_library(
     name = "database",
     testonly = True,
     srcs = ["database.c"],
+    hdrs = ["files.h"],
     copts = COPTS,
     linkopts = ["-lsqlite3"],
     linkstatic = True,

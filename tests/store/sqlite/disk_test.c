@@ -10,21 +10,7 @@
 #include <unistd.h>
 
 #include "tests/store/rig.h"
-
-/* The database's path with `ending` after it. Valid until the next call. */
-static const char *beside(const char *ending)
-{
-    static char path[PATH_MAX];
-    (void)snprintf(path, sizeof path, "%s%s", database_name(), ending);
-    return path;
-}
-
-/* -1 if there is no such file. */
-static off_t size_of(const char *path)
-{
-    struct stat status;
-    return stat(path, &status) == 0 ? status.st_size : -1;
-}
+#include "tests/store/sqlite/files.h"
 
 /* ---- a full disk ---- */
 

@@ -11,21 +11,7 @@
 #include <unistd.h>
 
 #include "tests/store/outage.h"
-
-/* The database's path with `ending` after it. Valid until the next call. */
-static const char *beside(const char *ending)
-{
-    static char path[PATH_MAX];
-    (void)snprintf(path, sizeof path, "%s%s", database_name(), ending);
-    return path;
-}
-
-/* -1 if there is no such file. */
-static off_t size_of(const char *path)
-{
-    struct stat status;
-    return stat(path, &status) == 0 ? status.st_size : -1;
-}
+#include "tests/store/sqlite/files.h"
 
 /* Only while no connection is open, since closing a file drops the process's locks on it. */
 static void write_file(const char *mode, long offset, const void *bytes, size_t size)
