@@ -152,11 +152,16 @@ hr_group_capacity hr_group_capacity_of(horae_group *group)
     hr_mutex *const lock = &group->lane->home.lock;
     hr_lock(lock);
     const bool paused = hr_group_is_paused(group, hr_lane_now(group->lane));
-    const unsigned limit = group->outermost_ordered == group ? 1 : group->limit;
+    const unsigned limit = hr_group_sets_order(group) ? 1 : group->limit;
     const hr_group_capacity capacity = {.permits = paused ? 0 : limit,
                                         .has_rate = group->interval > 0};
     hr_unlock(lock);
     return capacity;
+}
+
+bool hr_group_sets_order(const horae_group *group)
+{
+    return group->outermost_ordered == group;
 }
 
 horae_group *hr_group_parent(const horae_group *group)

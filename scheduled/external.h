@@ -6,6 +6,7 @@
 #ifndef HORAE_SCHEDULED_EXTERNAL_H
 #define HORAE_SCHEDULED_EXTERNAL_H
 
+#include "executor/group.h" /* for hr_limits_with_defaults */
 #include "scheduled/series.h"
 
 /* ---- a series. There is no lock, thread or clock here, and all times are on one timeline ---- */
@@ -158,6 +159,9 @@ typedef struct {
 
 hr_group_capacity hr_group_capacity_of(horae_group *group);
 horae_group *hr_group_parent(const horae_group *group);
+
+/* Whether it is ordered, and is inside no other group that is. */
+bool hr_group_sets_order(const horae_group *group);
 bool hr_group_belongs_to(const horae_group *group, const horae_scheduler *scheduler);
 
 #endif

@@ -11,10 +11,9 @@ cc_library(
     name = "engine_headers",
     hdrs = [
         "chore.h",
-        "columns.h",
         "engine.h",
     ],
-    textual_hdrs = ["sql.h"],
+    textual_hdrs = glob(["sql/*.h"]),
     visibility = ["//store:__subpackages__"],
     deps = ["//:public_headers"],
 )

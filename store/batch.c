@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/random.h"
+#include "store/ordered.h"
 #include "store/suspects.h"
 
 enum { MOST_PREFETCHED_BYTES = 32 << 20, REWIND_SHARE = 20, LEASES_BETWEEN_REPAIRS = 120 };
@@ -10,7 +11,7 @@ enum { MOST_PREFETCHED_BYTES = 32 << 20, REWIND_SHARE = 20, LEASES_BETWEEN_REPAI
 static const int64_t AFTER_LOCK = 50 * HR_MS;
 static const int64_t LONGEST_DEAFNESS = 50 * HR_MS;
 static const int64_t HEAD_START = 100 * HR_MS; /* for other replicas, on a job left to them */
-static const int64_t SMALLEST_CORRECTION = 60 * HR_SECOND; /* that HR_REPAIR mends */
+static const int64_t SMALLEST_CORRECTION = 60 * HR_SECOND; /* that a repair mends */
 
 void hr_batcher_init(hr_batcher *self, hr_replica *replica, bool manual)
 {
@@ -149,11 +150,11 @@ static void plan_claims(hr_batcher *self, hr_batch_plan *plan, int64_t now)
     for (hr_link *link = replica->handlers.next; link != &replica->handlers && plan->rewound;
          link = link->next)
         hr_handler_of(link)->cursor.due = INT64_MIN;
-    batch->total = demand.total;
-    if (plan->rewound || self->has_more)
-        batch->total_crashed = hr_min(demand.total, hr_replica_slots(replica));
+    batch->total = plan->wanted = demand.total;
+    batch->rescues = plan->rewound || self->has_more;
     batch->wants_soonest = !demand.backlogged;
-    hr_prefetch_plan(replica, batch, plan->cursors, plan->asked, now);
+    hr_prefetch_plan(replica, batch, plan->asked, now);
+    batch->keep_history = plan->asked[0]->keep_history;
     self->hinted = false;
 }
 
@@ -162,7 +163,7 @@ static bool take_row(void *context, const hr_value columns[])
     hr_batch_plan *const plan = context;
     const hr_value kind = columns[HR_COLUMN_KIND];
     hr_handler *handler = /* a kind's rows come together */
-        hr_list_empty(&plan->claimed) ? NULL : hr_claim_of(plan->claimed.prev)->handler;
+        plan->claim_count == 0 ? NULL : plan->claimed[plan->claim_count - 1]->handler;
     for (size_t i = 0; !handler || strlen(handler->kind) != kind.size ||
                        memcmp(handler->kind, kind.bytes, kind.size) != 0;
          i++) {
@@ -170,9 +171,11 @@ static bool take_row(void *context, const hr_value columns[])
             return false;
         handler = plan->asked[i];
     }
-    hr_claim *const claim = hr_claim_new(handler, columns);
+    hr_claim *const claim = plan->claim_count < (size_t)plan->batch.total
+                                ? hr_claim_new(handler, plan->batch.fence, columns)
+                                : NULL;
     if (claim)
-        hr_list_append(&plan->claimed, &claim->link);
+        plan->claimed[plan->claim_count++] = claim;
     return claim != NULL;
 }
 
@@ -181,6 +184,7 @@ bool hr_batch_plan_next(hr_batcher *self, hr_batch_plan *plan, int64_t now)
     hr_replica *const replica = self->replica;
     const size_t writes =
         (size_t)hr_count_in(replica->counts, HR_CLAIM_SUSPECT, HR_CLAIM_TO_WRITE) + 1;
+    const size_t kinds = replica->handler_count + 1;
     const bool new_holder = now >= replica->holder_ends;
     if (new_holder)
         replica->holder = hr_fence_from(hr_random(&replica->random));
@@ -189,6 +193,7 @@ bool hr_batch_plan_next(hr_batcher *self, hr_batch_plan *plan, int64_t now)
                                       .lease = hr_to_micros(replica->lease),
                                       .holder = replica->holder,
                                       .fence = hr_fence_from(hr_random(&replica->random)),
+                                      .cursors = malloc(kinds * sizeof(hr_cursor)),
                                       .bytes = MOST_PREFETCHED_BYTES - replica->prefetched_bytes,
                                       .take = take_row,
                                       .context = plan,
@@ -196,15 +201,14 @@ bool hr_batch_plan_next(hr_batcher *self, hr_batch_plan *plan, int64_t now)
                             .deadline = HR_NEVER,
                             .began = now,
                             .planned = malloc(writes * sizeof(hr_planned_write)),
-                            .asked = malloc((replica->handler_count + 1) * sizeof(hr_handler *)),
-                            .cursors = malloc((replica->handler_count + 1) * sizeof(hr_cursor))};
-    hr_list_init(&plan->claimed);
+                            .asked = malloc(kinds * sizeof(hr_handler *))};
     plan->repairs = replica->closing ? hr_batcher_owes_repair(self) : self->repair_at <= now;
-    if (!plan->batch.writes || !plan->planned || !plan->asked || !plan->cursors)
+    if (!plan->batch.writes || !plan->planned || !plan->asked || !plan->batch.cursors)
         return false;
     plan_writes(self, plan, now);
     plan_claims(self, plan, now);
-    return true;
+    plan->claimed = malloc(((size_t)plan->batch.total + 1) * sizeof(hr_claim *));
+    return plan->claimed != NULL;
 }
 
 static void free_plan(hr_batch_plan *plan)
@@ -212,7 +216,8 @@ static void free_plan(hr_batch_plan *plan)
     free(plan->batch.writes);
     free(plan->planned);
     free(plan->asked);
-    free(plan->cursors);
+    free(plan->batch.cursors);
+    free(plan->claimed);
 }
 
 /* ---- applying its writes ---- */
@@ -297,9 +302,9 @@ static void apply_write(hr_batcher *self, hr_claim *claim, const hr_write *write
         fail_uncommitted(replica, claim, after);
         return;
     }
-    /* The row may be waiting again, or hold a job that was promoted. */
-    self->unsure |=
-        write->action == HR_REQUEUE || write->action == HR_MARK_DEAD || claim->info.job.key;
+    /* The row may be waiting again, hold a job that was promoted, or have held up others. */
+    self->unsure |= write->action == HR_REQUEUE || write->action == HR_MARK_DEAD ||
+                    claim->info.job.key || !hr_claim_is_plain(claim);
     const int64_t time = hr_add(after->now, after->offset);
     if (write->action == HR_REQUEUE &&
         hr_subtract(hr_from_micros(write->as_of), time) > SMALLEST_CORRECTION)
@@ -311,10 +316,31 @@ static void apply_write(hr_batcher *self, hr_claim *claim, const hr_write *write
 
 /* ---- applying its claims ---- */
 
+static int compare(int64_t one, int64_t other)
+{
+    return (one > other) - (one < other);
+}
+
+/* As store/sql/claim.h would have them start: by priority, then by kind, and then by time. */
+static int by_turn(const void *one, const void *other)
+{
+    const hr_claim *const first = *(hr_claim *const *)one;
+    const hr_claim *const second = *(hr_claim *const *)other;
+    const int orders[] = {compare(second->info.job.priority, first->info.job.priority),
+                          compare((int64_t)first->handler->rank, (int64_t)second->handler->rank),
+                          compare(second->progress.crashes > 0, first->progress.crashes > 0),
+                          compare(first->due, second->due)};
+    for (size_t i = 0; i < sizeof orders / sizeof *orders; i++)
+        if (orders[i] != 0)
+            return orders[i];
+    return compare(first->write.id, second->write.id);
+}
+
 void hr_batch_load(hr_batch_plan *plan, int64_t time)
 {
-    for (hr_link *link = plan->claimed.next; link != &plan->claimed; link = link->next)
-        hr_claim_begin(hr_claim_of(link), time);
+    qsort((void *)plan->claimed, plan->claim_count, sizeof(hr_claim *), by_turn);
+    for (size_t i = 0; i < plan->claim_count; i++)
+        hr_claim_begin(plan->claimed[i], time);
 }
 
 /* Puts off a job whose zone this machine lacks, so that a replica which has it gets a chance. The
@@ -347,7 +373,8 @@ static hr_claim_state place_claim(hr_batcher *self, hr_claim *claim, allowance *
     const bool suspect = hr_is_suspect(claim->crashes);
     const int64_t delay = suspect ? hr_suspect_delay(self->replica, claim, now) : 0;
     const bool has_space = left->claims > 0 && (!suspect || left->suspects > 0);
-    if (delay > 0 || !has_space || !hr_prefetch_take_room(claim->handler)) {
+    if (delay > 0 || !has_space || !hr_ordered_may_keep(claim) ||
+        !hr_prefetch_take_room(claim->handler)) {
         hr_claim_give_back(claim, delay);
         self->rewind_at = HR_AT_ONCE;
         return HR_CLAIM_TO_WRITE;
@@ -360,32 +387,44 @@ static hr_claim_state place_claim(hr_batcher *self, hr_claim *claim, allowance *
     return suspect ? HR_CLAIM_SUSPECT : HR_CLAIM_PREFETCHED;
 }
 
-/* Returns whether there were any. */
-static bool apply_claims(hr_batcher *self, hr_batch_plan *plan, const outcome *after)
+/* Moves the cursors, and learns which kinds may have more jobs. */
+static void note_claims(hr_batcher *self, const hr_batch_plan *plan)
 {
-    const bool fruitful = !hr_list_empty(&plan->claimed);
-    allowance left = {.claims = plan->batch.total, .suspects = hr_replica_slots(self->replica)};
+    const hr_batch *const batch = &plan->batch;
+    const bool is_full = plan->claim_count == (size_t)batch->total;
     int64_t bytes = 0;
-    self->has_more = false;
-    while (!hr_list_empty(&plan->claimed)) {
-        hr_claim *const claim = hr_claim_of(plan->claimed.next);
-        hr_handler *const handler = claim->handler;
-        hr_unlink(&claim->link);
-        if (claim->progress.crashes <= claim->rescued) { /* the ordinary claim found it */
-            handler->claimed++;
-            handler->cursor.due = claim->due;
-            handler->cursor.id = claim->write.id;
+    self->has_more = batch->cut_short;
+    for (size_t i = 0; i < plan->claim_count; i++) {
+        const hr_claim *const claim = plan->claimed[i];
+        hr_cursor *const cursor = &claim->handler->cursor;
+        const bool is_plain = hr_claim_is_plain(claim);
+        claim->handler->claimed++;
+        if (is_plain && claim->progress.crashes <= 0 && cursor->only == 0) {
+            cursor->due = claim->due;
+            cursor->id = claim->write.id;
         }
         bytes += hr_claim_bytes(claim);
-        self->has_more |= hr_is_suspect(claim->crashes) || bytes >= plan->batch.bytes;
+        self->has_more |=
+            hr_is_suspect(claim->crashes) || bytes >= batch->bytes || (is_full && !is_plain);
+    }
+    hr_prefetch_learn(batch, plan->asked);
+    self->has_more |= hr_ordered_begin_placing(self->replica, batch, plan->asked);
+}
+
+static void apply_claims(hr_batcher *self, const hr_batch_plan *plan, const outcome *after)
+{
+    allowance left = {.claims = plan->wanted, .suspects = hr_replica_slots(self->replica)};
+    note_claims(self, plan);
+    for (size_t i = 0; i < plan->claim_count; i++) {
+        hr_claim *const claim = plan->claimed[i];
         claim->since = after->now;
         claim->locked_until = HR_AT_ONCE;
         claim->lease_ends = after->lease_ends;
-        hr_replica_move(self->replica, claim, place_claim(self, claim, &left, after->now),
-                        after->now);
+        const bool is_to_run = claim->write.action == HR_RENEW;
+        const hr_claim_state state = place_claim(self, claim, &left, after->now);
+        hr_ordered_note_placed(claim, is_to_run && state == HR_CLAIM_TO_WRITE);
+        hr_replica_move(self->replica, claim, state, after->now);
     }
-    hr_prefetch_learn(&plan->batch, plan->asked);
-    return fruitful;
 }
 
 /* Sets the times at which to look for jobs again. */
@@ -435,8 +474,8 @@ void hr_batch_apply(hr_batcher *self, hr_batch_plan *plan, int64_t now, int64_t 
             apply_write(self, planned.claim, &batch->writes[i], &after);
     }
     if (batch->total > 0) {
-        const bool fruitful = apply_claims(self, plan, &after) || batch->write_count > 0;
-        note_fruit(self, fruitful, now - plan->began, now);
+        apply_claims(self, plan, &after);
+        note_fruit(self, plan->claim_count > 0 || batch->write_count > 0, now - plan->began, now);
     }
     free_plan(plan);
 }
@@ -445,10 +484,8 @@ void hr_batch_abandon(hr_batcher *self, hr_batch_plan *plan)
 {
     for (size_t i = 0; i < plan->batch.write_count; i++)
         plan->planned[i].claim->maybe_written |= plan->planned[i].purpose == HR_TO_SETTLE;
-    for (hr_link *link = plan->claimed.next, *next; link != &plan->claimed; link = next) {
-        next = link->next;
-        hr_claim_free(hr_claim_of(link));
-    }
+    for (size_t i = 0; i < plan->claim_count; i++)
+        hr_claim_free(plan->claimed[i]);
     self->replica->holder_ends = HR_AT_ONCE; /* it may have claimed jobs without hearing of it */
     self->unsure = true;
     free_plan(plan);

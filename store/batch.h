@@ -1,5 +1,6 @@
 /* A batch: one commit that writes what has finished, renews leases and claims. There is no leader.
- * While a job runs its `due` is the end of its lease, so claiming also rescues.
+ * While a job runs its `due` is the end of its lease, and any replica's batch rescues it after
+ * that.
  *
  * This decides when a batch is due, plans it, and applies its result. There is no lock, thread or
  * clock here. `now` is on the replica's clock, and `time` is the database's. */
@@ -27,7 +28,7 @@ typedef struct {
     int64_t left_until;  /* when the last job that it left to other replicas is due */
 
     int64_t clock_offset; /* the database's time less the replica's, as last seen; or INT64_MIN */
-    int64_t repair_at;    /* the first batch from then on runs HR_REPAIR first */
+    int64_t repair_at;    /* the first batch from then on runs hr_repair first */
     bool repair_failed;
 } hr_batcher;
 
@@ -45,15 +46,16 @@ typedef struct {
 
 typedef struct {
     hr_batch batch;   /* for the engine */
-    bool repairs;     /* HR_REPAIR is to be run first */
+    bool repairs;     /* hr_repair is to be run first */
     int64_t deadline; /* when the first of the leases that are being renewed ends */
 
     int64_t began;
     bool rewound, new_holder;
     hr_planned_write *planned; /* one for each of the batch's writes */
     hr_handler **asked;        /* one for each of its cursors */
-    hr_cursor *cursors;
-    hr_link claimed;
+    int64_t wanted;            /* how many claims the replica can use */
+    hr_claim **claimed;        /* once they are loaded, in the order in which they are to start */
+    size_t claim_count;
 } hr_batch_plan;
 
 /* Under a `manual` clock no time passes by itself, so it neither polls nor delays a write. */
@@ -82,7 +84,7 @@ static inline bool hr_batcher_owes_repair(const hr_batcher *self)
     return self->repair_at == HR_AT_ONCE && self->clock_offset != INT64_MIN;
 }
 
-/* A clock that was ahead leaves leases and schedules in the future, and HR_REPAIR brings them back.
+/* A clock that was ahead leaves leases and schedules in the future, and hr_repair brings them back.
  * Call this after running that. */
 void hr_batcher_note_repair(hr_batcher *self, bool succeeded, int64_t began, int64_t now);
 

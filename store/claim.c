@@ -1,27 +1,25 @@
 #include "store/claim.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/random.h"
+#include "base/text.h"
 #include "cron/cron.h"
-#include "futures/report.h"
 
-hr_claim *hr_claim_new(hr_handler *handler, const hr_value columns[])
+hr_claim *hr_claim_new(hr_handler *handler, int64_t fence, const hr_value columns[])
 {
     hr_claim *const claim = malloc(sizeof *claim + hr_job_size(columns));
     if (!claim)
         return NULL;
-    *claim = (hr_claim){
-        .handler = handler,
-        .crashes = hr_crashes_from_column(columns[HR_COLUMN_CRASHES].integer),
-        .due = columns[HR_COLUMN_FORMER_DUE].integer,
-        .written = columns[HR_COLUMN_FORMER_WRITTEN].integer,
-        .first_claim = columns[HR_COLUMN_FORMER_FENCE].integer == 0,
-        .rescued = columns[HR_COLUMN_RESCUED].integer != 0,
-        .superseded = columns[HR_COLUMN_SUPERSEDED].integer != 0,
-        .write = {.id = columns[HR_COLUMN_ID].integer, .fence = columns[HR_COLUMN_FENCE].integer}};
+    *claim = (hr_claim){.handler = handler,
+                        .crashes = hr_crashes_from_column(columns[HR_COLUMN_CRASHES].integer),
+                        .due = columns[HR_COLUMN_CLAIMED_DUE].integer,
+                        .written = columns[HR_COLUMN_CLAIMED_WRITTEN].integer,
+                        .saved_slot = columns[HR_COLUMN_SAVED_SLOT].integer,
+                        .rescued = columns[HR_COLUMN_RESCUED].integer != 0,
+                        .superseded = columns[HR_COLUMN_SUPERSEDED].integer != 0,
+                        .write = {.id = columns[HR_COLUMN_ID].integer, .fence = fence}};
     char *space = claim->text;
     claim->info = hr_read_job(columns, &space);
     claim->info.state = HORAE_STORED_RUNNING;
@@ -128,6 +126,8 @@ void hr_claim_give_back(hr_claim *claim, int64_t delay)
     write->due = delay > 0 ? claim->claimed_at + hr_to_micros(delay) : claim->due;
     write->as_of = claim->claimed_at;
     write->progress = claim->progress;
+    write->run = (hr_run_record){0};
+    write->ends_slot = false;
     if (delay > 0 && claim->info.job.cron && claim->progress.slot == 0)
         write->progress.slot = claim->due; /* until a cron's first run, only `due` has its slot */
 }
@@ -146,24 +146,42 @@ static void mark_dead(hr_claim *claim, int failure, const char *reason)
     claim->news.failure = failure;
 }
 
-/* It is escaped, since a database takes only valid text. */
-static void add_explanation_to_reason(hr_claim *claim)
+/* A database takes only valid text, so any other is escaped as in the log. */
+static char *copy_as_utf8(const char *text)
 {
-    char cause[HR_CAUSE_SIZE];
-    hr_write_cause(claim->explanation, cause);
-    const size_t size = strlen(claim->write.reason) + strlen(cause) + 1;
-    if (!(claim->reason = malloc(size)))
-        return;
-    (void)snprintf(claim->reason, size, "%s%s", claim->write.reason, cause);
-    claim->news.reason = claim->write.reason;
-    claim->write.reason = claim->reason;
+    if (hr_is_utf8(text))
+        return strdup(text);
+    char *const copy = malloc(HR_ESCAPED_SIZE(strlen(text)));
+    if (copy)
+        hr_escape(text, strlen(text), false, copy);
+    return copy;
 }
 
-void hr_claim_keep_result(hr_claim *claim, const hr_attempt_result *result)
+void hr_claim_keep_result(hr_claim *claim, const hr_attempt_result *result, int64_t lasted,
+                          int64_t now)
 {
     claim->result = *result;
-    claim->explanation = result->explanation ? strdup(result->explanation) : NULL;
+    claim->began = now - lasted;
+    claim->ended = now;
+    claim->explanation = result->explanation ? copy_as_utf8(result->explanation) : NULL;
     claim->result.explanation = claim->explanation;
+}
+
+static hr_run_record record_of(const hr_claim *claim, const hr_attempt_result *result,
+                               int64_t began, int64_t ended)
+{
+    const hr_handler *const handler = claim->handler;
+    const bool failed = result->status != HORAE_OK;
+    const bool recurs = hr_claim_recurs(claim);
+    const bool kept = handler->keep_history > 0 && (failed || recurs || handler->records_successes);
+    return (hr_run_record){.outcome = failed ? HR_RUN_FAILED : HR_RUN_SUCCEEDED,
+                           .attempt = claim->attempt.plan.number,
+                           .slot = recurs ? hr_to_micros(claim->attempt.plan.slot) : 0,
+                           .due = hr_claim_due_since(claim),
+                           .started = began / HR_US,
+                           .ended = ended / HR_US,
+                           .explanation = failed ? result->explanation : NULL,
+                           .expires = kept ? ended / HR_US + handler->keep_history : 0};
 }
 
 static int64_t end_attempt(hr_external_series *series, hr_write *write,
@@ -173,27 +191,32 @@ static int64_t end_attempt(hr_external_series *series, hr_write *write,
     write->progress.crashes = 0;
     write->progress.last_error = result->error;
     save(series, write, now);
+    write->ends_slot = wait == HR_GIVE_UP && write->action == HR_REQUEUE;
     return wait;
 }
 
+/* A snooze is no failure, unless the job or its slot is given up for it. */
 int64_t hr_claim_end(hr_claim *claim, int64_t now)
 {
     const hr_attempt_result *const result = &claim->result;
     const int64_t wait = end_attempt(&claim->series, &claim->write, result, now);
+    if (wait == HR_GIVE_UP || !result->advice.snoozes)
+        claim->write.run = record_of(claim, result, claim->began, claim->ended);
     if (wait == HR_GIVE_UP && result->status == HORAE_FAILED)
         claim->news.failure = result->error;
     if (result->advice.no_retry && !hr_claim_recurs(claim))
         claim->write.reason = "it failed, and its handler asked for no retry";
-    if (claim->explanation && claim->write.action == HR_MARK_DEAD)
-        add_explanation_to_reason(claim);
     return wait;
 }
 
-hr_write hr_claim_completion(const hr_claim *claim, int64_t now)
+hr_write hr_claim_completion(const hr_claim *claim, int64_t lasted, int64_t now)
 {
+    const hr_attempt_result success = {.status = HORAE_OK};
     hr_external_series series = claim->series;
-    hr_write write = {.id = claim->write.id, .fence = claim->write.fence};
-    end_attempt(&series, &write, &(hr_attempt_result){.status = HORAE_OK}, now);
+    hr_write write = {.id = claim->write.id,
+                      .fence = claim->write.fence,
+                      .run = record_of(claim, &success, now - lasted, now)};
+    end_attempt(&series, &write, &success, now);
     return write;
 }
 
@@ -208,9 +231,8 @@ static const char *check_unit(hr_claim *claim, int64_t now)
     const int64_t year_2001 = 1000000000; /* in seconds */
     hr_job_progress *const progress = &claim->progress;
     const bool marked = progress->attempts == 0 && progress->last_error == HORAE_INVALID;
-    if (!(claim->first_claim || marked) || claim->due < year_2001 ||
-        claim->due >= year_2001 * 10000 ||
-        hr_min(claim->written, now / HR_US) < year_2001 * 1000000)
+    const int64_t written = marked ? now / HR_US : hr_min(claim->written, now / HR_US);
+    if (claim->due < year_2001 || claim->due >= year_2001 * 10000 || written < year_2001 * 1000000)
         return NULL;
     progress->last_error = HORAE_INVALID;
     return claim->due < year_2001 * 100
@@ -260,6 +282,7 @@ static void give_up_on_crasher(hr_claim *claim, const char *verdict, int64_t now
                                         .error = HORAE_STORE_FAILED,
                                         .advice = {.no_retry = true},
                                         .explanation = verdict};
+    claim->began = claim->ended = now;
     hr_claim_end(claim, now);
 }
 
@@ -290,6 +313,11 @@ void hr_claim_begin(hr_claim *claim, int64_t now)
         const int error = claim->info.last_error;
         claim->news.failure = error != 0 ? error : HORAE_STORE_FAILED;
     }
+    if (hr_claim_recurs(claim) && claim->saved_slot != hr_to_micros(claim->attempt.plan.slot)) {
+        claim->info.saved = NULL;
+        claim->info.saved_size = 0;
+    }
+    claim->write.ends_slot = beginning == HR_TICK_FAILED;
     if (beginning != HR_ATTEMPT_BEGUN)
         save(&claim->series, &claim->write, now);
     else if (verdict)

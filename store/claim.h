@@ -11,6 +11,7 @@
 /* replica.h shows how a claim moves between these. Their order matters: see the ranges there. */
 typedef enum {
     HR_CLAIM_PREFETCHED, /* it waits for a free slot. Its lease is never renewed */
+    HR_CLAIM_QUEUED,     /* the same, but it also waits for its ordered group: see ordered.h */
     HR_CLAIM_SUSPECT,    /* it has lost a lease before, and waits for a batch to let it start */
     HR_CLAIM_SUBMITTED,  /* the scheduler has it, and has yet to start it */
     HR_CLAIM_THROTTLED,  /* the same, in a group with a rate, where it needs no worker meanwhile */
@@ -36,7 +37,6 @@ typedef enum {
 /* What the user is told once the claim's write has counted. Zero is nothing. */
 typedef struct {
     int failure;        /* the job is dead, or has given up a slot, with this error */
-    const char *reason; /* if the write's reason ends with an explanation, the part before that */
     bool retries;       /* `on_retry` has yet to be told... */
     int64_t wait;       /* ...of this wait */
     bool forgot_commit; /* its handler returned 0, but did not commit its completion */
@@ -51,13 +51,14 @@ typedef struct {
     horae_stored_info info;
     hr_job_progress progress;
     hr_crashes crashes;
-    int64_t due, written, claimed_at;
-    bool first_claim; /* the job has never been claimed before */
-    bool rescued;     /* another lease on it had ended */
-    bool superseded;  /* it was cancelled or replaced under that lease */
+    int64_t due, claimed_at, saved_slot;
+    int64_t written; /* 0 if the job has been claimed before */
+    bool rescued;    /* another lease on it had ended */
+    bool superseded; /* it was cancelled or replaced under that lease */
 
     hr_external_series series;
     hr_attempt_result result; /* of its run */
+    int64_t began, ended;     /* that run, in nanoseconds */
     hr_write write;
     hr_news news;
     char *reason, *explanation; /* copies that those point to, or NULL */
@@ -85,8 +86,8 @@ static inline hr_claim *hr_claim_of(hr_link *link)
     return HR_CONTAINER(link, hr_claim, link);
 }
 
-/* From a claimed row; NULL if memory ran out. */
-hr_claim *hr_claim_new(hr_handler *handler, const hr_value columns[]);
+/* From a row that was claimed under that fence; NULL if memory ran out. */
+hr_claim *hr_claim_new(hr_handler *handler, int64_t fence, const hr_value columns[]);
 void hr_claim_free(hr_claim *claim);
 
 /* For a new claim. It may read a zone's file. If the job is to run, its write is left as HR_RENEW.
@@ -104,16 +105,29 @@ void hr_claim_interrupt(hr_claim *claim);
  * none is to come. */
 int64_t hr_claim_end(hr_claim *claim, int64_t now);
 
-/* Sets `result` to a copy. If memory runs out, that has no explanation. */
-void hr_claim_keep_result(hr_claim *claim, const hr_attempt_result *result);
+/* For a run that has just ended, after it `lasted` that long. Sets `result` to a copy. If memory
+ * runs out, that has no explanation. */
+void hr_claim_keep_result(hr_claim *claim, const hr_attempt_result *result, int64_t lasted,
+                          int64_t now);
 
 /* What hr_claim_end would write after a success. It changes nothing. */
-hr_write hr_claim_completion(const hr_claim *claim, int64_t now);
+hr_write hr_claim_completion(const hr_claim *claim, int64_t lasted, int64_t now);
 
 /* Of the payload that it holds. */
 static inline int64_t hr_claim_bytes(const hr_claim *claim)
 {
     return claim->info.job.payload ? (int64_t)claim->info.job.size : 0;
+}
+
+/* When it fell due, in microseconds. Another program may have given 0 for "now". */
+static inline int64_t hr_claim_due_since(const hr_claim *claim)
+{
+    return claim->due != 0 ? claim->due : claim->written != 0 ? claim->written : claim->claimed_at;
+}
+
+static inline bool hr_claim_is_plain(const hr_claim *claim)
+{
+    return claim->info.job.priority == 0 && !claim->info.job.order && !claim->info.job.group;
 }
 
 static inline bool hr_claim_recurs(const hr_claim *claim)

@@ -42,6 +42,21 @@ horae_status hr_complain(const horae_store_options *options, horae_status status
     return status;
 }
 
+horae_status hr_check_connection(const horae_store *store, const void *ops, void *db,
+                                 bool completes)
+{
+    const horae_status status = hr_check_store(store);
+    if (status != HORAE_OK)
+        return status;
+    const hr_engine *const engine = store->engine;
+    const char *const problem = db && ops == engine->ops
+                                    ? engine->ops->check_callers(engine, db, completes)
+                                    : "the connection is NULL, or the store is of the other engine";
+    return problem ? hr_complain(&store->options, HORAE_INVALID, "cannot %s: %s",
+                                 completes ? "complete a job" : "put jobs", problem)
+                   : HORAE_OK;
+}
+
 /* One use of the database, or one that is waiting for its channel. */
 typedef struct {
     hr_call call;
@@ -153,14 +168,14 @@ horae_status hr_database_open(horae_store *store)
 
 horae_status hr_database_query(horae_store *store, hr_query *query, int64_t deadline)
 {
-    use self = new_use(store, query->kind == HR_REPAIR ? BATCHES_FAIL : CALLS_FAIL, deadline);
+    use self = new_use(store, query->of_poller ? BATCHES_FAIL : CALLS_FAIL, deadline);
     if (take_channel(store, &self)) {
         self.succeeded = store->engine->ops->query(store->engine, &self.call, query);
         leave_channel(store, &self);
     }
     if (!self.succeeded && query->failed_before)
         return HORAE_STORE_FAILED;
-    return conclude(store, &self, query->changed);
+    return conclude(store, &self, hr_query_changed(query));
 }
 
 horae_status hr_database_batch(horae_store *store, hr_batch *batch, int64_t deadline, int64_t *now)
@@ -227,7 +242,7 @@ static bool put_together(horae_store *store, use *self, const hr_link *sharing, 
     for (hr_link *link = sharing->next; link != sharing; link = link->next)
         end = copy_puts(end, use_of(link));
     const bool succeeded =
-        store->engine->ops->put(store->engine, &self->call, all, (size_t)(end - all));
+        store->engine->ops->put(store->engine, &self->call, all, (size_t)(end - all), NULL);
     free(all);
     return succeeded;
 }
@@ -250,15 +265,16 @@ static void share_outcome(horae_store *store, use *self, hr_link *sharing)
 
 /* True if it should be tried again. A try that the deadline cut short would hide the lock behind a
  * timeout, and might yet be made. */
-static bool try_put(horae_store *store, use *self, const hr_put puts[], size_t count)
+static bool try_put(horae_store *store, use *self, const hr_put puts[], size_t count,
+                    const char *whole_kind)
 {
     if (take_channel(store, self)) {
         hr_link sharing;
         hr_list_init(&sharing);
         const size_t others = self->puts ? gather(store, self, &sharing) : 0;
-        self->succeeded = others > 0
-                              ? put_together(store, self, &sharing, others)
-                              : store->engine->ops->put(store->engine, &self->call, puts, count);
+        self->succeeded = others > 0 ? put_together(store, self, &sharing, others)
+                                     : store->engine->ops->put(store->engine, &self->call, puts,
+                                                               count, whole_kind);
         self->call.busy |= others > 0 && self->call.rejected;
         share_outcome(store, self, &sharing);
         leave_channel(store, self);
@@ -266,20 +282,48 @@ static bool try_put(horae_store *store, use *self, const hr_put puts[], size_t c
     return !self->succeeded && self->call.busy && hr_now() + PATIENCE / 4 < self->call.deadline;
 }
 
-horae_status hr_database_put(horae_store *store, void *db, const hr_put puts[], size_t count)
+static horae_status put(horae_store *store, void *db, const hr_put puts[], size_t count,
+                        const char *whole_kind)
 {
     use self = new_use(store, CALLS_FAIL, HR_NEVER);
     if (db) {
         self.call = (hr_call){.deadline = HR_NEVER, .db = db};
         stamp(store, &self);
-        self.succeeded = store->engine->ops->put(store->engine, &self.call, puts, count);
+        self.succeeded =
+            store->engine->ops->put(store->engine, &self.call, puts, count, whole_kind);
         return conclude_on_callers(store, &self);
     }
-    self.puts = puts;
+    self.puts = whole_kind ? NULL : puts;
     self.put_count = count;
-    while (try_put(store, &self, puts, count)) {
+    while (try_put(store, &self, puts, count, whole_kind)) {
         self.puts = NULL;
         self.state = WAITING;
     }
     return conclude(store, &self, true);
+}
+
+/* Ends a change that began with hr_store_retain. This process need not wait to hear of it. */
+static horae_status end_change(horae_store *store, horae_status status)
+{
+    if (status == HORAE_OK) {
+        hr_lock(&store->lock);
+        hr_store_hint(store);
+        hr_unlock(&store->lock);
+    }
+    hr_store_release(store);
+    return status;
+}
+
+horae_status hr_database_put(horae_store *store, void *db, const hr_put puts[], size_t count,
+                             const char *whole_kind)
+{
+    hr_store_retain(store);
+    return end_change(store, put(store, db, puts, count, whole_kind));
+}
+
+horae_status hr_database_change(horae_store *store, hr_query *query)
+{
+    query->writes = query->frees_jobs = true;
+    hr_store_retain(store);
+    return end_change(store, hr_database_query(store, query, HR_NEVER));
 }

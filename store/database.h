@@ -26,7 +26,11 @@ horae_status hr_database_complete(horae_store *store, void *db, hr_write *write)
 /* `*now` gets the database's time during the batch. */
 horae_status hr_database_batch(horae_store *store, hr_batch *batch, int64_t deadline, int64_t *now);
 
-/* `db` is the caller's own connection, or NULL. */
-horae_status hr_database_put(horae_store *store, void *db, const hr_put puts[], size_t count);
+/* These two may let a job start, so they have this process look for jobs at once. That job may even
+ * close the store before they return. `db` is the caller's own connection, or NULL, and
+ * `whole_kind` is as in hr_engine_ops. */
+horae_status hr_database_put(horae_store *store, void *db, const hr_put puts[], size_t count,
+                             const char *whole_kind);
+horae_status hr_database_change(horae_store *store, hr_query *query);
 
 #endif

@@ -38,7 +38,7 @@ static void deferred(hr_attempt *attempt)
 }
 
 /* Lock held. From here on the poller may free the claim. */
-static void end_attempt(horae_store *store, hr_claim *claim)
+static void end_attempt(horae_store *store, hr_claim *claim, int64_t now)
 {
     hr_replica *const replica = &store->replica;
     if (store->submitting == claim)
@@ -47,7 +47,7 @@ static void end_attempt(horae_store *store, hr_claim *claim)
     claim->future = NULL;
     if (hr_count_in(replica->counts, HR_UNWRITTEN_STATES) == 0)
         hr_store_wake(store);
-    hr_replica_ended(replica, claim, hr_clock_now(store->clock));
+    hr_replica_ended(replica, claim, now);
     if (replica->closing)
         hr_wake_all(&store->waiters, &store->lock);
 }
@@ -57,16 +57,17 @@ static void ended(hr_attempt *attempt, const hr_attempt_result *result)
     hr_claim *const claim = hr_claim_of_attempt(attempt);
     const hr_handler *const handler = claim->handler;
     horae_store *const store = hr_store_of(claim);
+    const int64_t now = hr_clock_now(store->clock);
     const int64_t time = hr_store_time(store);
     hr_lock(&store->lock);
-    const int64_t wait = hr_replica_record(&store->replica, claim, result, time);
+    const int64_t wait = hr_replica_record(&store->replica, claim, result, now, time);
     if (wait != HR_GIVE_UP && handler->on_retry) {
         hr_unlock(&store->lock);
         handler->on_retry(handler->task.arg, attempt->plan.number, claim->result.error,
                           horae_ns(wait));
         hr_lock(&store->lock);
     }
-    end_attempt(store, claim);
+    end_attempt(store, claim, now);
     use_free_slot(store);
     hr_unlock(&store->lock);
 }
@@ -80,7 +81,7 @@ static horae_status submit(const horae_store *store, hr_claim *claim, horae_futu
     const hr_handler *const handler = claim->handler;
     hr_attempt *const attempt = &claim->attempt;
     const int64_t time = hr_store_time(store);
-    const int64_t due = hr_from_micros(claim->due != 0 ? claim->due : claim->written);
+    const int64_t due = hr_from_micros(hr_claim_due_since(claim));
     attempt->ops = &ops;
     attempt->task = &handler->task;
     attempt->group = handler->group;
@@ -97,8 +98,8 @@ static void note_refusal(horae_store *store, hr_claim *claim)
 {
     store->replica.refused = true;
     store->refused_until = store->refusal == HORAE_SHUT_DOWN ? HR_NEVER : hr_now() + AFTER_REFUSAL;
-    hr_replica_record(&store->replica, claim, NULL, 0);
-    end_attempt(store, claim);
+    hr_replica_record(&store->replica, claim, NULL, 0, 0);
+    end_attempt(store, claim, hr_clock_now(store->clock));
     hr_store_wake(store);
 }
 
@@ -125,7 +126,7 @@ static void dispatch_one(horae_store *store, hr_claim *claim)
 void hr_dispatch(horae_store *store)
 {
     hr_replica *const replica = &store->replica;
-    if (store->dispatching || replica->counts[HR_CLAIM_PREFETCHED] == 0)
+    if (store->dispatching || hr_count_in(replica->counts, HR_WAITING_STATES) == 0)
         return;
     store->dispatching = true;
     for (hr_claim *claim; (claim = hr_replica_take_next(replica, hr_clock_now(store->clock)));)
@@ -181,36 +182,4 @@ void hr_send_stops(horae_store *store, hr_cancellation least)
             send_stop(store, requests[--count]);
         hr_lock(&store->lock);
     }
-}
-
-/* ---- what a handler can ask and do ---- */
-
-const horae_stored_info *horae_run_stored(const horae_run *run)
-{
-    const hr_claim *const claim = hr_claim_of_attempt(hr_attempt_of_run(run));
-    return claim ? &claim->info : NULL;
-}
-
-horae_status horae_store_complete_(horae_run *run, const void *ops, void *db)
-{
-    hr_claim *const claim = hr_claim_of_attempt(hr_attempt_of_run(run));
-    horae_store *const store = claim ? hr_store_of(claim) : NULL;
-    horae_status status = hr_check_connection(store, ops, db, true);
-    if (status != HORAE_OK || !store)
-        return status;
-    hr_lock(&store->lock);
-    const bool holds = claim->state != HR_CLAIM_LOST;
-    const bool completed_before = claim->completing;
-    claim->completing |= holds;
-    hr_unlock(&store->lock);
-    if (!holds)
-        return HORAE_TOO_LATE;
-    hr_write write = hr_claim_completion(claim, hr_store_time(store));
-    status = hr_database_complete(store, db, &write);
-    if (status == HORAE_OK && write.result != HR_LOST)
-        return HORAE_OK;
-    hr_lock(&store->lock);
-    claim->completing = completed_before;
-    hr_unlock(&store->lock);
-    return status == HORAE_OK ? HORAE_TOO_LATE : status;
 }

@@ -1,5 +1,5 @@
 /* What a store needs of a database. An engine holds SQL and no policy. It is a library of its own,
- * and so uses nothing of horae's but the public calls, this header, columns.h, sql.h and chore.h.
+ * and so uses nothing of horae's but the public calls, this header, chore.h and sql/.
  *
  * Times in the table, and so here, are microseconds since 1970. A `deadline` is as
  * horae_clock_now(NULL) reads. */
@@ -9,11 +9,12 @@
 #include <horae/store.h>
 #include <string.h>
 
-#include "store/columns.h"
+#include "store/sql/columns.h"
 
 typedef struct horae_engine_ hr_engine;
 
-enum { HR_STORE_FORMAT = 1, HR_MOST_QUERY_PARAMETERS = 3 };
+enum { HR_STORE_FORMAT = 2, HR_MOST_STATEMENTS = 16 };
+enum { HR_LOWEST_PRIORITY = -2, HR_HIGHEST_PRIORITY = 2 };
 
 #define HR_NO_SCHEMA "the database has no horae tables"
 #define HR_NO_TRANSACTION "the connection has no open transaction: BEGIN one first"
@@ -71,7 +72,7 @@ typedef struct {
     char why[400];   /* it failed */
 } hr_call;
 
-/* A job to put. */
+/* A job to put. The engine stores its id where the job says, even if the put then fails. */
 typedef struct {
     const horae_stored_job *job;
     int64_t due; /* from now, if `relative` */
@@ -85,6 +86,14 @@ typedef struct {
     int64_t started; /* the first of those attempts */
     int64_t attempts, missed, crashes, streak, last_error;
 } hr_job_progress;
+
+/* A run that has ended, for the job's row and the history. */
+typedef struct {
+    enum { HR_NO_RUN, HR_RUN_SUCCEEDED, HR_RUN_FAILED } outcome;
+    int64_t attempt, slot, due, started, ended;
+    const char *explanation; /* UTF-8, or NULL */
+    int64_t expires;         /* when it may leave the history; 0 if it is not to go in */
+} hr_run_record;
 
 /* A change to a claimed job. It counts only if the job is running under that fence.
  *
@@ -101,6 +110,8 @@ typedef struct {
     int64_t as_of;
     hr_job_progress progress;
     const char *reason; /* for HR_MARK_DEAD */
+    hr_run_record run;
+    bool ends_slot; /* a recurring job goes on to its next, and forgets what it saved */
     /* Set by the engine, if it is not HR_WRITTEN. */
     enum {
         HR_WRITTEN,
@@ -113,33 +124,39 @@ typedef struct {
 /* What to claim of one kind. */
 typedef struct {
     const char *kind;
-    int64_t due, id;      /* an engine may skip the ordinary jobs up to this place in the queue */
-    int64_t most;         /* ordinary jobs; may be 0 */
-    int64_t most_crashed; /* crashed jobs; may be 0 */
+    int64_t due, id;      /* an engine may skip the plain jobs up to this place in the queue */
+    int64_t share;        /* how many to take before the next kind has its turn; may be 0 */
+    int64_t most;         /* how many in all, if the other kinds' jobs are of a lower priority */
+    int64_t most_crashed; /* how many of them may be plain jobs that have crashed */
+    int64_t only;         /* unless this is 0, it takes no job but the one with this id */
+    bool only_is_gone;    /* set by the engine: that job is dead, or is not in the table */
 } hr_cursor;
 
 /* Makes the writes, and then claims jobs that are due. That is one commit as a rule. If an engine
  * takes several and a later one fails, the batch has failed, and its writes may have been made.
  *
- * A row is *crashed* if its stored `crashes` is above 0, and *ordinary* if not. A running row is
- * due when its lease has ended. To claim it is to rescue it, which adds 1 to its `crashes`. A batch
- * never rescues a row of its own `holder`. What `crashes` means beyond that is up to the caller. */
+ * To rescue a job whose lease has ended is to make it wait again, in its old place, with 1 added to
+ * its `crashes`. A batch never rescues a row of its own `holder`. A job *has crashed* if its
+ * `crashes` is above 0. What that number means beyond this is up to the caller. */
 typedef struct {
     hr_write *writes;
     size_t write_count;
     int64_t lease, holder;
-    int64_t fence; /* for every job that it claims: a fresh hr_fence_from() for each batch */
+    int64_t fence;        /* for every job that it claims: a fresh hr_fence_from() for each batch */
+    bool rescues;         /* the cursors' kinds, before it claims */
+    int64_t keep_history; /* of the leases that it finds lost; 0: they are not recorded */
 
-    /* It claims up to `total_crashed` crashed jobs, and then up to `total` ordinary ones. Each
-     * claim goes through the cursors in order, and takes a kind's jobs in order of `due`. It takes
-     * no more once it has `bytes` of payloads. */
-    const hr_cursor *cursors;
+    /* It claims up to `total` jobs, and no more once it has `bytes` of payloads. sql/claim.h says
+     * which. */
+    hr_cursor *cursors;
     size_t cursor_count;
-    int64_t total, total_crashed, bytes;
-    hr_take_row take; /* gets each claimed row; they count only if the batch succeeds */
+    int64_t total, bytes;
+    hr_take_row
+        take; /* gets each claimed row, in any order; they count only if the batch succeeds */
     void *context;
+    bool cut_short; /* set by the engine: another batch, at once, might claim more */
 
-    /* If wanted, gets the first time after now at which a job of those kinds is due, if any is. */
+    /* If wanted, gets the first time after now at which a job of those kinds may be claimed. */
     bool wants_soonest;
     int64_t soonest;
 } hr_batch;
@@ -151,25 +168,48 @@ static inline int64_t hr_fence_from(uint64_t random)
     return (int64_t)(random >> 3) + 2;
 }
 
-typedef enum { HR_CANCEL, HR_RETRY, HR_REMOVE, HR_COUNT, HR_LIST, HR_REPAIR } hr_query_kind;
-
-/* One of sql.h's plain statements. */
+/* A statement in the SQL that the engines have in common. It may name :now. */
 typedef struct {
-    hr_query_kind kind;
-    hr_value parameters[HR_MOST_QUERY_PARAMETERS];
+    const char *sql;
     hr_take_row take; /* may be NULL */
     void *context;
+    int64_t changes; /* set by the engine: how many rows it inserted, updated or deleted */
+} hr_statement;
+
+/* Statements that commit together. They share the parameters, and each uses those that it names. */
+typedef struct {
+    hr_statement *statements;
+    size_t count; /* at most HR_MOST_STATEMENTS */
+    const hr_parameter *parameters;
+    size_t parameter_count;
+    bool writes;
+    bool frees_jobs;    /* it may let a job start, so other processes should hear of it */
+    bool of_poller;     /* it goes where the batches go, and so waits for no other call */
     bool failed_before; /* and that was reported, so another failure is no news */
-    bool changed;       /* set by the engine: whether it changed a row */
 } hr_query;
 
-/* Each that can fail returns false and says why. Batches and repairs come from one thread at a
- * time, and so do the other calls that have no `db`. */
+/* The first two fields of one, from a list of hr_statement. */
+#define HR_STATEMENTS(...)                         \
+    .statements = ((hr_statement[]){__VA_ARGS__}), \
+    .count = sizeof((hr_statement[]){__VA_ARGS__}) / sizeof(hr_statement)
+
+static inline bool hr_query_changed(const hr_query *query)
+{
+    for (size_t i = 0; i < query->count && query->writes; i++)
+        if (query->statements[i].changes > 0)
+            return true;
+    return false;
+}
+
+/* Each that can fail returns false and says why. Batches and the poller's queries come from one
+ * thread at a time, and so do the other calls that have no `db`. */
 typedef struct {
     /* Connects, and checks or makes the schema. */
     bool (*open)(hr_engine *engine, hr_call *call, bool may_create);
     bool (*batch)(hr_engine *engine, hr_call *call, hr_batch *batch);
-    bool (*put)(hr_engine *engine, hr_call *call, const hr_put puts[], size_t count);
+    /* Unless `whole_kind` is NULL, it also cancels that kind's other recurring jobs. */
+    bool (*put)(hr_engine *engine, hr_call *call, const hr_put puts[], size_t count,
+                const char *whole_kind);
     bool (*complete)(hr_engine *engine, hr_call *call, hr_write *write, int64_t lease);
     /* NULL, or why the caller's connection will not do for a put, or else for a completion. */
     const char *(*check_callers)(const hr_engine *engine, void *db, bool completes);
@@ -178,7 +218,8 @@ typedef struct {
     void (*listen)(hr_engine *engine, int stop);
     void (*free)(hr_engine *engine);
 
-    bool one_connection; /* so batches and other calls must also come one at a time */
+    const char *payload_size; /* SQL for the bytes in the payload of the row `j` */
+    bool one_connection;      /* so batches and other calls must also come one at a time */
     bool uses_callers_clock;
 } hr_engine_ops;
 

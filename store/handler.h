@@ -14,12 +14,15 @@ typedef struct {
     horae_task task; /* its name is `kind` */
     horae_group *group;
     hr_group_use *group_use; /* NULL if it has no group */
+    hr_group_use *ordered;   /* NULL unless that group is ordered, or is inside one that is */
     horae_duration run_timeout;
     int64_t jitter;
     uint64_t seed;
     horae_late late;
     hr_backoff backoff;
-    bool yields; /* a recurring job gives up a failing slot when the next one comes */
+    bool yields;          /* a recurring job gives up a failing slot when the next one comes */
+    int64_t keep_history; /* in microseconds; 0 if no run is recorded */
+    bool records_successes;
     void (*on_retry)(void *arg, unsigned attempt, int error, horae_duration wait);
 
     /* For the replica. Times are on its clock. */
@@ -30,7 +33,8 @@ typedef struct {
 
     /* For prefetch.h. */
     hr_cursor cursor;
-    int64_t claimed;    /* ordinary jobs, in the latest batch */
+    size_t rank;        /* where its jobs come among those of the latest batch */
+    int64_t claimed;    /* in that batch */
     bool may_have_jobs; /* it gave all that it was last asked for, or was not asked */
 
     char kind[];

@@ -6,6 +6,7 @@
 #include "store/database.h"
 #include "store/dispatch.h"
 #include "store/hints.h"
+#include "store/repair.h"
 #include "store/report.h"
 
 static const int64_t AFTER_FAILURE = 250 * HR_MS;
@@ -51,8 +52,8 @@ static void repair(hr_store_poller *self, int64_t deadline)
     const horae_store *const store = self->store;
     const int64_t began = hr_clock_now(store->clock);
     const int64_t halfway = deadline == HR_NEVER ? HR_NEVER : began + (deadline - began) / 2;
-    hr_query query = {.kind = HR_REPAIR, .failed_before = self->batcher.repair_failed};
-    const bool succeeded = hr_database_query(self->store, &query, halfway) == HORAE_OK;
+    const bool succeeded =
+        hr_repair(self->store, self->batcher.repair_failed, halfway, NULL) == HORAE_OK;
     hr_batcher_note_repair(&self->batcher, succeeded, began, hr_clock_now(store->clock));
 }
 

@@ -1,5 +1,7 @@
 #include "store/prefetch.h"
 
+#include "store/ordered.h"
+
 enum { LARGEST_PREFETCH = 2000 };
 
 static const int64_t SHORTEST_WINDOW = 5 * HR_MS;
@@ -45,7 +47,7 @@ static void measure_groups(hr_replica *replica, int64_t slots, int64_t window, i
     }
 }
 
-static int64_t room_of(const hr_handler *handler, int64_t now)
+static int64_t room_in_groups(const hr_handler *handler, int64_t now)
 {
     int64_t room = handler->rests_until > now ? 0 : INT32_MAX;
     for (const hr_group_use *use = handler->group_use; use; use = use->parent)
@@ -53,11 +55,28 @@ static int64_t room_of(const hr_handler *handler, int64_t now)
     return room;
 }
 
+static int64_t room_of(const hr_handler *handler, int64_t now)
+{
+    const int64_t only = hr_ordered_only(handler);
+    return only < 0 ? 0 : hr_min(room_in_groups(handler, now), only > 0 ? 1 : INT32_MAX);
+}
+
+/* The kinds in an ordered group claim together or not at all, since any might have the next job. */
+static void measure_ordered_groups(hr_replica *replica, int64_t now)
+{
+    for (hr_link *link = replica->handlers.next; link != &replica->handlers; link = link->next) {
+        const hr_handler *const handler = hr_handler_of(link);
+        if (handler->ordered && room_in_groups(handler, now) == 0)
+            handler->ordered->room = 0;
+    }
+}
+
 hr_demand hr_prefetch_demand(hr_replica *replica, int64_t batch_takes, int64_t now)
 {
     const int64_t window = hr_min(hr_max(2 * batch_takes, SHORTEST_WINDOW), LONGEST_WINDOW);
     const int64_t slots = hr_replica_slots(replica);
     measure_groups(replica, slots, window, now);
+    measure_ordered_groups(replica, now);
     int64_t room = 0;
     bool backlogged = false;
     for (hr_link *link = replica->handlers.next; link != &replica->handlers; link = link->next) {
@@ -82,14 +101,23 @@ static int64_t reserve_room(const hr_handler *handler, int64_t most)
     return most;
 }
 
-void hr_prefetch_plan(hr_replica *replica, hr_batch *batch, hr_cursor cursors[],
-                      hr_handler *asked[], int64_t now)
+/* The kinds in an ordered group have the same rank, so that their jobs are merged. */
+static size_t rank_of(const hr_handler *handler, hr_handler *const earlier[], size_t count)
 {
+    for (size_t i = 0; i < count && handler->ordered; i++)
+        if (earlier[i]->ordered == handler->ordered)
+            return i;
+    return count;
+}
+
+void hr_prefetch_plan(hr_replica *replica, hr_batch *batch, hr_handler *asked[], int64_t now)
+{
+    const int64_t total = batch->total;
     const hr_link *const handlers = &replica->handlers;
     int64_t backlogs = 0;
     for (hr_link *link = handlers->next; link != handlers; link = link->next)
         backlogs += hr_handler_of(link)->may_have_jobs && room_of(hr_handler_of(link), now) > 0;
-    const int64_t share = (batch->total + hr_max(backlogs, 1) - 1) / hr_max(backlogs, 1);
+    const int64_t share = (total + hr_max(backlogs, 1) - 1) / hr_max(backlogs, 1);
     for (hr_link *link = handlers->next; link != handlers; link = link->next) {
         hr_handler *const handler = hr_handler_of(link);
         const int64_t room = room_of(handler, now);
@@ -97,14 +125,20 @@ void hr_prefetch_plan(hr_replica *replica, hr_batch *batch, hr_cursor cursors[],
             handler->may_have_jobs = true;
             continue;
         }
-        const int64_t most = hr_min(share, room);
-        handler->cursor.most = handler->may_have_jobs ? reserve_room(handler, most) : most;
-        handler->cursor.most_crashed = hr_min(batch->total_crashed, room);
+        hr_cursor *const cursor = &handler->cursor;
+        cursor->most = hr_min(room, total);
+        cursor->share = hr_min(share, room);
+        if (hr_ordered_with_others(handler))
+            batch->total += cursor->share;
+        else if (handler->may_have_jobs)
+            cursor->share = reserve_room(handler, cursor->share);
+        cursor->most_crashed = batch->rescues ? hr_min(cursor->most, hr_replica_slots(replica)) : 0;
+        cursor->only = hr_ordered_only(handler);
         handler->claimed = 0;
+        handler->rank = rank_of(handler, asked, batch->cursor_count);
         asked[batch->cursor_count] = handler;
-        cursors[batch->cursor_count++] = handler->cursor;
+        batch->cursors[batch->cursor_count++] = *cursor;
     }
-    batch->cursors = cursors;
 }
 
 bool hr_prefetch_take_room(hr_handler *handler)
@@ -122,7 +156,7 @@ void hr_prefetch_learn(const hr_batch *batch, hr_handler *const asked[])
     int64_t left = batch->total;
     for (size_t i = 0; i < batch->cursor_count; i++) {
         hr_handler *const handler = asked[i];
-        handler->may_have_jobs = handler->claimed >= hr_min(handler->cursor.most, left);
+        handler->may_have_jobs = handler->claimed >= hr_min(handler->cursor.share, left);
         left -= handler->claimed;
     }
 }

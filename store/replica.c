@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "store/ordered.h"
+
 static const int64_t LONGEST_PREFETCHED = 250 * HR_MS;
 static const int64_t ASK_PAUSED_GROUP_EVERY = 250 * HR_MS;
 static const int64_t REST = 2 * HR_SECOND; /* long enough for every other replica to poll */
@@ -71,6 +73,7 @@ horae_status hr_replica_add_handler(hr_replica *self, hr_handler *handler)
     if (!use_group(self, handler->group, &handler->group_use))
         return HORAE_NO_MEMORY;
     handler->replica = self;
+    hr_ordered_add(handler);
     handler->patience = self->lease / 3;
     hr_list_append(&self->handlers, &handler->link);
     self->handler_count++;
@@ -127,18 +130,22 @@ static void count(hr_replica *self, const hr_claim *claim, int64_t change)
     self->counts[claim->state] += change;
     for (hr_group_use *use = claim->handler->group_use; use; use = use->parent)
         use->counts[claim->state] += change;
-    if (claim->state == HR_CLAIM_PREFETCHED)
+    if (hr_claim_is_in(claim, HR_WAITING_STATES))
         self->prefetched_bytes += change * hr_claim_bytes(claim);
 }
 
-/* Where a suspect joins the prefetched claims. It goes ahead of the ordinary ones, since a crash
- * while it waited would count against it. */
-static hr_link *first_ordinary(hr_replica *self)
+/* A suspect goes first, since a crash while it waited would count against it. */
+static int urgency_of(const hr_claim *claim)
 {
-    hr_link *const list = &self->claims[HR_CLAIM_PREFETCHED];
-    hr_link *link = list->next;
-    while (link != list && hr_claim_of(link)->on_probation)
-        link = link->next;
+    return claim->on_probation ? HR_HIGHEST_PRIORITY + 1 : claim->info.job.priority;
+}
+
+/* The link that a claim goes before, in a list of those that wait to be submitted. */
+static hr_link *place_in(hr_link *list, const hr_claim *claim)
+{
+    hr_link *link = list;
+    while (link->prev != list && urgency_of(hr_claim_of(link->prev)) < urgency_of(claim))
+        link = link->prev;
     return link;
 }
 
@@ -147,8 +154,10 @@ void hr_replica_move(hr_replica *self, hr_claim *claim, hr_claim_state state, in
     if (hr_linked(&claim->link)) {
         hr_unlink(&claim->link);
         count(self, claim, -1);
+        hr_ordered_note_move(claim, state);
     }
-    claim->state = state;
+    claim->state =
+        state == HR_CLAIM_PREFETCHED && claim->handler->ordered ? HR_CLAIM_QUEUED : state;
     if (hr_claim_is_in(claim, HR_UNWRITTEN_STATES)) {
         claim->locked_until = HR_AT_ONCE;
         if (hr_count_in(self->counts, HR_UNWRITTEN_STATES) == 0)
@@ -157,8 +166,9 @@ void hr_replica_move(hr_replica *self, hr_claim *claim, hr_claim_state state, in
     if (claim == self->trial && state > HR_CLAIM_DEFERRED)
         self->trial = NULL;
     count(self, claim, 1);
-    const bool urgent = state == HR_CLAIM_PREFETCHED && claim->on_probation;
-    hr_list_append(urgent ? first_ordinary(self) : &self->claims[state], &claim->link);
+    hr_link *const list = &self->claims[claim->state];
+    hr_list_append(hr_claim_is_in(claim, HR_WAITING_STATES) ? place_in(list, claim) : list,
+                   &claim->link);
 }
 
 void hr_replica_give_back(hr_replica *self, hr_claim *claim, int64_t now)
@@ -188,21 +198,36 @@ static bool has_free_slot(const hr_replica *self, const hr_claim *claim)
     return hr_count_in(self->counts, HR_SCHEDULED_STATES) + kept < hr_replica_slots(self);
 }
 
+/* If a claim's lease is nearly over, its batch or this process was held up. A queued one then
+ * stays, to go back together with those behind it. */
+static hr_claim *first_to_submit(hr_replica *self, int64_t now)
+{
+    hr_claim *queued = NULL;
+    HR_EACH_CLAIM (claim, self, HR_CLAIM_QUEUED, HR_CLAIM_QUEUED) {
+        if (hr_give_up_time(self, claim) <= now)
+            break;
+        if (hr_ordered_may_start(claim)) {
+            queued = claim;
+            break;
+        }
+    }
+    HR_EACH_CLAIM (claim, self, HR_CLAIM_PREFETCHED, HR_CLAIM_PREFETCHED) {
+        if (hr_give_up_time(self, claim) > now)
+            return queued && urgency_of(queued) >= urgency_of(claim) ? queued : claim;
+        hr_replica_give_back(self, claim, now);
+    }
+    return queued;
+}
+
 hr_claim *hr_replica_take_next(hr_replica *self, int64_t now)
 {
-    HR_EACH_CLAIM (claim, self, HR_CLAIM_PREFETCHED, HR_CLAIM_PREFETCHED) {
-        if (!may_start(self, claim) || !has_free_slot(self, claim))
-            return NULL;
-        if (hr_give_up_time(self, claim) <= now) { /* its batch, or this process, was held up */
-            hr_replica_give_back(self, claim, now);
-            continue;
-        }
-        claim->since = now;
-        hr_replica_move(self, claim,
-                        has_rate(claim->handler) ? HR_CLAIM_THROTTLED : HR_CLAIM_SUBMITTED, now);
-        return claim;
-    }
-    return NULL;
+    hr_claim *const claim = first_to_submit(self, now);
+    if (!claim || !may_start(self, claim) || !has_free_slot(self, claim))
+        return NULL;
+    claim->since = now;
+    hr_replica_move(self, claim, has_rate(claim->handler) ? HR_CLAIM_THROTTLED : HR_CLAIM_SUBMITTED,
+                    now);
+    return claim;
 }
 
 /* The kinds take turns. A start uses up a turn, and a claim does not, since it may be given back.
@@ -227,7 +252,7 @@ void hr_replica_deferred(hr_replica *self, hr_claim *claim, int64_t now)
 }
 
 int64_t hr_replica_record(hr_replica *self, hr_claim *claim, const hr_attempt_result *result,
-                          int64_t time)
+                          int64_t now, int64_t time)
 {
     if (claim->state == HR_CLAIM_LOST)
         return HR_GIVE_UP;
@@ -242,7 +267,7 @@ int64_t hr_replica_record(hr_replica *self, hr_claim *claim, const hr_attempt_re
     self->pace.finished++;
     for (hr_group_use *use = claim->handler->group_use; use; use = use->parent)
         use->pace.finished++;
-    hr_claim_keep_result(claim, result);
+    hr_claim_keep_result(claim, result, now - claim->since, time);
     if (claim->completing) /* only the table knows how it ended, so its write stays a renewal */
         return HR_GIVE_UP;
     const int64_t wait = hr_claim_end(claim, time);
@@ -288,7 +313,7 @@ static void withdraw_kind(hr_replica *self, const hr_handler *handler, bool with
     HR_EACH_CLAIM (claim, self, HR_CLAIM_PREFETCHED, HR_CLAIM_THROTTLED) {
         if (claim->handler != handler || (claim->on_probation && !with_suspects))
             continue;
-        if (claim->state == HR_CLAIM_PREFETCHED)
+        if (hr_claim_is_in(claim, HR_WAITING_STATES))
             hr_replica_give_back(self, claim, now);
         else if (claim->state != HR_CLAIM_SUSPECT && claim->stop == HR_KEEP_GOING)
             claim->stop = HR_WITHDRAW;
@@ -330,22 +355,20 @@ static int64_t check_submitted(hr_replica *self, int64_t now)
     return next;
 }
 
-/* When the oldest has waited for too long, all go back, so that none overtakes another. */
-static int64_t check_prefetched(hr_replica *self, int64_t now)
+/* For one of the waiting states. When the oldest has waited for too long, all go back, so that none
+ * overtakes another. */
+static int64_t check_waiting(hr_replica *self, hr_claim_state state, int64_t now)
 {
     int64_t oldest = HR_NEVER;
-    HR_EACH_CLAIM (claim, self, HR_CLAIM_PREFETCHED, HR_CLAIM_PREFETCHED) {
+    HR_EACH_CLAIM (claim, self, state, state)
         oldest = hr_min(oldest, claim->lease_ends - self->lease);
-        if (!claim->on_probation) /* those behind it were claimed no earlier */
-            break;
-    }
     const int64_t limit = hr_add(oldest, longest_prefetched(self));
-    if (limit > now && !hr_replica_is_barred(self))
+    if (limit > now && !hr_replica_is_barred(self) && state != HR_CLAIM_QUEUED)
         return limit;
-    HR_EACH_CLAIM (claim, self, HR_CLAIM_PREFETCHED, HR_CLAIM_PREFETCHED)
-        if (limit <= now || !may_start(self, claim))
+    HR_EACH_CLAIM (claim, self, state, state)
+        if (limit <= now || !may_start(self, claim) || hr_ordered_is_out_of_turn(claim))
             hr_replica_give_back(self, claim, now);
-    return self->counts[HR_CLAIM_PREFETCHED] > 0 ? limit : HR_NEVER;
+    return self->counts[state] > 0 ? limit : HR_NEVER;
 }
 
 /* A kind that may not claim now has to be looked at again. */
@@ -366,7 +389,8 @@ int64_t hr_replica_check(hr_replica *self, int64_t now)
 {
     int64_t next = check_leases(self, now);
     next = hr_min(next, check_submitted(self, now));
-    next = hr_min(next, check_prefetched(self, now));
+    next = hr_min(next, check_waiting(self, HR_CLAIM_PREFETCHED, now));
+    next = hr_min(next, check_waiting(self, HR_CLAIM_QUEUED, now));
     HR_EACH_CLAIM (claim, self, HR_CLAIM_DONE, HR_CLAIM_DONE) {
         hr_unlink(&claim->link);
         count(self, claim, -1);

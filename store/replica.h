@@ -3,13 +3,13 @@
  * simulation. `now` is on the replica's clock, which is monotonic.
  *
  *   claimed --> PREFETCHED --> SUBMITTED --> RUNNING --> VERIFYING
- *      |          ^   |        THROTTLED    DEFERRED        |   \
- *      +--> SUSPECT   |              |         |   \        v    \
+ *      |        QUEUED         THROTTLED    DEFERRED        |   \
+ *      +--> SUSPECT-^ |              |         |   \        v    \
  *      |              +--------------|---------|----+--> TO_WRITE --> TO_REPORT --> REPORTING
  *      +-----------------------------|---------|-----------^   |   \                    |
  *                                    +--> LOST <+------------> DONE <-------------------+
  *
- * A claim goes from PREFETCHED, SUSPECT or SUBMITTED to TO_WRITE when it is given back. Only
+ * A claim goes to TO_WRITE when it is given back, at any time before it runs. Only
  * hr_replica_check frees a claim, so a batch can point to its claims while it is being committed.
  */
 #ifndef HORAE_STORE_REPLICA_H
@@ -33,6 +33,12 @@ struct hr_group_use {
     hr_pace pace;
     int64_t room, unplanned; /* for prefetch.h */
     int64_t started_up_to;   /* when the newest claim that has started was submitted */
+
+    /* For ordered.h, if it is an ordered group. */
+    size_t kinds;
+    const hr_handler *turn_kind; /* NULL, or the kind of the job that must run next... */
+    int64_t turn_id;             /* ...and its id */
+    bool closed;                 /* it keeps no more of the latest batch's claims */
 };
 
 struct hr_replica {
@@ -62,9 +68,10 @@ struct hr_replica {
 };
 
 /* Ranges of states, from the first to the last. */
-#define HR_HELD_STATES HR_CLAIM_PREFETCHED, HR_CLAIM_LOST     /* it has a run to start or end */
-#define HR_LEASED_STATES HR_CLAIM_SUSPECT, HR_CLAIM_DEFERRED  /* its lease is being renewed */
-#define HR_SCHEDULED_STATES HR_CLAIM_SUBMITTED, HR_CLAIM_LOST /* the scheduler has it */
+#define HR_WAITING_STATES HR_CLAIM_PREFETCHED, HR_CLAIM_QUEUED /* it is ready to be submitted */
+#define HR_HELD_STATES HR_CLAIM_PREFETCHED, HR_CLAIM_LOST      /* it has a run to start or end */
+#define HR_LEASED_STATES HR_CLAIM_SUSPECT, HR_CLAIM_DEFERRED   /* its lease is being renewed */
+#define HR_SCHEDULED_STATES HR_CLAIM_SUBMITTED, HR_CLAIM_LOST  /* the scheduler has it */
 #define HR_STARTED_STATES HR_CLAIM_RUNNING, HR_CLAIM_LOST
 #define HR_UNWRITTEN_STATES HR_CLAIM_VERIFYING, HR_CLAIM_TO_WRITE
 #define HR_NEWS_STATES HR_CLAIM_TO_REPORT, HR_CLAIM_REPORTING
@@ -147,7 +154,7 @@ void hr_replica_deferred(hr_replica *self, hr_claim *claim, int64_t now);
  * call works out what to write, and returns the wait of which `on_retry` is to be told, or
  * HR_GIVE_UP. The claim keeps its lease until the second. */
 int64_t hr_replica_record(hr_replica *self, hr_claim *claim, const hr_attempt_result *result,
-                          int64_t time);
+                          int64_t now, int64_t time);
 void hr_replica_ended(hr_replica *self, hr_claim *claim, int64_t now);
 
 /* ---- as time passes ---- */

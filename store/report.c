@@ -12,7 +12,6 @@
 typedef struct {
     horae_run_info run;
     horae_stored_info job;
-    const char *reason; /* the job's, without the run's explanation */
 } failure;
 
 static _Thread_local const failure *being_reported;
@@ -40,7 +39,7 @@ static void log_failure(const failure *self)
     char error[32] = "";
     char cause[HR_CAUSE_SIZE];
     hr_escape(self->run.name, HORAE_STORE_MAX_KIND, true, kind);
-    hr_escape(dead ? self->reason : "it goes on to its next slot", LONGEST_REASON, false, reason);
+    hr_escape(dead ? job->reason : "it goes on to its next slot", LONGEST_REASON, false, reason);
     if (!dead || job->attempts > 0)
         (void)snprintf(error, sizeof error, " (last error %d)", job->last_error);
     hr_write_cause(self->run.explanation, cause);
@@ -60,12 +59,13 @@ static void report_failure(const hr_claim *claim)
                             .due = claim->attempt.due,
                             .started = claim->attempt.started,
                             .explanation = claim->result.explanation},
-                    .job = claim->info,
-                    .reason = claim->news.reason ? claim->news.reason : write->reason};
+                    .job = claim->info};
     self.job.state = dead ? HORAE_STORED_DEAD : HORAE_STORED_WAITING;
     self.job.reason = dead ? write->reason : NULL;
     self.job.last_error = (int)write->progress.last_error;
     self.job.attempts = (unsigned)write->progress.attempts;
+    if (write->run.outcome != HR_NO_RUN)
+        self.job.explanation = write->run.explanation;
     if (!dead)
         self.job.due.unix_ns = hr_from_micros(write->due);
     if (!self.job.job.payload) /* it was too large to fetch */

@@ -16,7 +16,7 @@ static inline int64_t hr_to_micros(int64_t ns)
     return ns / HR_US + (ns % HR_US > 0);
 }
 
-/* The bytes that hr_copy_text, and hr_read_job, take from `*space`. */
+/* The most bytes that hr_copy_text, and hr_read_job, take from `*space`. */
 static inline size_t hr_text_size(hr_value column)
 {
     return column.type == HR_NULL ? 0 : column.size + 1;
@@ -29,10 +29,12 @@ const char *hr_copy_text(hr_value column, char **space);
 /* Fills in all but `state`, `due` and `reason`. */
 horae_stored_info hr_read_job(const hr_value columns[], char **space);
 
-/* NULL, or a sentence that says what is wrong with a kind, a key, or any field of a job but its
+/* NULL, or a sentence that says what is wrong with a name, or with any field of a job but its
  * cron. */
 const char *hr_check_kind(const char *kind);
 const char *hr_check_key(const char *key);
+const char *hr_check_order(const char *order);
+const char *hr_check_group(const char *group);
 const char *hr_check_job(const horae_stored_job *job);
 
 /* As horae_cron_parse. */

@@ -20,6 +20,8 @@ static const char *check_options(const horae_store_options *options)
         return "lease must be at most a day: it is renewed for as long as a job runs";
     if (options->concurrency > HORAE_MAX_THREADS)
         return "concurrency must be at most a million: is it negative?";
+    if (options->record_successes && options->keep_history.ns < 0)
+        return "record_successes needs a history, but keep_history is negative";
     return HR_USES_RESERVED(options) ? HR_RESERVED_SENTENCE : NULL;
 }
 
@@ -67,6 +69,8 @@ static void init(horae_store *self, hr_engine *engine, const horae_store_options
         self->options.concurrency = 16;
     if (options->lease.ns == 0)
         self->options.lease = horae_seconds(30);
+    if (options->keep_history.ns == 0)
+        self->options.keep_history = horae_hours((int64_t)7 * 24);
     if (scheduler)
         hr_scheduler_retain(scheduler);
     hr_replica_init(&self->replica, self->options.concurrency, self->options.lease.ns,
@@ -166,6 +170,8 @@ horae_status horae_store_handle(horae_store *store, horae_task task,
         &task, options ? options : &defaults, hr_scheduler_facts_of(store->options.scheduler).late);
     if (!handler)
         return HORAE_NO_MEMORY;
+    handler->keep_history = hr_to_micros(hr_max(store->options.keep_history.ns, 0));
+    handler->records_successes = store->options.record_successes;
     hr_lock(&store->lock);
     horae_status status = store->closer != HR_NO_CLOSER ? HORAE_SHUT_DOWN : start_poller(store);
     if (status == HORAE_OK)

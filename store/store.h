@@ -65,6 +65,12 @@ static inline bool hr_store_inherited(const horae_store *store)
     return store->generation != hr_generation;
 }
 
+/* For the start of a public call. */
+static inline horae_status hr_check_store(const horae_store *store)
+{
+    return !store ? HORAE_INVALID : hr_store_inherited(store) ? HORAE_SHUT_DOWN : HORAE_OK;
+}
+
 /* A job may run, and close the store, before the call that put it has returned. The second of these
  * may free it. */
 void hr_store_retain(horae_store *store);

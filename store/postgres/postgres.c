@@ -6,8 +6,9 @@
 #include "store/postgres/announcer.h"
 #include "store/postgres/batch.h"
 #include "store/postgres/conninfo.h"
+#include "store/postgres/dialect.h"
 #include "store/postgres/put.h"
-#include "store/postgres/schema.h"
+#include "store/postgres/write.h"
 
 typedef struct {
     hr_engine engine;
@@ -30,12 +31,13 @@ static bool commit_batch(hr_engine *engine, hr_call *call, hr_batch *batch)
     return hr_pg_batch(sessions_of(engine), call, batch);
 }
 
-static bool put(hr_engine *engine, hr_call *call, const hr_put puts[], size_t count)
+static bool put(hr_engine *engine, hr_call *call, const hr_put puts[], size_t count,
+                const char *whole_kind)
 {
     postgres_engine *const self = (postgres_engine *)engine;
     int64_t transaction;
     if (!call->db) {
-        const bool well = hr_pg_put(&self->sessions, call, puts, count);
+        const bool well = hr_pg_put(&self->sessions, call, puts, count, whole_kind);
         self->sessions.heard_of_put = true; /* this store's batch may come before the NOTIFY does */
         return well;
     }
@@ -59,29 +61,26 @@ static const char *check_callers(const hr_engine *engine, void *db, bool complet
 
 static bool query(hr_engine *engine, hr_call *call, hr_query *query)
 {
-    const hr_pg_purpose purpose = query->kind == HR_REPAIR ? HR_PG_BATCH
-                                  : query->take            ? HR_PG_READ
-                                                           : HR_PG_WRITE;
+    const hr_pg_purpose purpose = query->of_poller ? HR_PG_BATCH
+                                  : query->writes  ? HR_PG_WRITE
+                                                   : HR_PG_READ;
     hr_pg_session *const session = hr_pg_take(sessions_of(engine), purpose, call);
     if (!session)
         return false;
-    const char *const *const sql = hr_queries[query->kind].statements;
-    hr_parameter parameters[HR_MOST_QUERY_PARAMETERS];
-    const size_t count = hr_query_parameters(query, parameters);
-    hr_pg_statement statements[6] = {0};
+    hr_pg_statement statements[HR_MOST_STATEMENTS + 4] = {0};
     hr_pg_statement *const first = hr_pg_begin(statements, hr_pg_call_settings, call);
     hr_pg_statement *next = first;
-    for (int i = 0; i < 2 && sql[i]; i++, next++) {
-        *next = (hr_pg_statement){.sql = sql[i], .take = query->take, .context = query->context};
-        hr_pg_add(next, parameters, count);
+    for (const hr_statement *each = query->statements; next < first + query->count; each++) {
+        *next = (hr_pg_statement){.sql = each->sql, .take = each->take, .context = each->context};
+        hr_pg_add(next++, query->parameters, query->parameter_count);
     }
     *next++ = HR_PG_COMMIT;
-    if (query->kind == HR_RETRY)
+    if (query->frees_jobs)
         *next++ = HR_PG_NOTIFY;
     const bool well = hr_pg_transact(session, HR_PG_PLAN_AFRESH, call, statements, next);
     hr_pg_leave(session);
-    /* The second statement sees a row that was put while the first one waited. */
-    query->changed = well && !query->take && (first[0].changed || first[1].changed);
+    for (size_t i = 0; i < query->count; i++)
+        query->statements[i].changes = first[i].take ? 0 : first[i].changes;
     return well;
 }
 
@@ -105,7 +104,8 @@ static const hr_engine_ops ops = {.open = open_engine,
                                   .check_callers = check_callers,
                                   .query = query,
                                   .listen = listen_for_jobs,
-                                  .free = free_engine};
+                                  .free = free_engine,
+                                  .payload_size = HR_PAYLOAD_SIZE};
 
 horae_status horae_postgres_open(const char *conninfo, const horae_store_options *options,
                                  horae_store **store)

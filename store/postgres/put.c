@@ -2,7 +2,9 @@
 
 #include <stdlib.h>
 
-#include "store/postgres/schema.h"
+#include "store/postgres/dialect.h"
+#include "store/postgres/keys.h"
+#include "store/sql/put.h"
 
 #define REFUSAL "horae refuses job "
 
@@ -10,184 +12,158 @@
 
 /* One new job, which is the usual put, and is far cheaper to plan than the rest. On a caller's
  * connection it gives no row if that leads to another table, or if the key is taken. */
-static const char put_new[] = HR_INSERT_ONE "VALUES (" HR_ONE_JOB ")";
-#define PUT_NEW_FOR_CALLER HR_INSERT_ONE "SELECT " HR_ONE_JOB " WHERE :this_table = :table"
-static const char put_new_for_caller[] = PUT_NEW_FOR_CALLER " RETURNING txid_current()";
+static const char put_new[] = HR_INSERT_JOBS "VALUES (" HR_ONE_JOB ") RETURNING id";
+#define IF_ALL_IS_WELL " WHERE :this_table = :table AND " HR_PG_CHECK_FORMAT " IS NULL"
+#define PUT_NEW_FOR_CALLER HR_INSERT_JOBS "SELECT " HR_ONE_JOB IF_ALL_IS_WELL
+static const char put_new_for_caller[] = PUT_NEW_FOR_CALLER " RETURNING txid_current(), id";
 static const char put_new_key_for_caller[] =
     PUT_NEW_FOR_CALLER
-    " ON CONFLICT (kind, key) WHERE key IS NOT NULL DO NOTHING RETURNING txid_current()";
+    " ON CONFLICT (kind, key) WHERE key IS NOT NULL DO NOTHING RETURNING txid_current(), id";
 
-/* On a caller's connection a statement is parsed and planned each time. So a job with no key that is
- * due now, which is the commonest, leaves all it can to the table's defaults. */
+/* On a caller's connection a statement is parsed and planned each time. So a plain job with no key
+ * that is due now, which is the commonest, leaves all it can to the table's defaults. */
 static const char put_plain_for_caller[] =
-    "INSERT INTO horae_jobs (kind, payload) SELECT :kind, :payload WHERE :this_table = :table"
-    " RETURNING txid_current()";
+    "INSERT INTO horae_jobs (kind, payload) SELECT :kind, :payload" IF_ALL_IS_WELL
+    " RETURNING txid_current(), id";
 
-/* A new job that is not going in in the order given is stored as if it were behind another. So it
- * is promoted too, and that gives it an id in the right order. */
 #define INSERT_MANY                                                                                \
-    "INSERT INTO horae_jobs AS j"                                                                  \
-    "   (kind, key, payload, cron, zone, period, due, written, next_due, started)"                 \
+    HR_INSERT_JOBS                                                                                 \
     " SELECT convert_from(kind, 'UTF8'), convert_from(key, 'UTF8'), payload,"                      \
     "   convert_from(cron, 'UTF8'), convert_from(zone, 'UTF8'), nullif(period, 0),"                \
-    "   due + relative * :now, timed * :now,"                                                      \
-    "   CASE WHEN :reordered = 1 AND key IS NOT NULL THEN due + relative * :now END,"              \
-    "   CASE WHEN :reordered = 1 AND key IS NOT NULL THEN timed * :now ELSE 0 END"                 \
-    " FROM unnest(:kind, :key, :payload, :cron, :zone, :period, :due, :relative, :timed)"          \
-    "   AS p (kind, key, payload, cron, zone, period, due, relative, timed)"
-static const char put_unkeyed[] = INSERT_MANY;
+    "   due + relative * :now, timed * :now, priority, convert_from(order_name, 'UTF8'),"          \
+    "   convert_from(group_name, 'UTF8'), last = 1, if_present"                                    \
+    " FROM unnest(:kind, :key, :payload, :cron, :zone, :period, :due, :relative, :timed,"          \
+    "             :priority, :order, :group, :last, :if_present)"                                  \
+    "   AS p (kind, key, payload, cron, zone, period, due, relative, timed,"                       \
+    "         priority, order_name, group_name, last, if_present)"
 
 /* Plain SQL cannot raise an error, so a refusal is a cast that fails, and quotes the job's index. */
-static const char put_keyed[] =
-    INSERT_MANY
-    HR_PUT_BEHIND(
-        "CAST((SELECT '" REFUSAL "' || min(number)"
-        "      FROM unnest(:kind, :key, :number) AS p (kind, key, number)"
-        "      WHERE convert_from(p.kind, 'UTF8') = j.kind AND convert_from(p.key, 'UTF8') = j.key)"
-        "     AS boolean)");
+#define REFUSE                                                                                     \
+    "CAST((SELECT '" REFUSAL "' || min(number)"                                                    \
+    "      FROM unnest(:kind, :key, :number) AS p (kind, key, number)"                             \
+    "      WHERE convert_from(p.kind, 'UTF8') = j.kind AND convert_from(p.key, 'UTF8') = j.key)"   \
+    "     AS boolean)"
+static const char put_unkeyed[] = INSERT_MANY;
+static const char put_keyed[] = INSERT_MANY HR_PUT_BEHIND("false", REFUSE);
 
-/* Every key is there by now. An UPDATE would read the index, and so make SERIALIZABLE callers fail
- * each other. */
-static const char promote[] =
-    "INSERT INTO horae_jobs AS j (kind, key)"
-    " SELECT convert_from(kind, 'UTF8'), convert_from(key, 'UTF8')"
-    " FROM unnest(:kind, :key) AS p (kind, key)"
-    " ON CONFLICT (kind, key) WHERE key IS NOT NULL DO UPDATE"
-    " SET id = DEFAULT," HR_PROMOTE_AT_ONCE
-    " WHERE " HR_CAN_PROMOTE;
+/* This gives a row for each job, in order, but for those that were not put. */
+static const char put_for_ids[] =
+    INSERT_MANY HR_PUT_BEHIND("true", REFUSE)
+    " RETURNING " HR_ID_OF_PUT ", convert_to(j.kind, 'UTF8'), convert_to(j.key, 'UTF8')";
+
+/* These two reach rows by INSERT. An UPDATE would read the index, and so make SERIALIZABLE callers
+ * fail each other. The first locks each key. For a new key it makes a dead job, to be replaced. */
+#define ON_EACH_KEY                                                                                \
+    "INSERT INTO horae_jobs AS j (kind, key, state)"                                               \
+    " SELECT convert_from(kind, 'UTF8'), convert_from(key, 'UTF8'), 'dead'"                        \
+    " FROM unnest(:kind, :key) AS p (kind, key)"                                                   \
+    " ON CONFLICT (kind, key) WHERE key IS NOT NULL DO UPDATE SET"
+static const char lock_keys[] = ON_EACH_KEY " cancelled = j.cancelled WHERE false";
+static const char promote[] = ON_EACH_KEY HR_PROMOTE_AT_ONCE " WHERE " HR_CAN_PROMOTE;
+
+/* Two deploys that set a kind's schedules at once must not each keep the other's. */
+static const char lock_kind[] = "SELECT pg_advisory_xact_lock(1752134242, hashtext(:whole_kind))";
+#define OTHER_SCHEDULES                                                                            \
+    "kind = :whole_kind AND key IS NOT NULL AND " HR_RECURS                                        \
+    " AND convert_to(key, 'UTF8') NOT IN (SELECT unnest(:key))"
+static const char *const cancel_others[] = {HR_MARK_CANCELLED(OTHER_SCHEDULES),
+                                            HR_DELETE_CANCELLED(OTHER_SCHEDULES)};
 
 /* clang-format on */
 
 enum { MOST_BYTES_IN_STATEMENT = 1 << 20, MOST_JOBS_IN_STATEMENT = 1024 };
 
-/* ---- the order of the rows ----
- *
- * A put locks the row of each of its keys. Every put takes them in the order of their bytes, so no
- * two can deadlock. */
+/* ---- the statements ---- */
 
 typedef struct {
     const hr_put *puts;
-    const hr_put **given;   /* the jobs that count, in the order given: the last with each key */
-    const hr_put **locking; /* the same jobs, in the order in which they go in */
-    size_t count, keyed;
-    bool reordered;
+    hr_pg_keys keys;
+    const char *whole_kind;
+    size_t answered; /* how many of the jobs that count have had their ids, or been passed over */
 } plan;
 
-static int compare_keys(const hr_put *one, const hr_put *other)
-{
-    const int by_kind = strcmp(one->job->kind, other->job->kind);
-    return by_kind ? by_kind : strcmp(one->job->key, other->job->key);
-}
-
-static int by_place(const void *one, const void *other)
-{
-    const hr_put *const first = *(const hr_put *const *)one;
-    const hr_put *const second = *(const hr_put *const *)other;
-    return (first > second) - (first < second);
-}
-
-/* Jobs with no key come first. */
-static int by_key(const void *one, const void *other)
-{
-    const hr_put *const first = *(const hr_put *const *)one;
-    const hr_put *const second = *(const hr_put *const *)other;
-    const int order = first->job->key && second->job->key
-                          ? compare_keys(first, second)
-                          : (first->job->key != NULL) - (second->job->key != NULL);
-    return order ? order : by_place(one, other);
-}
-
-/* Keeps the last job with each key, since a statement cannot change a row twice. */
-static bool drop_overtaken(plan *self, hr_call *call, size_t count)
-{
-    const hr_put *latest = NULL;
-    for (size_t i = 0; i < count; i++) {
-        const hr_put *const each = self->locking[i];
-        const bool repeats = latest && compare_keys(latest, each) == 0;
-        if (repeats && hr_put_recurs(latest) && !hr_put_recurs(each))
-            return hr_refuse_one_off(call, (size_t)(each - self->puts));
-        self->reordered |= latest && each < latest;
-        self->count -= repeats;
-        self->keyed += each->job->key && !repeats;
-        self->locking[self->count++] = each;
-        latest = each->job->key ? each : NULL;
-    }
-    return true;
-}
-
-/* Free `given`, even if this fails. */
-static bool make_plan(plan *self, hr_call *call, const hr_put puts[], size_t count)
-{
-    const size_t size = sizeof(const hr_put *);
-    *self = (plan){.puts = puts, .given = (const hr_put **)calloc(2 * count, size)};
-    if (!self->given)
-        return hr_pg_refuse(call, "out of memory");
-    self->locking = self->given + count;
-    for (size_t i = 0; i < count; i++)
-        self->locking[i] = &puts[i];
-    qsort((void *)self->locking, count, size, by_key);
-    if (!drop_overtaken(self, call, count))
-        return false;
-    memcpy((void *)self->given, (const void *)self->locking, self->count * size);
-    qsort((void *)self->given, self->count, size, by_place);
-    if (!self->reordered)
-        self->locking = self->given;
-    return true;
-}
-
-/* ---- the statements ---- */
-
 /* How many go in one statement, from `first` on. */
-static size_t run_length(const plan *self, size_t first)
+static size_t run_length(const hr_pg_keys *keys, size_t first)
 {
     size_t length = 0;
-    for (size_t bytes = 0; first + length < self->count && length < MOST_JOBS_IN_STATEMENT &&
+    for (size_t bytes = 0; first + length < keys->count && length < MOST_JOBS_IN_STATEMENT &&
                            bytes < MOST_BYTES_IN_STATEMENT;
-         length++)
-        bytes += self->locking[first + length]->job->size;
+         length++) {
+        const hr_pg_keyed *const each = &keys->given[first + length];
+        if (length > 0 && each->follows && each->follows >= keys->given[first].put)
+            break;
+        bytes += each->put->job->size;
+    }
     return length;
 }
 
-static size_t most_statements(const plan *self)
+static size_t most_statements(const hr_pg_keys *keys)
 {
-    enum { AROUND = 5 };
+    enum { AROUND = 8 };
     size_t runs = 0;
-    for (size_t i = 0; i < self->count; i += run_length(self, i))
+    for (size_t i = 0; i < keys->count; i += run_length(keys, i))
         runs++;
-    return runs + self->keyed / MOST_JOBS_IN_STATEMENT + AROUND;
+    return 2 * runs + keys->lock_count / MOST_JOBS_IN_STATEMENT + AROUND;
 }
 
-static void add_run(hr_pg_statement *statement, const plan *self, size_t first, size_t length)
+static bool is_text(hr_value column, const char *text)
 {
-    enum { COUNT = HR_PUT_PARAMETERS + 1 };
-    statement->sql = self->keyed > 0 ? put_keyed : put_unkeyed;
-    hr_pg_add(statement, HR_WITH({":reordered", hr_integer(self->reordered)}));
-    hr_pg_parameter *arrays = NULL;
-    for (size_t i = first; i < first + length; i++) {
-        hr_parameter job[COUNT] = {{":number", hr_integer(self->locking[i] - self->puts)}};
-        hr_put_parameters(self->locking[i], job + 1);
-        arrays = arrays ? arrays : hr_pg_add_arrays(statement, false, job, COUNT);
-        hr_pg_append(arrays, job, COUNT);
+    return text ? column.type != HR_NULL && column.size == strlen(text) &&
+                      memcmp(column.bytes, text, column.size) == 0
+                : column.type == HR_NULL;
+}
+
+/* Only a job that is kept out by another gives no row. */
+static bool note_id(void *context, const hr_value columns[])
+{
+    plan *const self = context;
+    while (self->answered < self->keys.count) {
+        const horae_stored_job *const job = self->keys.given[self->answered++].put->job;
+        if (job->key && job->if_present == HORAE_PUT_KEEP &&
+            !(is_text(columns[1], job->kind) && is_text(columns[2], job->key)))
+            continue;
+        if (job->id)
+            *job->id = (uint64_t)columns[0].integer;
+        break;
     }
+    return true;
 }
 
 /* These return the next statement. */
 
-static hr_pg_statement *add_promotions(hr_pg_statement *next, const plan *self)
+static hr_pg_statement *add_keys(hr_pg_statement *next, const char *sql, const hr_pg_keyed jobs[],
+                                 size_t count)
 {
     hr_pg_parameter *arrays = NULL;
-    for (size_t i = 0, keys = 0; i < self->count; i++) {
-        const horae_stored_job *const job = self->given[i]->job;
+    for (size_t i = 0, keys = 0; i < count; i++) {
+        const horae_stored_job *const job = jobs[i].put->job;
         const hr_parameter names[] = {{":kind", hr_text(job->kind)}, {":key", hr_text(job->key)}};
         if (!job->key)
             continue;
         if (keys++ % MOST_JOBS_IN_STATEMENT == 0) {
-            next->sql = promote;
+            next->sql = sql;
             arrays = hr_pg_add_arrays(next++, false, names, 2);
         }
         hr_pg_append(arrays, names, 2);
     }
     return next;
+}
+
+static hr_pg_statement *add_run(hr_pg_statement *next, plan *self, size_t first, size_t length)
+{
+    enum { COUNT = HR_PUT_PARAMETERS + 1 };
+    const hr_pg_keyed *const run = self->keys.given + first;
+    *next = self->keys.wants_ids
+                ? (hr_pg_statement){.sql = put_for_ids, .take = note_id, .context = self}
+                : (hr_pg_statement){.sql = self->keys.any ? put_keyed : put_unkeyed};
+    hr_pg_parameter *arrays = NULL;
+    for (size_t i = 0; i < length; i++) {
+        hr_parameter job[COUNT] = {{":number", hr_integer(run[i].put - self->puts)}};
+        hr_put_parameters(run[i].put, job + 1);
+        arrays = arrays ? arrays : hr_pg_add_arrays(next, false, job, COUNT);
+        hr_pg_append(arrays, job, COUNT);
+    }
+    return add_keys(next + 1, promote, run, length);
 }
 
 static hr_pg_statement *add_one(hr_pg_statement *next, const char *sql, const hr_put *put)
@@ -199,13 +175,31 @@ static hr_pg_statement *add_one(hr_pg_statement *next, const char *sql, const hr
     return next + 1;
 }
 
-static hr_pg_statement *add_jobs(hr_pg_statement *next, const plan *self)
+static hr_pg_statement *add_for_kind(hr_pg_statement *next, const char *sql, const plan *self)
 {
-    if (self->count == 1 && self->keyed == 0)
-        return add_one(next, put_new, self->given[0]);
-    for (size_t i = 0, length; i < self->count; i += length)
-        add_run(next++, self, i, length = run_length(self, i));
-    return add_promotions(next, self);
+    next->sql = sql;
+    hr_pg_add(next, HR_WITH({":whole_kind", hr_text(self->whole_kind)}));
+    hr_pg_parameter *const keys = hr_pg_add_arrays(next, false, HR_WITH({":key", hr_text("")}));
+    for (size_t i = 0; i < self->keys.count; i++)
+        hr_pg_append(keys, HR_WITH({":key", hr_text(self->keys.given[i].put->job->key)}));
+    return next + 1;
+}
+
+static hr_pg_statement *add_jobs(hr_pg_statement *next, plan *self)
+{
+    const hr_pg_keys *const keys = &self->keys;
+    if (keys->count == 1 && !keys->any) {
+        *next = (hr_pg_statement){.take = keys->wants_ids ? note_id : NULL, .context = self};
+        return add_one(next, put_new, keys->given[0].put);
+    }
+    if (self->whole_kind)
+        next = add_for_kind(next, lock_kind, self);
+    next = add_keys(next, lock_keys, keys->sorted, keys->lock_count);
+    for (size_t i = 0, length; i < keys->count; i += length)
+        next = add_run(next, self, i, length = run_length(keys, i));
+    for (int i = 0; i < 2 && self->whole_kind; i++)
+        next = add_for_kind(next, cancel_others[i], self);
+    return next;
 }
 
 /* ---- putting ---- */
@@ -217,7 +211,7 @@ static bool note_refusal(hr_call *call)
     return quoted && hr_refuse_one_off(call, strtoul(quoted + strlen(REFUSAL), NULL, 10));
 }
 
-static bool put_on_own(hr_pg_sessions *sessions, hr_call *call, const plan *jobs,
+static bool put_on_own(hr_pg_sessions *sessions, hr_call *call, plan *jobs,
                        hr_pg_statement statements[])
 {
     hr_pg_session *const session = hr_pg_take(sessions, HR_PG_WRITE, call);
@@ -233,13 +227,15 @@ static bool put_on_own(hr_pg_sessions *sessions, hr_call *call, const plan *jobs
 
 /* A refusal is an error on the server. A savepoint keeps it from ending the caller's transaction.
  */
-static bool put_on_callers(hr_call *call, const plan *jobs, hr_pg_statement statements[])
+static bool put_on_callers(hr_call *call, plan *jobs, hr_pg_statement statements[])
 {
     const hr_pg_route route = {.db = call->db};
     bool saves = false;
-    for (size_t i = 0; i < jobs->count && PQtransactionStatus(route.db) == PQTRANS_INTRANS; i++)
-        saves |= jobs->given[i]->job->key && !hr_put_recurs(jobs->given[i]);
+    for (size_t i = 0; i < jobs->keys.count && PQtransactionStatus(route.db) == PQTRANS_INTRANS;
+         i++)
+        saves |= jobs->keys.given[i].put->job->key && !hr_put_recurs(jobs->keys.given[i].put);
     hr_pg_statement *next = statements;
+    next++->sql = "SELECT " HR_PG_CHECK_FORMAT;
     if (saves)
         next++->sql = "SAVEPOINT horae";
     next = add_jobs(next, jobs);
@@ -255,32 +251,51 @@ static bool put_on_callers(hr_call *call, const plan *jobs, hr_pg_statement stat
     return false;
 }
 
-bool hr_pg_put(hr_pg_sessions *sessions, hr_call *call, const hr_put puts[], size_t count)
+bool hr_pg_put(hr_pg_sessions *sessions, hr_call *call, const hr_put puts[], size_t count,
+               const char *whole_kind)
 {
-    plan jobs;
+    plan jobs = {.puts = puts, .whole_kind = whole_kind};
     hr_pg_statement *statements = NULL;
-    bool well = make_plan(&jobs, call, puts, count);
-    if (well && !(statements = calloc(most_statements(&jobs), sizeof *statements)))
+    bool well = hr_pg_sort_keys(&jobs.keys, call, puts, count);
+    if (well && !(statements = calloc(most_statements(&jobs.keys), sizeof *statements)))
         hr_pg_refuse(call, "out of memory");
     well = statements && (call->db ? put_on_callers(call, &jobs, statements)
                                    : put_on_own(sessions, call, &jobs, statements));
     free(statements);
-    free((void *)jobs.given);
+    free(jobs.keys.given);
     return well;
+}
+
+typedef struct {
+    int64_t transaction; /* 0 unless the job was put */
+    uint64_t *id;
+} new_job;
+
+static bool note_new_job(void *context, const hr_value columns[])
+{
+    new_job *const self = context;
+    self->transaction = columns[0].integer;
+    if (self->id)
+        *self->id = (uint64_t)columns[1].integer;
+    return true;
 }
 
 /* `*transaction` stays 0 if that changed nothing. */
 static bool try_as_new(const hr_pg_sessions *sessions, hr_call *call, const hr_put *put,
                        int64_t *transaction)
 {
-    hr_pg_statement statement = {.take = hr_keep_integer};
-    statement.context = transaction;
-    const char *const sql = put->job->key                    ? put_new_key_for_caller
-                            : put->relative && put->due == 0 ? put_plain_for_caller
-                                                             : put_new_for_caller;
+    const horae_stored_job *const job = put->job;
+    new_job made = {.id = job->id};
+    hr_pg_statement statement = {.take = note_new_job, .context = &made};
+    const bool is_plain = job->priority == 0 && !job->order && !job->group;
+    const char *const sql = job->key                                     ? put_new_key_for_caller
+                            : is_plain && put->relative && put->due == 0 ? put_plain_for_caller
+                                                                         : put_new_for_caller;
     add_one(&statement, sql, put);
     hr_pg_add(&statement, HR_WITH({":table", hr_integer(sessions->table)}));
-    return hr_pg_exchange((hr_pg_route){.db = call->db}, call, &statement, 1);
+    const bool well = hr_pg_exchange((hr_pg_route){.db = call->db}, call, &statement, 1);
+    *transaction = made.transaction;
+    return well;
 }
 
 /* A database of another name may have no table at all. To try an insert there would be an error,
@@ -299,5 +314,6 @@ bool hr_pg_put_for_caller(hr_pg_sessions *sessions, hr_call *call, const hr_put 
     if (!hr_pg_ask(call->db, call, "SELECT :this_table, txid_current()", answers, 2))
         return false;
     *transaction = answers[1];
-    return hr_pg_check_table(sessions, call, answers[0]) && hr_pg_put(sessions, call, puts, count);
+    return hr_pg_check_table(sessions, call, answers[0]) &&
+           hr_pg_put(sessions, call, puts, count, NULL);
 }

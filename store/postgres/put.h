@@ -4,8 +4,9 @@
 
 #include "store/postgres/sessions.h"
 
-/* On the store's own connection. */
-bool hr_pg_put(hr_pg_sessions *sessions, hr_call *call, const hr_put puts[], size_t count);
+/* On the store's own connection. As in hr_engine_ops. */
+bool hr_pg_put(hr_pg_sessions *sessions, hr_call *call, const hr_put puts[], size_t count,
+               const char *whole_kind);
 
 /* On the caller's. `*transaction` gets the id of one that ends no sooner than the put's does. */
 bool hr_pg_put_for_caller(hr_pg_sessions *sessions, hr_call *call, const hr_put puts[],

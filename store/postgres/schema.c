@@ -1,14 +1,6 @@
 #include "store/postgres/schema.h"
 
-/* Names are compared as bytes, which is quick, and keeps the indexes valid when the system's
- * locales change. */
-#define HR_ID(name) name " bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY"
-#define HR_NAME(name) name " text COLLATE \"C\""
-#define HR_NUMBER(name) name " bigint"
-#define HR_COUNTER(name) name " bigint NOT NULL DEFAULT 0"
-#define HR_TIME(name) \
-    name " bigint NOT NULL DEFAULT (extract(epoch FROM statement_timestamp()) * 1000000)::bigint"
-#define HR_BLOB(name) name " bytea NOT NULL DEFAULT ''"
+#include "store/postgres/tables.h"
 
 /* clang-format off */
 
@@ -18,7 +10,7 @@ static const char create_tables[] =
     " PERFORM pg_advisory_xact_lock(448479256933);"
     " IF NOT EXISTS (SELECT FROM pg_tables"
     "                WHERE tablename = 'horae_schema' AND schemaname = current_schema()) THEN "
-        HR_CREATE_TABLES
+        HR_CREATE_TABLES HR_CREATE_TRIGGERS
     " END IF;"
     " END $$";
 
@@ -59,7 +51,7 @@ static const char create_trigger[] =
     "       RAISE WARNING 'horae_advance_ids needs the same owner as horae_jobs';"
     "       RETURN NULL;"
     "   END $body$;"
-    "   CREATE TRIGGER horae_advance_ids BEFORE INSERT OR UPDATE OF id ON horae_jobs"
+    "   CREATE TRIGGER horae_advance_ids BEFORE INSERT ON horae_jobs"
     "   FOR EACH STATEMENT EXECUTE FUNCTION horae_advance_ids();"
     "   REVOKE ALL ON FUNCTION horae_advance_ids() FROM PUBLIC;"
     " END IF;"

@@ -4,9 +4,6 @@
 
 #include "store/postgres/wire.h"
 
-#define HR_PAYLOAD_SIZE "octet_length(j.payload)"
-#include "store/sql.h"
-
 /* Fails unless the session finds tables of a format that can be used. */
 bool hr_pg_check_schema(PGconn *db, hr_call *call);
 

@@ -12,7 +12,7 @@
 
 /* Whatever the server's defaults, these hold until the commit. */
 #define SETTINGS                                                                                   \
-    "SELECT :now,"                                                                                 \
+    "SELECT :now, " HR_PG_CHECK_FORMAT ","                                                         \
     "   set_config('lock_timeout', '2s', true),"                                                   \
     "   set_config('statement_timeout', '10s', true),"                                             \
     "   set_config('idle_in_transaction_session_timeout', '5s', true),"                            \

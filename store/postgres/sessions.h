@@ -31,6 +31,7 @@ typedef struct {
     hr_pg_session calls, batches, listener;
     atomic_bool may_listen;
     atomic_bool heard_of_put; /* since the last claim; only a hint */
+    bool needs_full_claim;    /* as the last batch found; see claim.h */
 
     char *database;        /* its name, as the first connection had it; fixed once open */
     _Atomic int64_t table; /* :this_table, as it was last seen */

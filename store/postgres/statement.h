@@ -6,7 +6,7 @@
 
 #include "store/engine.h"
 
-enum { HR_PG_MOST_PARAMETERS = 20 };
+enum { HR_PG_MOST_PARAMETERS = 26 };
 
 typedef struct {
     const char *name;
@@ -29,8 +29,8 @@ typedef struct {
     void *context;
     hr_pg_parameter parameters[HR_PG_MOST_PARAMETERS];
     int parameter_count;
-    bool is_hint; /* it comes after the commit, and may fail without failing the exchange */
-    bool changed; /* set by the exchange: it changed a row */
+    bool is_hint;    /* it comes after the commit, and may fail without failing the exchange */
+    int64_t changes; /* set by the exchange: how many rows it changed, or else gave */
 
     /* The exchange's own. */
     bool parsing;        /* the answer to its parse has yet to come */

@@ -13,6 +13,8 @@
  * more than this, however short its keys are. */
 enum { LARGE_STATEMENT = 8 << 10 };
 
+enum { NAME_SIZE = 20 };
+
 /* libpq's messages can be several lines long. */
 bool hr_pg_refuse(hr_call *call, const char *why)
 {
@@ -67,7 +69,7 @@ static bool parse(hr_pg_route route, hr_call *call, hr_pg_statement *statement, 
 {
     const int place = place_of(route.names, statement->sql);
     if (place >= 0)
-        (void)sprintf(name, "horae_%c", 'a' + place);
+        (void)snprintf(name, NAME_SIZE, "horae_%d", place);
     if (place >= 0 && route.names->sql[place])
         return true;
     Oid types[HR_PG_MOST_PARAMETERS];
@@ -109,7 +111,7 @@ static bool send_statement(hr_pg_route route, hr_call *call, hr_pg_statement *st
     }
     const bool large = size >= LARGE_STATEMENT;
     const bool stands_apart = large && route.has_begin;
-    char name[sizeof "horae_a"] = "";
+    char name[NAME_SIZE] = "";
     if (!parse(route, call, statement, name) || (stands_apart && !send_sync(route.db, call, syncs)))
         return false;
     if (!PQsendQueryPrepared(route.db, name, statement->parameter_count, values, lengths, formats,
@@ -126,6 +128,8 @@ static bool note_error(const PGresult *result, hr_call *call)
 {
     const char *const code = PQresultErrorField(result, PG_DIAG_SQLSTATE);
     const char *const message = PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY);
+    if (message && strstr(message, HR_TOO_NEW)) /* see HR_PG_CHECK_FORMAT */
+        return hr_pg_refuse(call, HR_TOO_NEW);
     /* A lock that was not got, a deadlock, or a failure to serialise. */
     call->busy = code && (strcmp(code, "55P03") == 0 || strncmp(code, "40", 2) == 0) &&
                  strcmp(code, "40003") != 0;
@@ -145,7 +149,7 @@ static bool note_result(PGresult *result, hr_call *call, hr_pg_statement *statem
         *statement->naming = NULL;
     const bool well = !failed || !counts || note_error(result, call);
     if (!failed && !statement->parsing)
-        statement->changed = strtol(PQcmdTuples(result), NULL, 10) > 0;
+        statement->changes = strtoll(PQcmdTuples(result), NULL, 10);
     if (!failed && !statement->parsing && statement->take && !statement->rows)
         statement->rows = result;
     else

@@ -5,7 +5,7 @@
 
 #include "store/postgres/statement.h"
 
-enum { HR_PG_MOST_NAMES = 26 };
+enum { HR_PG_MOST_NAMES = 40 };
 
 /* The statements that a session has parsed and planned for good, each named by its place here. A
  * statement's text is a constant, and always has the same parameters. Starts zeroed. */
@@ -18,6 +18,12 @@ typedef struct {
     hr_pg_names *names; /* may be NULL */
     bool has_begin;     /* the statements begin a transaction, and commit it */
 } hr_pg_route;
+
+/* NULL, or an error if the tables are of a newer format. Plain SQL cannot raise an error, so this
+ * is a cast that fails. A migration locks horae_schema, and so waits for those that have looked. */
+#define HR_PG_CHECK_FORMAT \
+    "CAST((SELECT CAST('" HR_TOO_NEW "' AS text) FROM horae_schema WHERE version > 2) AS boolean)"
+_Static_assert(HR_STORE_FORMAT == 2, "in SQL");
 
 /* Sends the statements. If they all succeed, it hands over their rows. Either way it clears them.
  */

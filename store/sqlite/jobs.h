@@ -1,32 +1,67 @@
-/* The SQLite engine's statements about jobs, and the transactions that run them. */
+/* The SQLite engine's transactions on the jobs. */
 #ifndef HORAE_STORE_SQLITE_JOBS_H
 #define HORAE_STORE_SQLITE_JOBS_H
 
 #include "store/sqlite/connection.h"
+#include "store/sqlite/dialect.h"
+#include "store/sqlite/reserve.h"
 
-/* A blob's length is known without reading it. That of text is in characters. */
-#define HR_PAYLOAD_SIZE                                         \
-    "CASE typeof(j.payload) WHEN 'blob' THEN length(j.payload)" \
-    " ELSE length(CAST(j.payload AS BLOB)) END"
-#include "store/sql.h"
+enum { HR_SQLITE_MOST_PREPARED = 48 };
 
-enum { HR_SQLITE_STATEMENTS = 15 };
+/* The statements that a connection has prepared, each known by the address of its text. */
+typedef struct {
+    const char *sql[HR_SQLITE_MOST_PREPARED];
+    sqlite3_stmt *statements[HR_SQLITE_MOST_PREPARED];
+} hr_sqlite_prepared;
+
+void hr_sqlite_finalize(hr_sqlite_prepared *self);
 
 typedef struct {
     hr_engine engine;
     hr_sqlite_connection own;
-    sqlite3_stmt *prepared[HR_SQLITE_STATEMENTS];
+    hr_sqlite_prepared prepared;
     int64_t most_rows; /* while it is short of room: how many jobs a commit may write, and claim */
 } hr_sqlite_engine;
 
-/* As in hr_engine_ops. */
-bool hr_sqlite_put(hr_engine *engine, hr_call *call, const hr_put puts[], size_t count);
-bool hr_sqlite_batch(hr_engine *engine, hr_call *call, hr_batch *batch);
-bool hr_sqlite_complete(hr_engine *engine, hr_call *call, hr_write *write, int64_t lease);
-bool hr_sqlite_query(hr_engine *engine, hr_call *call, hr_query *query);
+typedef struct {
+    hr_sqlite_transaction on;
+    hr_sqlite_prepared *prepared; /* the engine's, or else these, */
+    hr_sqlite_prepared callers;   /* which last for one call on the caller's connection */
+} hr_sqlite_jobs;
+
+/* Each of these that can fail returns false, and says why in the call. */
+
+/* Takes the write lock, and checks the tables' format. If it succeeds, end it. */
+bool hr_sqlite_jobs_begin(hr_sqlite_jobs *self, hr_engine *engine, hr_call *call);
+bool hr_sqlite_jobs_end(hr_sqlite_jobs *self, bool well);
+
+/* As hr_sqlite_run, for text that is a constant. */
+bool hr_sqlite_find(hr_sqlite_jobs *self, const char *sql, const hr_parameter parameters[],
+                    size_t count, hr_take_row take, void *context);
+
+static inline bool hr_sqlite_do(hr_sqlite_jobs *self, const char *sql,
+                                const hr_parameter parameters[], size_t count)
+{
+    return hr_sqlite_find(self, sql, parameters, count, NULL, NULL);
+}
+
+/* By the latest statement that could have. */
+static inline bool hr_sqlite_changed_a_row(const hr_sqlite_jobs *self)
+{
+    return sqlite3_changes(self->on.use.db) > 0;
+}
+
+/* Moves the ids forward to the time. The second also uses one up, for HR_NEW_ID. */
+bool hr_sqlite_advance_ids(hr_sqlite_jobs *self);
+bool hr_sqlite_take_id(hr_sqlite_jobs *self);
+
+bool hr_sqlite_keep_reserve(hr_sqlite_jobs *self, hr_sqlite_growth growth);
 
 /* Moves the ids forward to the time and makes the reserve, as a put does. That is for the sake of
  * other programs' inserts, and of the jobs in a file that came without a reserve. */
 bool hr_sqlite_prepare_for_jobs(hr_engine *engine, hr_call *call);
+
+/* As in hr_engine_ops. */
+bool hr_sqlite_query(hr_engine *engine, hr_call *call, hr_query *query);
 
 #endif

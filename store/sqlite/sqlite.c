@@ -3,19 +3,10 @@
 #include <horae/version.h>
 #include <stdlib.h>
 
+#include "store/sqlite/batch.h"
 #include "store/sqlite/jobs.h"
-#include "store/sqlite/reserve.h"
-
-/* SQLite would keep a value of any type in any column. */
-#define HR_ID(name) name " INTEGER PRIMARY KEY AUTOINCREMENT"
-#define HR_NAME(name) name " TEXT CHECK (typeof(" name ") <> 'blob')"
-#define HR_NUMBER(name) name " INTEGER CHECK (typeof(" name ") IN ('integer', 'null'))"
-#define HR_COUNTER(name) HR_NUMBER(name) " NOT NULL DEFAULT 0"
-#define HR_TIME(name)    \
-    HR_NUMBER(name)      \
-    " NOT NULL DEFAULT " \
-    "(CAST(round((julianday('now') - 2440587.5) * 86400000) AS INTEGER) * 1000)"
-#define HR_BLOB(name) name " BLOB NOT NULL DEFAULT x''"
+#include "store/sqlite/put.h"
+#include "store/sqlite/tables.h"
 
 /* Fails if there is a schema that cannot be used. */
 static bool find_schema(hr_sqlite_use *use, int64_t *found)
@@ -40,7 +31,8 @@ static bool make_schema(hr_sqlite_connection *own, hr_call *call)
     return hr_sqlite_ask(&self.use, "PRAGMA page_count", &pages) &&
            (pages > 0 || hr_sqlite_use_log(own, &self.use)) && hr_sqlite_begin(&self) &&
            hr_sqlite_end(&self, find_schema(&self.use, &found) &&
-                                    (found || hr_sqlite_execute(&self.use, HR_CREATE_TABLES)));
+                                    (found || hr_sqlite_execute(
+                                                  &self.use, HR_CREATE_TABLES HR_CREATE_TRIGGERS)));
 }
 
 /* A copy that is made by VACUUM INTO, or from a dump, has lost its WAL mode. If it has only horae's
@@ -49,7 +41,7 @@ static void restore_log(hr_sqlite_connection *own, hr_call call)
 {
     static const char count_others[] =
         "SELECT count(*) FROM sqlite_master"
-        " WHERE tbl_name NOT IN ('horae_jobs', 'horae_schema') AND tbl_name NOT GLOB 'sqlite_*'";
+        " WHERE tbl_name NOT GLOB 'horae_*' AND tbl_name NOT GLOB 'sqlite_*'";
     call.deadline = horae_clock_now(NULL).ns + horae_ms(100).ns;
     hr_sqlite_use use = hr_sqlite_transaction_for(own, &call).use;
     int64_t others;
@@ -106,8 +98,7 @@ static void free_engine(hr_engine *engine)
     hr_sqlite_engine *const self = (hr_sqlite_engine *)engine;
     if (engine->files[0])
         tidy_up(&self->own);
-    for (int i = 0; i < HR_SQLITE_STATEMENTS; i++)
-        sqlite3_finalize(self->prepared[i]);
+    hr_sqlite_finalize(&self->prepared);
     hr_sqlite_close(&self->own);
     free(self);
 }
@@ -126,6 +117,7 @@ static const hr_engine_ops ops = {.open = open_engine,
                                   .check_callers = check_callers,
                                   .query = hr_sqlite_query,
                                   .free = free_engine,
+                                  .payload_size = HR_PAYLOAD_SIZE,
                                   .one_connection = true,
                                   .uses_callers_clock = true};
 

@@ -154,7 +154,7 @@ static void a_stale_holder_reports_no_failure(void **state)
     HANDLE(one, "k", log, POLICY(.max_attempts = 1));
     PUT(one, .kind = "k");
     assert_eventually(log->started == 1);
-    sql("UPDATE horae_jobs SET fence = fence + 1, holder = 7"); /* and it does not know */
+    sql("UPDATE horae_jobs SET fence = fence + 1, held_by = 7"); /* and it does not know */
     log->let_go++;
     const horae_stats stats = finish(one);
     assert_true(stats.failed == 0 && stats.failed_runs == 1 && watched.failed.calls == 0);

@@ -465,7 +465,7 @@ static void a_put_is_all_or_none_and_says_what_is_wrong(void **state)
         {{.kind = "k", .key = "k", .period = horae_ns(-1)}, "positive"},
         {{.kind = "k", .key = "k", .cron = "0 25 * * *"}, "25"},
         {{.kind = "k", .key = "k", .cron = "@daily", .zone = "Europe/Pariss"}, "Pariss"},
-        {{.kind = "k", .reserved = {1}}, "reserved"},
+        {{.kind = "k", .if_present = (horae_if_present)3}, "if_present"},
     };
     replica *const one = DEFAULT_REPLICA;
     for (size_t i = 0; i < COUNT_OF(cases); i++) {

@@ -47,11 +47,11 @@ static void a_run_that_has_lost_its_lease_is_stopped_and_writes_nothing(void **s
     HANDLE(one, "k", log, PLAINLY);
     PUT(one, .kind = "k");
     assert_eventually(log->started == 1);
-    sql("UPDATE horae_jobs SET fence = fence + 1, holder = 7, due = %" PRId64, now_us() + HOUR_US);
+    sql("UPDATE horae_jobs SET fence = fence + 1, held_by = 7, due = %" PRId64, now_us() + HOUR_US);
     assert_eventually(log->stops == 1);
     log->let_go++;
     close_replica(one, HORAE_FOREVER);
-    assert_int_equal(count_jobs("state = 'running' AND holder = 7"), 1);
+    assert_int_equal(count_jobs("state = 'running' AND held_by = 7"), 1);
 }
 
 static void removing_a_running_job_stops_it(void **state)
@@ -96,8 +96,8 @@ static void a_row_that_comes_back_under_a_live_holder_is_rescued(void **state)
     HANDLE(one, "back", back, PLAINLY);
     PUT(one, .kind = "held");
     assert_eventually(held->started == 1);
-    sql("INSERT INTO horae_jobs (kind, state, fence, holder, due) "
-        "SELECT 'back', state, 5, holder, due FROM horae_jobs");
+    sql("INSERT INTO horae_jobs (kind, state, fence, held_by, due) "
+        "SELECT 'back', state, 5, held_by, due FROM horae_jobs");
     assert_eventually(back->ended == 1);
 
     /* It still knows its own row, when a step of the clock ends that lease. */

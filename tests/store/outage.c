@@ -33,5 +33,5 @@ const char *put_within(const replica *self, horae_duration patience)
     hr_engine *const engine = self->store->engine;
     call = (hr_call){.deadline = hr_deadline(patience), .now = now_us()};
     const hr_put put = {.job = JOB(.kind = "k"), .relative = true};
-    return engine->ops->put(engine, &call, &put, 1) ? NULL : call.why;
+    return engine->ops->put(engine, &call, &put, 1, NULL) ? NULL : call.why;
 }

@@ -81,7 +81,7 @@ static void a_first_slot_that_loses_its_lease_runs_again(void **state)
     run_log *const log = new_log(NULL, true);
     HANDLE(one, "k", log, .late = HORAE_LATE_CATCH_UP);
     assert_eventually(log->started == 1);
-    sql("UPDATE horae_jobs SET holder = 7, due = %" PRId64, now_us());
+    sql("UPDATE horae_jobs SET held_by = 7, due = %" PRId64, now_us());
     nudge(one);
     assert_eventually(log->started == 2);
     assert_int_equal(log->runs[1].slot, NEW_YEAR_2020);

@@ -158,12 +158,12 @@ static void a_renewal_takes_the_batchs_holder(void **state)
 {
     (void)state;
     hr_engine *const engine = DEFAULT_REPLICA->store->engine;
-    sql("INSERT INTO horae_jobs (kind, state, fence, holder) VALUES ('k', 'running', 5, 1)");
+    sql("INSERT INTO horae_jobs (kind, state, fence, held_by) VALUES ('k', 'running', 5, 1)");
     hr_write write = {.id = column("id"), .fence = 5, .action = HR_RENEW};
     hr_batch batch = {.writes = &write, .write_count = 1, .holder = 2};
     hr_call call = {.deadline = patience_ends(), .now = now_us()};
     assert_true(engine->ops->batch(engine, &call, &batch));
-    assert_int_equal(column("holder"), 2);
+    assert_int_equal(column("held_by"), 2);
 }
 
 static void a_rejected_put_hides_no_later_failure(void **state)

@@ -10,14 +10,18 @@
 #ifndef HORAE_STORE_H
 #define HORAE_STORE_H
 
+#include <horae/group.h>
 #include <horae/job.h>
 
 HORAE_BEGIN_API
 
-/* The most bytes in a kind, a key and a payload. Kinds and keys are UTF-8, and not empty. */
+/* The most bytes in each of these. A kind, a key, an order and a group are UTF-8, and not empty. */
 #define HORAE_STORE_MAX_KIND 200
 #define HORAE_STORE_MAX_KEY 1000
+#define HORAE_STORE_MAX_ORDER 500
+#define HORAE_STORE_MAX_GROUP 500
 #define HORAE_STORE_MAX_PAYLOAD 16777216
+#define HORAE_STORE_MAX_SAVED 65536
 
 typedef struct horae_store horae_store;
 
@@ -34,8 +38,24 @@ typedef struct horae_store_options {
      * leases. NULL: that line goes to the log: see horae_set_log. */
     void (*on_error)(void *context, const char *message) HORAE_ZERO_;
     void *context HORAE_ZERO_;
-    uint64_t reserved[8] HORAE_ZERO_; /* must be zero */
+    /* How long this store's runs stay in the history; 0: 7 days. Negative: they are not recorded.
+     */
+    horae_duration keep_history HORAE_ZERO_;
+    bool record_successes HORAE_ZERO_; /* of one-off jobs too */
+    char padding_[7] HORAE_ZERO_;
+    uint64_t reserved[6] HORAE_ZERO_; /* must be zero */
 } horae_store_options;
+
+/* What a put does if a job has its key already. A dead job is always replaced. */
+typedef enum {
+    /* It replaces a waiting job, or runs after a running one. */
+    HORAE_PUT_REPLACE = 0,
+    /* A waiting or running job stays as it is, and the new one is not put. */
+    HORAE_PUT_KEEP,
+    /* A waiting job takes the new payload and nothing else, so it keeps its id, time, attempts and
+     * place. If the job is running, the new one runs after it. Not for a recurring job. */
+    HORAE_PUT_UPDATE,
+} horae_if_present;
 
 /* Only `kind` is required. Times are kept to the microsecond, rounded up. */
 typedef struct horae_stored_job {
@@ -49,7 +69,22 @@ typedef struct horae_stored_job {
     const char *cron HORAE_ZERO_;      /* at these times, */
     const char *zone HORAE_ZERO_;      /* in UTC if this is NULL; or */
     horae_duration period HORAE_ZERO_; /* now, and then at this fixed rate */
-    uint64_t reserved[4] HORAE_ZERO_;  /* must be zero */
+    horae_if_present if_present HORAE_ZERO_;
+    short priority HORAE_ZERO_; /* -2 to 2; of the jobs that are due, a higher one starts first */
+    /* It waits until its group has no job, even a dead one, but those that are `last` too. It needs
+     * a group, and cannot recur or have an order. */
+    bool last HORAE_ZERO_;
+    /* Jobs with the same order run one at a time, as they were put, whatever their kinds. The first
+     * keeps its turn until it succeeds, dies or is cancelled. Not for a recurring job. */
+    const char *order HORAE_ZERO_;
+    /* For limits, a pause and `last`: a host, a tenant, an import. It may span kinds. */
+    const char *group HORAE_ZERO_;
+    /* If not NULL, a put stores the job's id here. That is 0 if the put failed, or if
+     * HORAE_PUT_KEEP kept another job. */
+    uint64_t *id HORAE_ZERO_;
+#if UINTPTR_MAX == UINT32_MAX
+    uint32_t padding_[3] HORAE_ZERO_;
+#endif
 } horae_stored_job;
 
 typedef enum {
@@ -59,14 +94,22 @@ typedef enum {
 } horae_stored_state;
 
 typedef struct {
-    uint64_t id;          /* never used again */
-    horae_stored_job job; /* with no `delay` or `at`. A zero byte follows the payload */
+    uint64_t id; /* never used again */
+    /* With no `delay`, `at`, `if_present` or `id`. A zero byte follows the payload. */
+    horae_stored_job job;
     horae_stored_state state;
     horae_wall_time due; /* in a list, for a running job: when its lease ends */
     unsigned attempts;   /* that have failed; for a recurring job, at the slot in hand */
     int last_error;
-    const char *reason; /* why it is dead; else NULL */
-    uint64_t reserved[4];
+    const char *reason;      /* why it is dead; else NULL */
+    const char *explanation; /* of its last failure, from horae_run_explain; may be NULL */
+    /* What horae_run_save last stored before this attempt, with a zero byte after it; or NULL. */
+    const void *saved;
+    size_t saved_size;
+#if UINTPTR_MAX == UINT32_MAX
+    uint32_t padding_[3];
+#endif
+    uint64_t reserved[1];
 } horae_stored_info;
 
 typedef struct {
@@ -104,15 +147,47 @@ const horae_stored_info *horae_run_stored(const horae_run *run);
  * now: dead, with its `reason`, or waiting for its next slot. */
 const horae_stored_info *horae_run_info_stored(const horae_run_info *run);
 
-/* Stores the jobs, all or none. On HORAE_OK they are on disk.
+/* In such a run, stores up to 64 KiB of progress in place of any before. Later attempts at this job
+ * find it in `saved`, also after a crash or a horae_store_retry. A recurring job has it only for
+ * the slot in hand. It uses no attempt, and a size of 0 clears it.
  *
- * A key that is there already replaces the waiting or dead job, or runs after a running one, under
- * a new id. If both are due, the new job keeps the old one's time, and so its place in the queue,
- * behind any that are due at the same microsecond. A recurring job whose schedule is unchanged only
- * gets the new payload, so put it at every start. A changed schedule keeps a slot that is owed. A
- * one-off job on a recurring job's key is HORAE_INVALID. */
+ * On HORAE_OK it is on disk. HORAE_TOO_LATE: the lease was lost, so stop. HORAE_INVALID in any
+ * other run. It uses the store's own connection, so call it outside your own transactions. */
+HORAE_MUST_CHECK horae_status horae_run_save(horae_run *run, const void *bytes, size_t size);
+
+/* Stores the jobs, all or none, as if one by one. On HORAE_OK they are on disk.
+ *
+ * `if_present` says what happens if a job has the key already. A job that replaces another has a
+ * new id, and goes to the back of its `order`. If both are due, it keeps the old one's time, and so
+ * its place in the queue. A job that is put to run after a running one is not listed until that run
+ * has ended.
+ *
+ * A recurring job whose schedule, priority and group are unchanged only gets the new payload, so
+ * put it at every start. A changed one keeps a slot that is owed. A one-off job that would replace
+ * or update a recurring one is HORAE_INVALID. */
 HORAE_MUST_CHECK horae_status horae_store_put(horae_store *store, const horae_stored_job jobs[],
                                               size_t count);
+
+/* Puts these recurring jobs, which must all be of that kind, and cancels the kind's other recurring
+ * jobs. That is one commit. With a count of 0 it cancels them all. */
+HORAE_MUST_CHECK horae_status horae_store_set_schedules(horae_store *store, const char *kind,
+                                                        const horae_stored_job jobs[],
+                                                        size_t count);
+
+/* These three are for a kind or a group: give one, and NULL for the other. They are stored, and
+ * hold across all replicas. Jobs that wait for them use no attempt. Jobs that a replica has already
+ * claimed still start, which as a rule is within a quarter of a second.
+ *
+ * A pause lasts for `duration`, which may be HORAE_FOREVER, and never shortens one in force. */
+HORAE_MUST_CHECK horae_status horae_store_pause(horae_store *store, const char *kind,
+                                                const char *group, horae_duration duration);
+HORAE_MUST_CHECK horae_status horae_store_resume(horae_store *store, const char *kind,
+                                                 const char *group);
+
+/* The fields are as in horae_group_options, and NULL removes the limits. To set them again as they
+ * are changes nothing, so every replica may do so at every start. */
+HORAE_MUST_CHECK horae_status horae_store_set_limits(horae_store *store, const char *kind,
+                                                     const char *group, const horae_limits *limits);
 
 /* Deletes a job. A running one is asked to stop by the next renewal of its lease, and does not run
  * again. HORAE_TOO_LATE if there is no such job. */

@@ -1,4 +1,5 @@
 #include "store/database.h"
+#include "store/repair.h"
 #include "tests/store/simulation/simulation.h"
 
 process processes[PROCESSES];
@@ -49,11 +50,11 @@ void hint_all(void)
 
 static void repair(process *self)
 {
-    hr_query query = {.kind = HR_REPAIR};
+    bool changed = false;
     const bool succeeded =
-        !faults_strike(8) && hr_database_query(world.store, &query, HR_NEVER) == HORAE_OK;
+        !faults_strike(8) && hr_repair(world.store, false, HR_NEVER, &changed) == HORAE_OK;
     hr_batcher_note_repair(&self->batcher, succeeded, world_now(), world_now());
-    if (query.changed)
+    if (changed)
         hint_all();
 }
 
@@ -67,7 +68,7 @@ static void commit(process *self)
     world_spoil_commit(faults_strike(20));
     const bool made = hr_database_batch(world.store, &plan->batch, HR_NEVER, &time) == HORAE_OK;
     world_spoil_commit(false);
-    if (made && (plan->batch.write_count > 0 || !hr_list_empty(&plan->claimed)))
+    if (made && (plan->batch.write_count > 0 || plan->claim_count > 0))
         hint_all();
     for (size_t i = 0; i < plan->batch.write_count && made; i++)
         model_note_write(plan->planned[i].claim, &plan->batch.writes[i]);
@@ -164,7 +165,7 @@ static void begin(process *self, hr_claim *claim)
 /* `result` is NULL if it never began. */
 static void end(process *self, hr_claim *claim, const hr_attempt_result *result)
 {
-    hr_replica_record(&self->replica, claim, result, hr_clock_wall(world.clock));
+    hr_replica_record(&self->replica, claim, result, world_now(), hr_clock_wall(world.clock));
     hr_replica_ended(&self->replica, claim, world_now());
     dispatch(self);
 }
@@ -174,7 +175,8 @@ static bool complete(hr_claim *claim, bool commits)
 {
     if (claim->state == HR_CLAIM_LOST)
         return false;
-    hr_write write = hr_claim_completion(claim, hr_clock_wall(world.clock));
+    hr_write write =
+        hr_claim_completion(claim, world_now() - claim->since, hr_clock_wall(world.clock));
     sql("BEGIN IMMEDIATE");
     assert_ok(hr_database_complete(world.store, rig_db(), &write));
     claim->completing = write.result != HR_LOST;

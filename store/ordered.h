@@ -1,0 +1,49 @@
+/* Handlers whose group is ordered. There is no lock, thread or clock here.
+ *
+ * Such a group runs its jobs one at a time, as they fell due, and a job keeps its turn through its
+ * retries. A stored job waits for a retry in the table, where the group cannot see it. So the
+ * replica keeps the order itself:
+ *
+ * - Its claims wait as QUEUED, and go to the scheduler one at a time.
+ * - If one goes back to the table unfinished, it has the *turn*. The rest go back too, and the
+ *   group's kinds claim no job but that one, until they get it or it is gone.
+ * - If several kinds are in the group, a batch claims from each, and their jobs are merged. Where
+ * one kind's claims end and it may have more, the rest of the merged jobs go back.
+ *
+ * This holds within one process. A job's `order` holds across replicas and restarts. */
+#ifndef HORAE_STORE_ORDERED_H
+#define HORAE_STORE_ORDERED_H
+
+#include "store/replica.h"
+
+/* For a new handler that has its `group_use`. Sets its `ordered`. */
+void hr_ordered_add(hr_handler *handler);
+
+/* Whether other kinds are in its ordered group. */
+static inline bool hr_ordered_with_others(const hr_handler *handler)
+{
+    return handler->ordered && handler->ordered->kinds > 1;
+}
+
+/* The id of the one job that the kind may claim; 0 if it may claim any, or -1 if none. */
+int64_t hr_ordered_only(const hr_handler *handler);
+
+/* For a queued claim, when none before it in the queue is of its group. */
+bool hr_ordered_may_start(const hr_claim *claim);
+
+/* Whether another job of its group has the turn. */
+bool hr_ordered_is_out_of_turn(const hr_claim *claim);
+
+/* For a claim that is about to change state. */
+void hr_ordered_note_move(const hr_claim *claim, hr_claim_state state);
+
+/* For a batch that has claimed, once each handler has its `claimed` and `may_have_jobs`. Returns
+ * whether a job that had the turn is gone, so that the rest can now be claimed. */
+bool hr_ordered_begin_placing(hr_replica *replica, const hr_batch *batch,
+                              hr_handler *const asked[]);
+
+/* Then, for each of its claims in order: whether it may be kept, and afterwards, whether it was. */
+bool hr_ordered_may_keep(const hr_claim *claim);
+void hr_ordered_note_placed(const hr_claim *claim, bool had_no_room);
+
+#endif

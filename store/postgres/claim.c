@@ -1,0 +1,311 @@
+#include "store/postgres/claim.h"
+
+#include "store/postgres/dialect.h"
+#include "store/sql/claim.h"
+
+/* clang-format off */
+
+/* A row for each cursor, in their order. */
+#define CURSORS                                                                                    \
+    "(SELECT convert_from(name, 'UTF8') AS kind, c.*"                                              \
+    " FROM unnest(:kind, :due, :id, :share, :most, :most_crashed, :only)"                          \
+    "   WITH ORDINALITY AS c (name, due, id, share, most, most_crashed, only_id, turn) OFFSET 0) k"
+
+/* Under an old snapshot the server cannot forget the rows before a cursor's place. */
+#define PLAIN_JOBS HR_PLAIN_JOBS("k.kind", " AND (j.due, j.id) > (k.due, k.id)")
+#define HAS_CRASHED "(k.most_crashed > 0 AND (SELECT true" HR_CRASHED_JOBS("k.kind") " LIMIT 1))"
+
+#define NEEDS_FULL                                                                                 \
+    "coalesce(" HR_ANYTHING_IS_WOKEN " OR ("                                                       \
+    "  SELECT true FROM " CURSORS                                                                  \
+    "  WHERE k.only_id <> 0 OR " HR_HAS_RULE_OR_LANE("k.kind") " OR " HAS_CRASHED                  \
+    "    OR (:rescues = 1"                                                                         \
+    "        AND (SELECT true FROM horae_jobs j WHERE " HR_HAS_LAPSED("k.kind") " LIMIT 1))"       \
+    "  LIMIT 1), false)"
+
+static const char look[] =
+    "SELECT " NEEDS_FULL "::integer,"
+    "   (SELECT 1 FROM " CURSORS " WHERE (SELECT true" PLAIN_JOBS " LIMIT 1) LIMIT 1)";
+
+/* ---- a plain claim ---- */
+
+/* `tableoid` and `ctid` are where a row is stored, in a partitioned table too. A row that changed
+ * just as it was found waits for a later batch. */
+#define PLACE "SELECT j.tableoid AS part, j.ctid AS spot, " HR_PAYLOAD_SIZE " AS size"
+#define BYTES_BEFORE "sum(size) OVER (ROWS UNBOUNDED PRECEDING) - size AS before"
+#define TAKE_LEASES                                                                                \
+    "UPDATE horae_jobs j SET" HR_TAKE_LEASE " FROM kept WHERE j.ctid = spot AND j.tableoid = part"
+
+static const char claim_plain[] =
+    "WITH needs AS MATERIALIZED (SELECT " NEEDS_FULL " AS full_claim),"
+    " found AS MATERIALIZED ("
+    "   SELECT jobs.*"
+    "   FROM " CURSORS ", LATERAL (" PLACE PLAIN_JOBS " LIMIT k.share FOR UPDATE SKIP LOCKED) jobs"
+    "   WHERE NOT (SELECT full_claim FROM needs) LIMIT :total),"
+    " kept AS (SELECT part, spot, " BYTES_BEFORE " FROM found),"
+    " claimed AS (" TAKE_LEASES " AND before < :bytes)"
+    " SELECT full_claim::integer, NULL FROM needs";
+
+/* ---- before a full claim ---- */
+
+static const char take_lock[] =
+    "SELECT pg_advisory_xact_lock(1752134241, 'horae_jobs'::regclass::oid::integer)";
+static const char ask_if_needed[] = "SELECT " NEEDS_FULL "::integer, NULL";
+
+static const char rescue[] =
+    "WITH lapsed AS MATERIALIZED ("
+    "   SELECT jobs.id AS job FROM " CURSORS ", LATERAL ("
+    "     SELECT j.id FROM horae_jobs j WHERE " HR_HAS_LAPSED("k.kind")
+    "     FOR UPDATE SKIP LOCKED) jobs),"
+    " recorded AS ("
+        HR_RECORD_LOSS " FROM lapsed" HR_JOIN("horae_jobs", "j", "j.id = lapsed.job")
+    "   WHERE :keep_history > 0)"
+    " UPDATE horae_jobs j SET" HR_RESCUE " WHERE j.id = ANY (ARRAY(SELECT job FROM lapsed))";
+
+/* These two each give whether they may have left some woken. */
+#define TAKE_WOKEN(table, most)                                                                    \
+    "DELETE FROM " table " WHERE ctid = ANY (ARRAY("                                               \
+    "  SELECT ctid FROM " table " ORDER BY priority DESC LIMIT " most "))"
+
+/* An order whose first job is locked by another transaction is woken again. */
+static const char give_turns[] =
+    "WITH taken AS (" TAKE_WOKEN("horae_woken_orders", ":most_orders") " RETURNING *),"
+    " nexts AS MATERIALIZED ("
+    "   SELECT w.*, " HR_NEXT_IN_ORDER("w.order_name") " AS job"
+    "   FROM (SELECT order_name, max(priority) AS priority FROM taken GROUP BY order_name) w),"
+    " held AS MATERIALIZED ("
+    "   SELECT nexts.*, (SELECT j.id FROM horae_jobs j WHERE j.id = job AND j.state <> 'dead'"
+    "                    FOR UPDATE SKIP LOCKED) AS got"
+    "   FROM nexts WHERE job IS NOT NULL),"
+    " turned AS ("
+    "   UPDATE horae_jobs j SET has_turn = true WHERE j.id = ANY (ARRAY(SELECT got FROM held))"
+    "   RETURNING j.priority, j.kind, coalesce(j.group_name, '') AS group_name, j.is_last, j.due),"
+    " lanes AS ("
+    "   INSERT INTO " HR_WOKEN_LANES " SELECT " HR_LANE ", min(due) FROM turned"
+    "   GROUP BY " HR_LANE " ON CONFLICT DO NOTHING),"
+    " again AS ("
+    "   INSERT INTO " HR_WOKEN_ORDERS " SELECT priority, order_name FROM held WHERE got IS NULL"
+    "   ON CONFLICT DO NOTHING)"
+    " SELECT (count(*) >= :most_orders AND (SELECT count(*) FROM held WHERE got IS NULL) = 0)::integer"
+    " FROM taken";
+
+static const char work_out_lanes[] =
+    "WITH taken AS ("
+        TAKE_WOKEN("horae_woken_lanes", ":most_lanes") " RETURNING " HR_LANE ", due),"
+    " ripe AS MATERIALIZED ("
+    "   SELECT l.* FROM " CURSORS ", LATERAL (" HR_RIPE_LANES("k.kind") " OFFSET 0) l"
+    "   LIMIT :most_lanes),"
+    " woken AS MATERIALIZED (SELECT * FROM taken UNION ALL SELECT * FROM ripe),"
+    " worked AS (" HR_WORK_OUT_LANES ")"
+    " SELECT (count(*) >= :most_lanes)::integer FROM woken";
+static const char drop_empty_lanes[] = HR_DROP_EMPTY_LANES;
+
+/* ---- a full claim ---- */
+
+#define LOCKED(jobs) "SELECT * FROM (" PLACE jobs " FOR UPDATE SKIP LOCKED) locked"
+
+/* The sources of the kind `k` at its `level`. A lane that cannot be reached is not read. */
+#define SOURCES                                                                                    \
+    "SELECT *, " HR_GROUPS_ALLOWANCE("s.group_name", "s.is_last") " AS permitted FROM ("           \
+    "  SELECT 'only' AS source, j.priority, coalesce(j.group_name, '') AS group_name, j.is_last,"  \
+    "    j.due AS first_due, j.id AS first_id"                                                     \
+    "  FROM horae_jobs j WHERE k.only_id <> 0 AND j.id = k.only_id AND " HR_ONLY_JOB_IS_DUE        \
+    "  UNION ALL SELECT 'crashed', 0, '', false, " HR_SMALLEST ", 0"                               \
+    "  WHERE k.level = 0 AND k.has_crashed"                                                        \
+    "  UNION ALL SELECT 'plain', 0, '', false, k.plain_due, 0"                                     \
+    "  WHERE k.level = 0 AND k.plain_due IS NOT NULL"                                              \
+    "  UNION ALL ("                                                                                \
+    "    SELECT 'lane', l.priority, l.group_name, l.is_last, l.first_due, l.first_id"              \
+         HR_OPEN_LANES("k.kind") " AND l.priority = k.level AND k.only_id = 0"                     \
+    "    ORDER BY l.first_due, l.first_id LIMIT k.skip + k.take)"                                  \
+    "  ORDER BY first_due, first_id) s OFFSET 0"
+
+/* The jobs of the source `l`. */
+#define JOBS_OF_SOURCE                                                                             \
+    LOCKED(HR_LANES_JOBS("l.first_due", "l.first_id", " AND j.due <= :now AND l.source = 'lane'")  \
+           " LIMIT l.permitted")                                                                   \
+    " UNION ALL " LOCKED(HR_PLAIN_JOBS("k.kind", " AND (j.due, j.id) > (k.due, k.id)"              \
+                                                 " AND l.source = 'plain'"))                       \
+    " UNION ALL " LOCKED(HR_CRASHED_JOBS("k.kind")                                                 \
+                         " LIMIT CASE WHEN l.source = 'crashed' THEN k.most_crashed ELSE 0 END")   \
+    " UNION ALL " LOCKED(" FROM horae_jobs j WHERE l.source = 'only' AND j.id = l.first_id"        \
+                         "   AND " HR_ONLY_JOB_IS_DUE " LIMIT l.permitted")
+
+/* `found` reads and locks jobs only until it has enough. Each of its turns and sources keeps within
+ * what its kind and its group allow, but several may have the same kind or group. So `kept` drops
+ * what is too much, and the statement gives whether it did. */
+static const char claim_fully[] =
+    "WITH kinds AS MATERIALIZED ("
+    "   SELECT k.*, least(k.most, " HR_KINDS_ALLOWANCE("k.kind") ") AS allowed,"
+    "     CASE WHEN k.only_id = 0 THEN (SELECT j.due" PLAIN_JOBS " LIMIT 1) END AS plain_due,"
+    "     k.only_id = 0 AND " HAS_CRASHED " AS has_crashed"
+    "   FROM " CURSORS "),"
+    " levels AS MATERIALIZED ("
+    "   SELECT k.*, least(share, allowed) AS first, level"
+    "   FROM kinds k, generate_series(-2, 2) level"
+    "   WHERE allowed > 0 AND CASE"
+    "     WHEN only_id <> 0 THEN level = 0"
+    "     WHEN level = 0 AND (has_crashed OR plain_due IS NOT NULL) THEN true"
+    "     ELSE (SELECT true" HR_OPEN_LANES("k.kind") " AND l.priority = level LIMIT 1) END),"
+    " turns AS MATERIALIZED ("
+    "   SELECT levels.*, skip, take"
+    "   FROM levels, LATERAL (VALUES (1, 0, first), (2, first, allowed - first))"
+    "     AS rounds (round, skip, take)"
+    "   WHERE take > 0 AND (round = 1 OR level > (SELECT min(level) FROM levels))"
+    "   ORDER BY level DESC, round, turn),"
+    " found AS MATERIALIZED ("
+    "   SELECT k.turn, k.allowed, jobs.* FROM turns k, LATERAL ("
+    "     SELECT l.group_name, l.permitted, each.*"
+    "     FROM (SELECT k.kind, s.* FROM (" SOURCES ") s) l, LATERAL (" JOBS_OF_SOURCE ") each"
+    "     OFFSET k.skip LIMIT k.take) jobs"
+    "   LIMIT :total),"
+    " kept AS ("
+    "   SELECT part, spot FROM ("
+    "     SELECT *, row_number() OVER (PARTITION BY turn ORDER BY place) AS in_kind,"
+    "       row_number() OVER (PARTITION BY group_name ORDER BY place) AS in_group"
+    "     FROM (SELECT *, row_number() OVER (ROWS UNBOUNDED PRECEDING) AS place, " BYTES_BEFORE
+    "           FROM found) placed) counted"
+    "   WHERE in_kind <= allowed AND in_group <= permitted AND before < :bytes),"
+    " claimed AS (" TAKE_LEASES
+    "   RETURNING j.priority, j.kind, coalesce(j.group_name, '') AS group_name, j.is_last,"
+    "     NOT (" HR_IS_PLAIN("j.") ") AS has_lane),"
+    " lanes AS MATERIALIZED ("
+    "   SELECT " HR_LANE ", bool_or(has_lane) AS has_lane, count(*) AS claims"
+    "   FROM claimed GROUP BY " HR_LANE "),"
+    " woken AS ("
+    "   INSERT INTO " HR_WOKEN_LANES " SELECT " HR_LANE ", " HR_LARGEST " FROM lanes"
+    "   WHERE has_lane ON CONFLICT DO NOTHING),"
+    " owing AS MATERIALIZED ("
+    "   SELECT claims, (SELECT r.ctid FROM horae_rules r"
+    "                   WHERE r.kind = c.kind AND r.group_name = c.group_name AND r.spacing > 0"
+    "                   FOR UPDATE) AS rule"
+    "   FROM (SELECT kind, '' AS group_name, sum(claims) AS claims FROM lanes GROUP BY kind"
+    "         UNION ALL"
+    "         SELECT '', group_name, sum(claims) FROM lanes GROUP BY group_name) c),"
+    " charged AS ("
+    "   UPDATE horae_rules r SET" HR_CHARGE("claims") " FROM owing WHERE r.ctid = ANY (ARRAY[rule]))"
+    " SELECT ((SELECT count(*) FROM found) > coalesce(sum(claims), 0))::integer FROM lanes";
+
+static const char find_gone[] =
+    "SELECT k.turn FROM " CURSORS " WHERE k.only_id <> 0 AND " HR_IS_GONE("k.only_id");
+
+/* ---- after a claim ---- */
+
+static const char find_soonest[] = "SELECT min(" HR_SOONEST("k.kind") ") FROM " CURSORS;
+
+/* A claim sends no rows. A server that is sending to a frozen process waits, and would keep its
+ * locks meanwhile. So a cursor that outlasts the commit copies the rows, and they are sent once
+ * every lock is free. */
+static const char copy_claimed[] =
+    "DECLARE horae_claimed NO SCROLL CURSOR WITH HOLD FOR"
+    " SELECT " HR_CLAIMED(HR_AS_SQL) "j.claimed_due, j.claimed_written"
+    " FROM unnest(:kind) k"
+      HR_JOIN("horae_jobs", "j", "j.kind = convert_from(k, 'UTF8') AND j.state = 'running'"
+                                 " AND j.due = :now + :lease AND j.fence = :fence");
+static const char allow_memory[] = "SELECT set_config('work_mem', '128MB', true)";
+static const char fetch_claimed[] = "FETCH ALL FROM horae_claimed";
+
+/* clang-format on */
+
+static bool note_findings(void *findings, const hr_value columns[])
+{
+    hr_pg_findings *const self = findings;
+    self->needs_full = columns[0].integer != 0;
+    self->has_plain = columns[1].type != HR_NULL;
+    return true;
+}
+
+static bool note_cut_short(void *findings, const hr_value columns[])
+{
+    ((hr_pg_findings *)findings)->batch->cut_short |= columns[0].integer != 0;
+    return true;
+}
+
+static bool note_gone(void *findings, const hr_value columns[])
+{
+    ((hr_pg_findings *)findings)->batch->cursors[columns[0].integer - 1].only_is_gone = true;
+    return true;
+}
+
+static bool note_soonest(void *findings, const hr_value columns[])
+{
+    return hr_keep_integer(&((hr_pg_findings *)findings)->batch->soonest, columns);
+}
+
+/* Every statement here gets all of the batch's parameters. Returns the next statement. */
+static hr_pg_statement *add(hr_pg_statement *statement, const char *sql, hr_take_row take,
+                            hr_pg_findings *findings)
+{
+    const hr_batch *const batch = findings->batch;
+    *statement = (hr_pg_statement){.sql = sql, .take = take, .context = findings};
+    hr_pg_add(statement,
+              HR_WITH({":total", hr_integer(batch->total)}, {":bytes", hr_integer(batch->bytes)},
+                      {":fence", hr_integer(batch->fence)}, {":holder", hr_integer(batch->holder)},
+                      {":lease", hr_integer(batch->lease)},
+                      {":rescues", hr_integer(batch->rescues)},
+                      {":keep_history", hr_integer(batch->keep_history)},
+                      {":most_orders", hr_integer(hr_most_woken_orders(batch))},
+                      {":most_lanes", hr_integer(hr_most_woken_lanes(batch))}));
+    hr_pg_parameter *arrays = NULL;
+    for (const hr_cursor *each = batch->cursors; each < batch->cursors + batch->cursor_count;
+         each++) {
+        const hr_parameter cursor[] = {
+            {":kind", hr_text(each->kind)},    {":due", hr_integer(each->due)},
+            {":id", hr_integer(each->id)},     {":share", hr_integer(each->share)},
+            {":most", hr_integer(each->most)}, {":most_crashed", hr_integer(each->most_crashed)},
+            {":only", hr_integer(each->only)}};
+        enum { COUNT = sizeof cursor / sizeof *cursor };
+        arrays = arrays ? arrays : hr_pg_add_arrays(statement, false, cursor, COUNT);
+        hr_pg_append(arrays, cursor, COUNT);
+    }
+    return statement + 1;
+}
+
+static hr_pg_statement *add_lanes(hr_pg_statement *next, hr_pg_findings *findings)
+{
+    next = add(next, work_out_lanes, note_cut_short, findings);
+    next->sql = drop_empty_lanes;
+    return next + 1;
+}
+
+static hr_pg_statement *add_full_claim(hr_pg_statement *next, hr_pg_findings *findings)
+{
+    const hr_batch *const batch = findings->batch;
+    bool has_only = false;
+    for (size_t i = 0; i < batch->cursor_count; i++)
+        has_only |= batch->cursors[i].only != 0;
+    next++->sql = take_lock;
+    next = add(next, ask_if_needed, note_findings, findings);
+    if (batch->rescues)
+        next = add(next, rescue, NULL, findings);
+    next = add_lanes(add(next, give_turns, note_cut_short, findings), findings);
+    next = add(next, claim_fully, note_cut_short, findings);
+    if (has_only)
+        next = add(next, find_gone, note_gone, findings);
+    return batch->wants_soonest ? add_lanes(next, findings) : next;
+}
+
+hr_pg_statement *hr_pg_add_claim(hr_pg_statement *next, hr_pg_claim claim, bool pooled,
+                                 hr_pg_findings *findings)
+{
+    const hr_batch *const batch = findings->batch;
+    const bool takes = claim >= HR_PG_PLAIN_CLAIM;
+    if (takes && pooled) /* another client may have been cut off before it closed its cursor */
+        next++->sql = "CLOSE ALL";
+    if (claim == HR_PG_FULL_CLAIM)
+        next = add_full_claim(next, findings);
+    else if (claim != HR_PG_NO_CLAIM)
+        next = add(next, takes ? claim_plain : look, note_findings, findings);
+    if (claim != HR_PG_NO_CLAIM && batch->wants_soonest)
+        next = add(next, find_soonest, note_soonest, findings);
+    if (takes)
+        next = add(next, copy_claimed, NULL, findings);
+    *next++ = HR_PG_COMMIT;
+    if (!takes)
+        return next;
+    next++->sql = allow_memory;
+    *next++ =
+        (hr_pg_statement){.sql = fetch_claimed, .take = batch->take, .context = batch->context};
+    next++->sql = "CLOSE horae_claimed";
+    return next;
+}

@@ -1,0 +1,148 @@
+#include "store/postgres/write.h"
+
+#include <stdlib.h>
+
+#include "store/postgres/dialect.h"
+#include "store/postgres/encoding.h"
+#include "store/sql/write.h"
+
+/* clang-format off */
+
+/* :id, :fence, :action and :place have an item for each write. A write that needs its
+ * other values has them at its `place` in the remaining arrays. An `outcome` of -1 means that the row was not
+ * got. This gives the writes that were not simply made, by number, each with its hr_write result.
+ *
+ * The CASE in the fence's test, and the ANY of one id, leave the planner no way to a row but by its
+ * id. */
+#define WRITE(lock, record)                                                                        \
+    "WITH seen AS MATERIALIZED ("                                                                  \
+    "   SELECT w.id AS job, w.fence AS lease, w.place, w.number, held.cancelled AS stopped,"       \
+    "     coalesce(held.outcome, -1) AS outcome"                                                   \
+    "   FROM unnest(:id, :fence, :action, :place)"                                                 \
+    "     WITH ORDINALITY AS w (id, fence, action, place, number)"                                 \
+    "   LEFT JOIN LATERAL ("                                                                       \
+    "     SELECT j.cancelled, " HR_OUTCOME("w.action") " AS outcome FROM horae_jobs j"             \
+    "     WHERE j.id = w.id AND w.fence = CASE WHEN j.state = 'running' THEN j.fence END "         \
+          lock ") held ON true),"                                                                  \
+    record                                                                                         \
+    " renewed AS ("                                                                                \
+    "   UPDATE horae_jobs j SET" HR_RENEW_LEASE                                                    \
+    "   FROM seen WHERE j.id = ANY (ARRAY[job]) AND outcome = 0),"                                 \
+    " deleted AS ("                                                                                \
+    "   DELETE FROM horae_jobs WHERE id = ANY (ARRAY(SELECT job FROM seen WHERE outcome = 1))),"   \
+    " ended AS ("                                                                                  \
+    "   UPDATE horae_jobs j SET" HR_END_RUN                                                        \
+    "   FROM seen WHERE j.id = ANY (ARRAY[job]) AND outcome IN (2, 3)),"                           \
+    " promoted AS ("                                                                               \
+    "   UPDATE horae_jobs j SET" HR_PROMOTE_AFTER_RUN                                              \
+    "   FROM seen WHERE j.id = ANY (ARRAY[job]) AND outcome = 4)"                                  \
+    " SELECT number,"                                                                              \
+    "   CASE WHEN outcome = 0 THEN 1"                                                              \
+    "        WHEN (SELECT true FROM horae_jobs j WHERE j.id = job"                                 \
+    "              AND lease = CASE WHEN j.state = 'running' THEN j.fence END) THEN 2"             \
+    "        ELSE 3 END"                                                                           \
+    " FROM seen WHERE outcome = -1 OR (outcome = 0 AND stopped = 1)"
+_Static_assert(HR_WRITTEN_BUT_CANCELLED == 1 && HR_LOCKED_OUT == 2 && HR_LOST == 3, "in SQL");
+
+#define RECORD                                                                                     \
+    " recorded AS ("                                                                               \
+        HR_RECORD_RUN " FROM seen" HR_JOIN("horae_jobs", "j", "j.id = seen.job")                   \
+    "   WHERE outcome > 0 AND :expires <> 0),"
+
+/* Each is a pair: for writes that record no run, and for any. In a batch, a row that another
+ * transaction has locked must not hold up the rest. */
+static const char *const write_all[] = {WRITE("FOR UPDATE SKIP LOCKED", ""),
+                                        WRITE("FOR UPDATE SKIP LOCKED", RECORD)};
+static const char *const write_one[] = {WRITE("FOR UPDATE", ""), WRITE("FOR UPDATE", RECORD)};
+
+static const char check_format[] = "SELECT " HR_PG_CHECK_FORMAT;
+
+/* A completion locks its row until the commit, so a process that froze then would keep the job for
+ * ever. This has the server end a transaction that idles for a lease, unless it would do so sooner. */
+static const char limit_idling[] =
+    "SELECT set_config('idle_in_transaction_session_timeout', CAST(:ms AS text), true)"
+    " WHERE current_setting('idle_in_transaction_session_timeout')::interval"
+    "   NOT BETWEEN '1ms' AND :ms * interval '1ms'";
+
+/* clang-format on */
+
+static bool note_result(void *writes, const hr_value columns[])
+{
+    hr_write *const write = (hr_write *)writes + (columns[0].integer - 1);
+    write->result = columns[1].integer == HR_WRITTEN_BUT_CANCELLED ? HR_WRITTEN_BUT_CANCELLED
+                    : columns[1].integer == HR_LOCKED_OUT          ? HR_LOCKED_OUT
+                                                                   : HR_LOST;
+    return true;
+}
+
+static bool append_values(hr_pg_parameter arrays[], PGconn *db, hr_call *call, hr_write write)
+{
+    hr_parameter values[HR_WRITE_PARAMETERS];
+    char *reason = NULL, *explanation = NULL;
+    const bool well =
+        (write.action != HR_MARK_DEAD || hr_pg_make_storable(db, call, write.reason, &reason)) &&
+        (!write.run.explanation ||
+         hr_pg_make_storable(db, call, write.run.explanation, &explanation));
+    write.reason = reason ? reason : write.reason;
+    write.run.explanation = explanation ? explanation : write.run.explanation;
+    hr_write_parameters(&write, values);
+    hr_pg_append(arrays, values, HR_WRITE_PARAMETERS);
+    free(reason);
+    free(explanation);
+    return well;
+}
+
+/* On failure it clears the statement. */
+static bool add_writes(hr_pg_statement *statement, const char *const pair[], PGconn *db,
+                       hr_call *call, const hr_batch *batch)
+{
+    hr_write *const writes = batch->writes;
+    statement->sql = pair[0];
+    statement->take = note_result;
+    statement->context = writes;
+    hr_pg_add(statement, HR_WITH({":lease", hr_integer(batch->lease)},
+                                 {":holder", hr_integer(batch->holder)}));
+    hr_parameter like[HR_WRITE_PARAMETERS];
+    hr_write_parameters(writes, like);
+    hr_pg_parameter *const values = hr_pg_add_arrays(statement, true, like, HR_WRITE_PARAMETERS);
+    hr_pg_parameter *heads = NULL;
+    int64_t places = 0;
+    for (const hr_write *each = writes; each < writes + batch->write_count; each++) {
+        const bool has_values = each->action != HR_DELETE || each->run.expires != 0;
+        if (each->run.expires != 0)
+            statement->sql = pair[1];
+        const hr_parameter head[] = {{":id", hr_integer(each->id)},
+                                     {":fence", hr_integer(each->fence)},
+                                     {":action", hr_integer(each->action)},
+                                     {":place", hr_integer(has_values ? ++places : 0)}};
+        heads = heads ? heads : hr_pg_add_arrays(statement, false, head, 4);
+        hr_pg_append(heads, head, 4);
+        if (has_values && !append_values(values, db, call, *each)) {
+            hr_pg_clear(statement);
+            return false;
+        }
+    }
+    return true;
+}
+
+bool hr_pg_add_writes(hr_pg_statement *statement, PGconn *db, hr_call *call, const hr_batch *batch)
+{
+    return add_writes(statement, write_all, db, call, batch);
+}
+
+/* The table is checked first, since in another database the write could end the transaction. */
+bool hr_pg_complete(hr_pg_sessions *sessions, hr_call *call, hr_write *write, int64_t lease)
+{
+    int64_t table = 0;
+    hr_pg_statement statements[] = {{.sql = limit_idling}, {.sql = check_format}, {0}};
+    if (!hr_pg_ask(call->db, call, "SELECT :this_table", &table, 1) ||
+        !hr_pg_check_table(sessions, call, table) ||
+        !add_writes(&statements[2], write_one, call->db, call,
+                    &(hr_batch){.writes = write, .write_count = 1, .lease = lease}))
+        return false;
+    hr_pg_add(&statements[0], HR_WITH({":ms", hr_integer(lease / 1000)}));
+    const bool well = hr_pg_exchange((hr_pg_route){.db = call->db}, call, statements, 3);
+    if (write->result == HR_LOCKED_OUT) /* it waited for the lock, and then the row had changed */
+        write->result = HR_LOST;
+    return well;
+}

@@ -1,0 +1,386 @@
+#include "store/sqlite/claim.h"
+
+#include <stdlib.h>
+
+#include "store/sql/claim.h"
+
+/* clang-format off */
+
+#define LAPSED                                                                                     \
+    " WHERE j.id IN (SELECT j.id FROM horae_jobs j WHERE " HR_HAS_LAPSED(":kind") " LIMIT :most)"
+static const char record_losses[] = HR_RECORD_LOSS " FROM horae_jobs j" LAPSED;
+static const char rescue[] = "UPDATE horae_jobs AS j SET" HR_RESCUE LAPSED;
+
+/* A trigger wakes the lane of a job that gets its turn. */
+#define WOKEN_ORDERS                                                                               \
+    "SELECT priority, order_name FROM horae_woken_orders"                                          \
+    " ORDER BY priority DESC, order_name DESC LIMIT :most_orders"
+#define WOKEN_LANES                                                                                \
+    "SELECT " HR_LANE ", due FROM horae_woken_lanes"                                               \
+    " ORDER BY priority DESC, kind DESC, group_name DESC, is_last DESC, due DESC LIMIT :most_lanes"
+static const char find_woken[] = "SELECT " HR_ANYTHING_IS_WOKEN;
+static const char wake_ripe_lanes[] =
+    "INSERT OR IGNORE INTO " HR_WOKEN_LANES HR_RIPE_LANES(":kind") " LIMIT :most";
+static const char *const admission[] = {
+    "UPDATE horae_jobs SET has_turn = true"
+    " WHERE id IN (SELECT " HR_NEXT_IN_ORDER("w.order_name") " FROM (" WOKEN_ORDERS ") w)",
+
+    "DELETE FROM horae_woken_orders WHERE (priority, order_name) IN (" WOKEN_ORDERS ")",
+
+    "WITH woken AS (" WOKEN_LANES ") " HR_WORK_OUT_LANES,
+
+    "DELETE FROM horae_woken_lanes WHERE (" HR_LANE ", due) IN (" WOKEN_LANES ")",
+
+    HR_DROP_EMPTY_LANES};
+
+/* A kind's allowance, the `due` of its first plain job, whether any has crashed, and a bit for each
+ * priority at which it has an open lane. */
+#define BIT_IF_OPEN(priority, bit)                                                                 \
+    "EXISTS (SELECT 1" HR_OPEN_LANES(":kind") " AND l.priority = " priority ") * " bit
+static const char survey[] =
+    "SELECT " HR_KINDS_ALLOWANCE(":kind") ","
+    "   (SELECT j.due" HR_PLAIN_JOBS(":kind", "") " LIMIT 1),"
+    "   :most_crashed > 0 AND EXISTS (SELECT 1" HR_CRASHED_JOBS(":kind") "), "
+        BIT_IF_OPEN("-2", "1") " + " BIT_IF_OPEN("-1", "2") " + " BIT_IF_OPEN("0", "4") " + "
+        BIT_IF_OPEN("1", "8") " + " BIT_IF_OPEN("2", "16");
+
+/* The next open lane after the one whose first job was at a place. */
+static const char find_lane[] =
+    "SELECT l.group_name, l.is_last, l.first_due, l.first_id,"
+        HR_GROUPS_ALLOWANCE("l.group_name", "l.is_last") ", l.priority"
+    HR_OPEN_LANES(":kind") " AND l.priority = :priority"
+    "   AND (l.first_due, l.first_id) > (:due, :id)"
+    " ORDER BY l.first_due, l.first_id LIMIT 1";
+static const char find_only[] =
+    "SELECT coalesce(j.group_name, ''), j.is_last, j.due, j.id,"
+        HR_GROUPS_ALLOWANCE("coalesce(j.group_name, '')", "j.is_last") ", j.priority"
+    " FROM horae_jobs j WHERE j.id = :id AND " HR_ONLY_JOB_IS_DUE;
+static const char find_gone[] = "SELECT " HR_IS_GONE(":id");
+
+/* SQLite forgets a row as it is deleted, so it has no use for the cursors' places. */
+#define SELECT_AS_CLAIMED "SELECT " HR_CLAIMED(HR_AS_SQL) "j.due, " HR_WRITTEN_IF_NEW
+static const char plain_jobs[] = SELECT_AS_CLAIMED HR_PLAIN_JOBS(":kind", "") " LIMIT :most";
+static const char crashed_jobs[] = SELECT_AS_CLAIMED HR_CRASHED_JOBS(":kind") " LIMIT :most";
+static const char only_job[] = SELECT_AS_CLAIMED " FROM horae_jobs j WHERE j.id = :id";
+static const char lanes_jobs[] =
+    SELECT_AS_CLAIMED " FROM horae_jobs j"
+    " WHERE " HR_IS_IN(":priority", ":kind", ":group", ":last") " AND j.due <= :now"
+    " ORDER BY j.due, j.id LIMIT :most";
+
+static const char take_lease[] = "UPDATE horae_jobs AS j SET" HR_TAKE_LEASE " WHERE id = :id";
+static const char charge[] =
+    "UPDATE horae_rules AS r SET" HR_CHARGE(":claims")
+    " WHERE r.kind = :kind AND r.group_name = :group AND r.spacing > 0";
+static const char wake_lane[] =
+    "INSERT OR IGNORE INTO " HR_WOKEN_LANES
+    " VALUES (:priority, :kind, :group, :last, " HR_LARGEST ")";
+
+static const char find_soonest[] = "SELECT " HR_SOONEST(":kind");
+
+/* clang-format on */
+
+/* What a kind has to offer. */
+typedef struct {
+    hr_cursor *cursor;
+    int64_t left;      /* how many more of its jobs may be claimed */
+    int64_t plain_due; /* of its first plain job; INT64_MAX if none is due, or they were taken */
+    bool has_crashed;
+    unsigned priorities; /* a bit for each that it has a source at, from the lowest */
+} offer;
+
+typedef struct {
+    hr_sqlite_jobs *jobs;
+    hr_batch *batch;
+    int64_t total, most_rows;
+    int64_t *ids; /* of the rows that have been handed over */
+    int64_t count, bytes;
+} claiming;
+
+static int64_t least(int64_t one, int64_t other)
+{
+    return one < other ? one : other;
+}
+
+/* ---- before the claims ---- */
+
+static bool rescue_kind(claiming *self, const char *kind)
+{
+    const hr_batch *const batch = self->batch;
+    const hr_parameter parameters[] = {{":kind", hr_text(kind)},
+                                       {":most", hr_integer(self->most_rows)},
+                                       {":holder", hr_integer(batch->holder)},
+                                       {":keep_history", hr_integer(batch->keep_history)}};
+    const bool records = batch->keep_history > 0 && !self->jobs->on.own->short_of_room;
+    return (!records || hr_sqlite_do(self->jobs, record_losses, parameters, 4)) &&
+           hr_sqlite_do(self->jobs, rescue, parameters, 4);
+}
+
+static bool is_anything_woken(claiming *self, bool *woken)
+{
+    int64_t answer = 0;
+    const bool well = hr_sqlite_find(self->jobs, find_woken, NULL, 0, hr_keep_integer, &answer);
+    *woken = answer != 0;
+    return well;
+}
+
+/* Gives turns, and works out the lanes that have been woken. */
+static bool admit(claiming *self)
+{
+    hr_batch *const batch = self->batch;
+    const hr_parameter parameters[] = {
+        {":most_orders", hr_integer(least(hr_most_woken_orders(batch), self->most_rows))},
+        {":most_lanes", hr_integer(least(hr_most_woken_lanes(batch), self->most_rows))},
+        {":holder", hr_integer(batch->holder)},
+        {":lease", hr_integer(batch->lease)}};
+    bool woken;
+    bool well = is_anything_woken(self, &woken);
+    if (!woken)
+        return well;
+    for (size_t i = 0; i < sizeof admission / sizeof *admission && well; i++)
+        well = hr_sqlite_do(self->jobs, admission[i], parameters, 4);
+    well = well && is_anything_woken(self, &woken);
+    batch->cut_short |= woken;
+    return well;
+}
+
+static bool prepare_kinds(claiming *self)
+{
+    const hr_batch *const batch = self->batch;
+    const hr_value most = hr_integer(least(hr_most_woken_orders(batch), self->most_rows));
+    bool well = true;
+    for (size_t i = 0; i < batch->cursor_count && well; i++) {
+        const char *const kind = batch->cursors[i].kind;
+        well = (!batch->rescues || rescue_kind(self, kind)) &&
+               hr_sqlite_do(self->jobs, wake_ripe_lanes,
+                            HR_WITH({":kind", hr_text(kind)}, {":most", most}));
+    }
+    return well && admit(self);
+}
+
+static unsigned bit_of(int priority)
+{
+    return 1U << (priority - HR_LOWEST_PRIORITY);
+}
+
+static bool note_offer(void *context, const hr_value columns[])
+{
+    offer *const self = context;
+    self->left = least(columns[0].integer, self->cursor->most);
+    self->plain_due = columns[1].type == HR_NULL ? INT64_MAX : columns[1].integer;
+    self->has_crashed = columns[2].integer != 0;
+    self->priorities = (unsigned)columns[3].integer;
+    if (self->plain_due != INT64_MAX || self->has_crashed)
+        self->priorities |= bit_of(0);
+    if (self->cursor->only != 0)
+        self->priorities = bit_of(0);
+    if (self->left == 0)
+        self->priorities = 0;
+    return true;
+}
+
+static bool find_offer(claiming *self, hr_cursor *cursor, offer *found)
+{
+    int64_t gone = 0;
+    *found = (offer){.cursor = cursor};
+    const bool well =
+        hr_sqlite_find(self->jobs, survey,
+                       HR_WITH({":kind", hr_text(cursor->kind)},
+                               {":most_crashed", hr_integer(cursor->most_crashed)},
+                               {":holder", hr_integer(self->batch->holder)}),
+                       note_offer, found) &&
+        (cursor->only == 0 ||
+         hr_sqlite_find(self->jobs, find_gone, HR_WITH({":id", hr_integer(cursor->only)}),
+                        hr_keep_integer, &gone));
+    cursor->only_is_gone = gone != 0;
+    return well;
+}
+
+/* ---- taking a source's jobs ---- */
+
+/* A lane, or a cursor's `only` job. */
+typedef struct {
+    char *group; /* NULL if there is no such source */
+    int64_t priority, is_last, due, id, allowed;
+} source;
+
+static bool take_found(void *context, const hr_value columns[])
+{
+    claiming *const self = context;
+    if (self->bytes >= self->batch->bytes)
+        return true;
+    self->bytes += (int64_t)columns[HR_COLUMN_PAYLOAD].size;
+    self->ids[self->count++] = columns[HR_COLUMN_ID].integer;
+    return self->batch->take(self->batch->context, columns);
+}
+
+static bool charge_rule(claiming *self, const char *kind, const char *group, int64_t claims)
+{
+    return claims == 0 || hr_sqlite_do(self->jobs, charge,
+                                       HR_WITH({":kind", hr_text(kind)}, {":group", hr_text(group)},
+                                               {":claims", hr_integer(claims)}));
+}
+
+/* Claims the jobs that `sql` finds, until the batch has `until`. `from` is NULL for plain jobs. */
+static bool take(claiming *self, const char *sql, const char *kind, const source *from,
+                 int64_t until)
+{
+    static const source none;
+    const source *const lane = from ? from : &none;
+    const hr_batch *const batch = self->batch;
+    const int64_t first = self->count;
+    const hr_parameter parameters[] = {{":kind", hr_text(kind)},
+                                       {":most", hr_integer(until - first)},
+                                       {":priority", hr_integer(lane->priority)},
+                                       {":group", hr_text(lane->group)},
+                                       {":last", hr_integer(lane->is_last)},
+                                       {":id", hr_integer(lane->id)}};
+    bool well = until == first || hr_sqlite_find(self->jobs, sql, parameters, 6, take_found, self);
+    for (int64_t i = first; i < self->count && well; i++)
+        well = hr_sqlite_do(
+            self->jobs, take_lease,
+            HR_WITH({":id", hr_integer(self->ids[i])}, {":fence", hr_integer(batch->fence)},
+                    {":holder", hr_integer(batch->holder)}, {":lease", hr_integer(batch->lease)}));
+    if (!from || !well)
+        return well;
+    return charge_rule(self, "", lane->group, self->count - first) &&
+           ((sql == only_job && self->count == first) ||
+            hr_sqlite_do(self->jobs, wake_lane, parameters, 6));
+}
+
+static bool note_source(void *context, const hr_value columns[])
+{
+    source *const self = context;
+    self->is_last = columns[1].integer;
+    self->due = columns[2].integer;
+    self->id = columns[3].integer;
+    self->allowed = columns[4].integer;
+    self->priority = columns[5].integer;
+    return (self->group = strdup(columns[0].bytes)) != NULL;
+}
+
+/* Moves `*found` on to what `sql` finds. */
+static bool find_source(claiming *self, const char *sql, const char *kind, source *found)
+{
+    free(found->group);
+    found->group = NULL;
+    return hr_sqlite_find(self->jobs, sql,
+                          HR_WITH({":kind", hr_text(kind)},
+                                  {":priority", hr_integer(found->priority)},
+                                  {":due", hr_integer(found->due)}, {":id", hr_integer(found->id)},
+                                  {":holder", hr_integer(self->batch->holder)}),
+                          note_source, found);
+}
+
+/* ---- the kinds' turns ---- */
+
+static bool has_room(const claiming *self, int64_t until)
+{
+    return self->count < until && self->bytes < self->batch->bytes;
+}
+
+static bool take_only(claiming *self, const hr_cursor *cursor)
+{
+    source job = {.id = cursor->only};
+    const bool well =
+        find_source(self, find_only, cursor->kind, &job) &&
+        (job.allowed == 0 || take(self, only_job, cursor->kind, &job, self->count + 1));
+    free(job.group);
+    return well;
+}
+
+/* Goes through a kind's sources at one priority, until the batch has `until` jobs. */
+static bool take_in_order(claiming *self, offer *from, int priority, int64_t until)
+{
+    const char *const kind = from->cursor->kind;
+    int64_t plain_due = priority == 0 ? from->plain_due : INT64_MAX;
+    source lane = {.priority = priority, .due = INT64_MIN};
+    bool well = true;
+    if (priority == 0 && from->has_crashed) {
+        from->has_crashed = false;
+        well = take(self, crashed_jobs, kind, NULL,
+                    least(until, self->count + from->cursor->most_crashed));
+    }
+    do {
+        well = well && find_source(self, find_lane, kind, &lane);
+        if (well && plain_due != INT64_MAX && (!lane.group || plain_due <= lane.due)) {
+            plain_due = INT64_MAX;
+            well = take(self, plain_jobs, kind, NULL, until);
+        }
+        if (well && lane.group && has_room(self, until))
+            well = take(self, lanes_jobs, kind, &lane, least(until, self->count + lane.allowed));
+    } while (well && lane.group && has_room(self, until));
+    free(lane.group);
+    return well;
+}
+
+static bool take_turn(claiming *self, offer *from, int priority, int64_t most)
+{
+    const int64_t first = self->count;
+    const int64_t until = least(first + least(most, from->left), self->total);
+    if (!(from->priorities & bit_of(priority)) || !has_room(self, until))
+        return true;
+    const bool well = from->cursor->only != 0 ? take_only(self, from->cursor)
+                                              : take_in_order(self, from, priority, until);
+    from->left -= self->count - first;
+    if (self->count < until) /* it has no more at this priority */
+        from->priorities &= ~bit_of(priority);
+    return well && charge_rule(self, from->cursor->kind, "", self->count - first);
+}
+
+static bool take_turns(claiming *self, offer offers[])
+{
+    hr_batch *const batch = self->batch;
+    unsigned priorities = 0;
+    bool well = true;
+    for (size_t i = 0; i < batch->cursor_count && well; i++) {
+        well = find_offer(self, &batch->cursors[i], &offers[i]);
+        priorities |= offers[i].priorities;
+    }
+    for (int priority = HR_HIGHEST_PRIORITY; priority >= HR_LOWEST_PRIORITY; priority--) {
+        const bool has_lower = priorities & (bit_of(priority) - 1);
+        for (size_t i = 0; i < batch->cursor_count && well; i++)
+            well = take_turn(self, &offers[i], priority, batch->cursors[i].share);
+        for (size_t i = 0; i < batch->cursor_count && well && has_lower; i++)
+            well = take_turn(self, &offers[i], priority, batch->cursors[i].most);
+    }
+    return well;
+}
+
+/* ---- after the claims ---- */
+
+static bool keep_soonest(void *soonest, const hr_value columns[])
+{
+    *(int64_t *)soonest = least(*(int64_t *)soonest, columns[0].integer);
+    return true;
+}
+
+static bool look_ahead(claiming *self)
+{
+    hr_batch *const batch = self->batch;
+    bool well = admit(self);
+    for (size_t i = 0; i < batch->cursor_count && well; i++)
+        well = hr_sqlite_find(self->jobs, find_soonest,
+                              HR_WITH({":kind", hr_text(batch->cursors[i].kind)}), keep_soonest,
+                              &batch->soonest);
+    return well;
+}
+
+bool hr_sqlite_claim(hr_sqlite_jobs *jobs, hr_batch *batch, int64_t most_rows, int64_t *count)
+{
+    if (batch->cursor_count == 0)
+        return true;
+    claiming self = {.jobs = jobs,
+                     .batch = batch,
+                     .total = least(batch->total, most_rows),
+                     .most_rows = most_rows,
+                     .ids = malloc(((size_t)batch->total + 1) * sizeof(int64_t))};
+    offer *const offers = calloc(batch->cursor_count, sizeof *offers);
+    const bool well = self.ids && offers ? prepare_kinds(&self) && take_turns(&self, offers) &&
+                                               (!batch->wants_soonest || look_ahead(&self))
+                                         : hr_sqlite_refuse(&jobs->on.use, "out of memory");
+    batch->cut_short |= self.count >= most_rows;
+    *count = self.count;
+    free(offers);
+    free(self.ids);
+    return well;
+}
