@@ -10,6 +10,7 @@ FOLDER = os.environ.get("TMPDIR", "/var/tmp")
 
 JOBS = 100_000
 FEWER_JOBS = 3000
+HELD_JOBS = 1_000_000
 TRICKLE = {"count": 130, "warmup": 30, "gap_ms": 20}
 DEFAULT_PARAMS: Mapping[str, int | str] = {
     "folder": FOLDER,
@@ -35,7 +36,7 @@ def case(
     *rows: Row,
     peers: tuple[str, ...] = (),
     own: Mapping[str, Mapping[str, int]] | None = None,
-    **params: int,
+    **params: int | str,
 ) -> Case:
     merged: dict[str, int | str] = {**DEFAULT_PARAMS, "engine": engine, **params}
     return Case(trial, merged, (HORAE, *peers), rows, durable=True, own_params=own or {})
@@ -68,6 +69,29 @@ def burdens(engine: str) -> tuple[Case, ...]:
         ),
         case(engine, "drain", row(engine, "drain of 100 kinds", target), kinds=100),
         case(engine, "drain", row(engine, "drain under an old snapshot", target), snapshot=1),
+    )
+
+
+def contracts(engine: str) -> tuple[Case, ...]:
+    plain = row(engine, "plain drain")
+
+    def under(contract: str, label: str, limit: float) -> Case:
+        figure = row(engine, label, TimesOwn(limit, plain))
+        return case(engine, "contract", figure, contract=contract, held=0)
+
+    def beside(contract: str, label: str) -> Case:
+        figure = row(engine, f"drain beside 1M jobs {label}", TimesOwn(1.2, plain))
+        opening = row(engine, f"from opening to the first job, 1M {label}", metric="first_job_ns")
+        return case(engine, "contract", figure, opening, contract=contract, held=HELD_JOBS)
+
+    return (
+        case(engine, "drain", plain),
+        under("priorities", "drain of five priorities", 1.2),
+        under("orders", "drain over 10,000 orders", 2.5),
+        under("groups", "drain over 1,000 groups with limits", 2.5),
+        beside("paused-kind", "of a paused kind"),
+        beside("paused-group", "of a paused group"),
+        beside("blocked-order", "blocked in one order"),
     )
 
 
@@ -152,6 +176,13 @@ WORKLOADS = (
         "burdens",
         "With future jobs, many kinds or an old snapshot",
         tuple(each for engine in ENGINES for each in burdens(engine)),
+    ),
+    Workload(
+        "contracts",
+        "With priorities, orders, limits or pauses",
+        tuple(each for engine in ENGINES for each in contracts(engine)),
+        note=f"Each drain is of {JOBS:,} jobs, and fails if a job starts against its priority,"
+        " order, limit or pause.",
     ),
     Workload(
         "threads",

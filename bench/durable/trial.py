@@ -9,6 +9,9 @@ It starts these programs of the contender's, and passes the parameters on:
   trickle  puts `count` jobs, about `gap_ms` apart, each stamped with the time
   work     prints "ready", runs `count` jobs, and checks that each ran once and none is left
   idle     prints "ready", and measures its own CPU time until its input ends
+
+horae also has fill-contract and work-contract. They are as fill and work, for jobs under the
+`contract` that is named, and beside `held` jobs that it holds up. See horae/contracts.c.
 """
 
 import signal
@@ -23,6 +26,7 @@ from databases import Database, new_database
 
 # Less than the driver allows, so that there is time to remove the database.
 TIME_LIMIT_SECONDS = 80
+SAY_READY = ("work", "work-contract", "idle")
 
 
 @dataclass(frozen=True)
@@ -43,7 +47,7 @@ class Trial:
         with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True) as process:
             assert process.stdin and process.stdout
             try:
-                if program not in ("work", "idle") or process.stdout.readline() == "ready\n":
+                if program not in SAY_READY or process.stdout.readline() == "ready\n":
                     yield
                 else:
                     raise SystemExit(process.wait() or "it never got ready")
@@ -71,6 +75,12 @@ def drain(trial: Trial) -> None:
     database.settle()
     with database.old_snapshot() if trial.number("snapshot") else nullcontext():
         print("server_cpu_ns", trial.run_beside_server("work") / trial.number("count"))
+
+
+def contract(trial: Trial) -> None:
+    trial.run("fill-contract")
+    trial.database.settle()
+    trial.run("work-contract")
 
 
 def prepare_empty(trial: Trial) -> None:
@@ -109,7 +119,14 @@ def idle(trial: Trial) -> None:
         print("server_cpu_ns_per_s", (trial.database.server_cpu_ns() - before) / seconds)
 
 
-TRIALS = {"drain": drain, "put": put, "shared-put": shared_put, "latency": latency, "idle": idle}
+TRIALS = {
+    "drain": drain,
+    "contract": contract,
+    "put": put,
+    "shared-put": shared_put,
+    "latency": latency,
+    "idle": idle,
+}
 
 
 def main(arguments: Sequence[str]) -> None:

@@ -6,7 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-const program *const contender_programs[] = {producer_programs, worker_programs, NULL};
+const program *const contender_programs[] = {producer_programs, worker_programs, contract_programs,
+                                             NULL};
 
 static char kinds[MOST_KINDS][32];
 static int64_t kind_count;

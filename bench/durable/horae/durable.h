@@ -17,6 +17,7 @@ typedef struct {
 
 extern const program producer_programs[];
 extern const program worker_programs[];
+extern const program contract_programs[];
 
 void require_ok(horae_status status);
 
@@ -27,5 +28,23 @@ horae_store *open_store(horae_scheduler *scheduler);
 const char *kind_of(int64_t number);
 
 int64_t jobs_in(horae_store *store);
+
+/* Changes a plain job before it is put. */
+typedef void shape_fn(horae_stored_job *job, int64_t number);
+
+/* Puts `count` jobs, numbered from `first`. `shape` may be NULL. */
+void put_in_batches(horae_store *into, int64_t first, int64_t count, shape_fn *shape);
+
+typedef struct {
+    int64_t left;                  /* how many other jobs are stored, none of which may run */
+    const char *other_kind;        /* a kind to handle as well, or NULL */
+    void (*watch)(int64_t number); /* called in each job's run, or NULL */
+} drain_options;
+
+/* Runs the jobs numbered from 0 up to `count`, checks that each ran once, and reports the times. */
+void drain(drain_options options);
+
+/* Zeroed memory, which the replicas of a later drain share. */
+void *allocate_shared(size_t size);
 
 #endif

@@ -9,26 +9,26 @@ enum { BATCH = 5000 };
 static horae_store *store;
 static _Atomic int64_t numbers;
 
-static horae_stored_job new_job(char payload[PAYLOAD_SIZE])
+static horae_stored_job new_job(int64_t number, char payload[PAYLOAD_SIZE])
 {
-    const label mine = {.number = atomic_fetch_add(&numbers, 1), .put_at = now_ns()};
+    const label mine = {.number = number, .put_at = now_ns()};
     memset(payload, 'x', PAYLOAD_SIZE);
     memcpy(payload, &mine, sizeof mine);
-    return (horae_stored_job){
-        .kind = kind_of(mine.number), .payload = payload, .size = PAYLOAD_SIZE};
+    return (horae_stored_job){.kind = kind_of(number), .payload = payload, .size = PAYLOAD_SIZE};
 }
 
-static void put_in_batches(int64_t count, int64_t delay)
+void put_in_batches(horae_store *into, int64_t first, int64_t count, shape_fn *shape)
 {
     static horae_stored_job jobs[BATCH];
     static char payloads[BATCH][PAYLOAD_SIZE];
-    for (; count > 0; count -= BATCH) {
+    for (int64_t number = first; count > 0; count -= BATCH) {
         const size_t size = count < BATCH ? (size_t)count : BATCH;
-        for (size_t i = 0; i < size; i++) {
-            jobs[i] = new_job(payloads[i]);
-            jobs[i].delay.ns = delay;
+        for (size_t i = 0; i < size; i++, number++) {
+            jobs[i] = new_job(number, payloads[i]);
+            if (shape)
+                shape(&jobs[i], number);
         }
-        require_ok(horae_store_put(store, jobs, size));
+        require_ok(horae_store_put(into, jobs, size));
     }
 }
 
@@ -36,7 +36,7 @@ static void put_singly(int64_t count)
 {
     for (int64_t i = 0; i < count; i++) {
         char payload[PAYLOAD_SIZE];
-        const horae_stored_job job = new_job(payload);
+        const horae_stored_job job = new_job(atomic_fetch_add(&numbers, 1), payload);
         require_ok(horae_store_put(store, &job, 1));
     }
 }
@@ -46,12 +46,17 @@ static void put_on_threads(int64_t count)
     run_on_threads(put_singly, count);
 }
 
+static void due_in_an_hour(horae_stored_job *job, int64_t number)
+{
+    (void)number;
+    job->delay.ns = HOUR;
+}
+
 static void fill(void)
 {
     store = open_store(NULL);
-    put_in_batches(param("future"), HOUR);
-    numbers = 0;
-    put_in_batches(param("count"), 0);
+    put_in_batches(store, param("count"), param("future"), due_in_an_hour);
+    put_in_batches(store, 0, param("count"), NULL);
     horae_store_close(store, horae_ns(0));
 }
 

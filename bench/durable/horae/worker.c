@@ -22,6 +22,7 @@ static struct {
 } * ledger;
 
 static int64_t count;
+static drain_options chosen;
 
 static int run_job(void *arg, horae_run *run)
 {
@@ -31,9 +32,11 @@ static int run_job(void *arg, horae_run *run)
     require(job->size == PAYLOAD_SIZE, "payloads come back whole");
     label mine;
     memcpy(&mine, job->payload, sizeof mine);
-    require(mine.number >= 0 && mine.number < count, "only jobs that are due run");
+    require(mine.number >= 0 && mine.number < count, "no job runs that should wait");
     require(atomic_exchange(&ledger->waits[mine.number], now - mine.put_at) == 0,
             "no job runs twice");
+    if (chosen.watch)
+        chosen.watch(mine.number);
     const int64_t ran = atomic_fetch_add(&ledger->ran, 1) + 1;
     if (ran == 1)
         ledger->first_start = now;
@@ -49,11 +52,17 @@ static horae_store *open_with_scheduler(void)
     return open_store(scheduler);
 }
 
+static void handle_kind(horae_store *store, const char *kind)
+{
+    require_ok(horae_store_handle(store, (horae_task){.name = kind, .fn = run_job}, NULL));
+}
+
 static void handle_jobs(horae_store *store)
 {
+    if (chosen.other_kind)
+        handle_kind(store, chosen.other_kind);
     for (int64_t i = 0; i < param("kinds"); i++)
-        require_ok(
-            horae_store_handle(store, (horae_task){.name = kind_of(i), .fn = run_job}, NULL));
+        handle_kind(store, kind_of(i));
 }
 
 static void say_ready(void)
@@ -77,11 +86,17 @@ static void be_replica(bool first)
     _Exit(0);
 }
 
+void *allocate_shared(size_t size)
+{
+    void *const memory =
+        mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    require(memory != MAP_FAILED, "memory is available");
+    return memory;
+}
+
 static void open_ledger(unsigned replicas)
 {
-    ledger = mmap(NULL, sizeof *ledger + (size_t)count * sizeof *ledger->waits,
-                  PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    require(ledger != MAP_FAILED, "memory is available");
+    ledger = allocate_shared(sizeof *ledger + (size_t)count * sizeof *ledger->waits);
     pthread_barrierattr_t shared;
     pthread_barrierattr_init(&shared);
     pthread_barrierattr_setpshared(&shared, PTHREAD_PROCESS_SHARED);
@@ -102,8 +117,9 @@ static double median_wait(void)
     return (double)median;
 }
 
-static void work(void)
+void drain(drain_options options)
 {
+    chosen = options;
     count = param("count");
     const unsigned replicas = (unsigned)param("replicas");
     require(replicas > 0, "there is a replica");
@@ -121,10 +137,15 @@ static void work(void)
             _Exit(1); /* it has said why */
     }
     require(ledger->ran == count, "every job ran");
-    require(jobs_in(open_store(NULL)) == param("future"), "every job's end is stored");
+    require(jobs_in(open_store(NULL)) == options.left, "every job's end is stored");
     report("wall_ns", (double)(ledger->last_close - ledger->first_start) / (double)count);
     report("first_job_ns", (double)(ledger->first_start - began));
     report("median_ns", median_wait());
+}
+
+static void work(void)
+{
+    drain((drain_options){.left = param("future")});
 }
 
 /* It lives until its input ends, so that the server can be measured meanwhile. */
