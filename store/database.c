@@ -163,6 +163,7 @@ horae_status hr_database_open(horae_store *store)
     stamp(store, &self);
     self.succeeded =
         store->engine->ops->open(store->engine, &self.call, !store->options.must_exist);
+    self.began = hr_now(); /* the engine reads the time last, perhaps after a long migration */
     return conclude(store, &self, false);
 }
 

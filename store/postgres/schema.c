@@ -1,6 +1,9 @@
 #include "store/postgres/schema.h"
 
-#include "store/postgres/tables.h"
+#include <stdio.h>
+
+#include "store/postgres/ids.h"
+#include "store/postgres/migrate.h"
 
 /* clang-format off */
 
@@ -10,57 +13,9 @@ static const char create_tables[] =
     " PERFORM pg_advisory_xact_lock(448479256933);"
     " IF NOT EXISTS (SELECT FROM pg_tables"
     "                WHERE tablename = 'horae_schema' AND schemaname = current_schema()) THEN "
-        HR_CREATE_TABLES HR_CREATE_TRIGGERS
+        HR_CREATE_TABLES HR_CREATE_TRIGGERS HR_CREATE_ID_TRIGGER
     " END IF;"
     " END $$";
-
-/* A sequence goes back with a restore or a failover, and starts again after a move by logical
- * replication. So before any statement that takes ids, this trigger moves the sequence forward to
- * the time in microseconds, if it lags by more than 100 ms. Ids are taken more slowly than one a
- * microsecond, so none that was given out before can be ahead of the time.
- *
- * It runs as the table's owner, since other roles have no right to the sequence. The exception frees
- * the lock, which would otherwise last until the caller commits. To look up the table's sequence
- * costs more than all the rest, so it first tries the usual name. */
-#define CLOCK "date_part('epoch', clock_timestamp()) * 1000000"
-#define LAGS(sequence) "coalesce(pg_sequence_last_value(" sequence "), 0) < " CLOCK " - 100000"
-#define HAS_TRIGGER                                                                                \
-    "EXISTS (SELECT FROM pg_trigger"                                                               \
-    "        WHERE tgrelid = to_regclass('horae_jobs') AND tgname = 'horae_advance_ids')"
-static const char create_trigger[] =
-    "DO $$ BEGIN"
-    " PERFORM set_config('lock_timeout', '200ms', true);"
-    " PERFORM pg_advisory_xact_lock(448479256933);"
-    " IF NOT " HAS_TRIGGER " THEN"
-    "   CREATE OR REPLACE FUNCTION horae_advance_ids() RETURNS trigger"
-    "   LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $body$"
-    "   DECLARE ids regclass;"
-    "   BEGIN"
-    "     IF " LAGS("to_regclass(quote_ident(TG_TABLE_SCHEMA) || '.horae_jobs_id_seq')") " THEN"
-    "       ids = pg_get_serial_sequence(TG_RELID::regclass::text, 'id');"
-    "       IF " LAGS("ids") " THEN"
-    "         PERFORM pg_advisory_xact_lock(448479256934);"
-    "         PERFORM setval(ids, (" CLOCK ")::bigint) WHERE " LAGS("ids") ";"
-    "         RAISE SQLSTATE 'HR000';"
-    "       END IF;"
-    "     END IF;"
-    "     RETURN NULL;"
-    "   EXCEPTION"
-    "     WHEN SQLSTATE 'HR000' THEN RETURN NULL;"
-    "     WHEN insufficient_privilege THEN"
-    "       RAISE WARNING 'horae_advance_ids needs the same owner as horae_jobs';"
-    "       RETURN NULL;"
-    "   END $body$;"
-    "   CREATE TRIGGER horae_advance_ids BEFORE INSERT ON horae_jobs"
-    "   FOR EACH STATEMENT EXECUTE FUNCTION horae_advance_ids();"
-    "   REVOKE ALL ON FUNCTION horae_advance_ids() FROM PUBLIC;"
-    " END IF;"
-    " END $$";
-
-static const char may_add_trigger[] =
-    "SELECT (pg_has_role(relowner, 'USAGE') AND NOT " HAS_TRIGGER
-    "        AND current_setting('transaction_read_only') = 'off')::integer"
-    " FROM pg_class WHERE oid = to_regclass('horae_jobs')";
 
 /* The default path begins with the role's own schema, which nobody need have chosen for horae. */
 enum { MISSING, FOUND, FURTHER_ON };
@@ -70,6 +25,27 @@ static const char find_tables[] =
     "   WHEN current_schema() = current_user"
     "     AND strpos(current_setting('search_path'), '$user') > 0 THEN 1"
     "   ELSE 2 END";
+
+/* For a role that may do all that a store does to horae_jobs: the rest that it needs, if it lacks
+ * any. A role with less may only read or put, and needs no more for that. */
+#define NAMED_IN(sql, pattern) "(SELECT (regexp_matches(" sql ", '" pattern "', 'g'))[1])"
+#define MAY_USE(table)                                                                             \
+    "(SELECT bool_and(has_table_privilege(" table ", privilege))"                                  \
+    " FROM unnest('{SELECT, INSERT, UPDATE, DELETE}'::text[]) privilege)"
+static const char find_missing_grants[] =
+    "SELECT 'this role lacks rights that the store needs, so have the owner run: ' ||"
+    "   concat_ws('; ', 'GRANT SELECT, INSERT, UPDATE, DELETE ON ' || tables || whom,"
+    "                   'GRANT EXECUTE ON FUNCTION ' || functions || whom)"
+    " FROM pg_class j, quote_ident(current_user) me, concat(' TO ', me) whom,"
+    "   LATERAL (SELECT string_agg(relname, ', ' ORDER BY relname) AS tables FROM pg_class t"
+    "            WHERE relnamespace = j.relnamespace AND NOT " MAY_USE("t.oid")
+    "              AND relname IN " NAMED_IN(":tables", "CREATE TABLE ([a-z_]+)") ") t,"
+    "   LATERAL (SELECT string_agg(proname, ', ' ORDER BY proname) AS functions FROM pg_proc f"
+    "            WHERE pronamespace = j.relnamespace AND prorettype <> 'trigger'::regtype"
+    "              AND NOT has_function_privilege(f.oid, 'EXECUTE')"
+    "              AND proname IN " NAMED_IN(":functions", "REPLACE FUNCTION ([a-z_]+)") ") f"
+    " WHERE j.oid = to_regclass('horae_jobs') AND " MAY_USE("j.oid")
+    "   AND coalesce(tables, functions) IS NOT NULL";
 
 /* clang-format on */
 
@@ -90,20 +66,33 @@ bool hr_pg_check_schema(PGconn *db, hr_call *call)
 }
 
 /* Outside a BEGIN, SET TRANSACTION would put a warning in the server's log. */
-static bool create(PGconn *db, hr_call *call, const char *sql)
+static bool create(PGconn *db, hr_call *call)
 {
     hr_pg_statement statements[] = {{.sql = "SET transaction_isolation = 'read committed'"},
-                                    {.sql = sql}};
+                                    {.sql = create_tables}};
     return hr_pg_exchange((hr_pg_route){.db = db}, call, statements, 2);
 }
 
-/* Tables from version 0.2 lack the trigger. If they are in use it is left to a later open. */
-static void add_trigger(PGconn *db, int64_t deadline)
+typedef struct {
+    char text[sizeof(hr_call){0}.why];
+} advice;
+
+static bool keep_advice(void *context, const hr_value columns[])
 {
-    hr_call call = {.deadline = deadline};
-    int64_t may = 0;
-    if (hr_pg_ask(db, &call, may_add_trigger, &may, 1) && may)
-        create(db, &call, create_trigger);
+    advice *const self = context;
+    (void)snprintf(self->text, sizeof self->text, "%.*s", (int)columns[0].size, columns[0].bytes);
+    return true;
+}
+
+static bool check_grants(PGconn *db, hr_call *call)
+{
+    advice missing = {""};
+    hr_pg_statement statement = {
+        .sql = find_missing_grants, .take = keep_advice, .context = &missing};
+    hr_pg_add(&statement, HR_WITH({":tables", hr_text(HR_CREATE_OTHER_TABLES)},
+                                  {":functions", hr_text(HR_CREATE_TRIGGERS)}));
+    return hr_pg_exchange((hr_pg_route){.db = db}, call, &statement, 1) &&
+           (!*missing.text || hr_pg_refuse(call, missing.text));
 }
 
 /* To make new tables in front of others on the path would hide the jobs in those. */
@@ -118,9 +107,6 @@ bool hr_pg_prepare_schema(PGconn *db, hr_call *call, bool may_create)
                                   "new ones open once with only the first schema on the path");
     if (place == MISSING && !may_create)
         return hr_pg_refuse(call, HR_NO_SCHEMA);
-    if ((place == MISSING && !create(db, call, create_tables)) || !check_version(db, call))
-        return false;
-    if (may_create)
-        add_trigger(db, call->deadline);
-    return true;
+    return (place != MISSING || create(db, call)) && hr_pg_migrate(db, call) &&
+           check_version(db, call) && check_grants(db, call);
 }

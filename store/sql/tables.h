@@ -154,6 +154,9 @@ _Static_assert(HR_STORE_FORMAT == 2, "in SQL");
 
 /* clang-format on */
 
+/* In nanoseconds: how long an open waits for a migration. */
+#define HR_LONGEST_MIGRATION horae_hours(1).ns
+
 /* NULL if tables of that version can be used, or else why not. */
 static inline const char *hr_check_version(int64_t version)
 {
@@ -161,8 +164,9 @@ static inline const char *hr_check_version(int64_t version)
         return HR_TOO_NEW;
     if (version < 1)
         return "its table horae_schema holds no version";
-    return version < HR_STORE_FORMAT ? "its horae tables are of an older format: open it again"
-                                     : NULL;
+    return version < HR_STORE_FORMAT
+               ? "its horae tables are of an older format: open the store again, to migrate them"
+               : NULL;
 }
 
 #endif

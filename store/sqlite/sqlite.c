@@ -1,4 +1,4 @@
-/* The SQLite engine: making its tables, opening it and closing it. */
+/* The SQLite engine: opening it and closing it. */
 #include <horae/sqlite.h>
 #include <horae/version.h>
 #include <stdlib.h>
@@ -6,73 +6,16 @@
 #include "store/sqlite/batch.h"
 #include "store/sqlite/jobs.h"
 #include "store/sqlite/put.h"
-#include "store/sqlite/tables.h"
+#include "store/sqlite/schema.h"
 
-/* Fails if there is a schema that cannot be used. */
-static bool find_schema(hr_sqlite_use *use, int64_t *found)
-{
-    int64_t version;
-    if (!hr_sqlite_ask(use, "SELECT count(*) FROM sqlite_master WHERE name = 'horae_schema'",
-                       found))
-        return false;
-    if (!*found)
-        return true;
-    if (!hr_sqlite_ask(use, HR_READ_VERSION, &version))
-        return false;
-    const char *const problem = hr_check_version(version);
-    return !problem || hr_sqlite_refuse(use, problem);
-}
-
-/* An empty file gets a write-ahead log. Any other is the application's, and keeps its mode. */
-static bool make_schema(hr_sqlite_connection *own, hr_call *call)
-{
-    hr_sqlite_transaction self = hr_sqlite_transaction_for(own, call);
-    int64_t pages, found;
-    return hr_sqlite_ask(&self.use, "PRAGMA page_count", &pages) &&
-           (pages > 0 || hr_sqlite_use_log(own, &self.use)) && hr_sqlite_begin(&self) &&
-           hr_sqlite_end(&self, find_schema(&self.use, &found) &&
-                                    (found || hr_sqlite_execute(
-                                                  &self.use, HR_CREATE_TABLES HR_CREATE_TRIGGERS)));
-}
-
-/* A copy that is made by VACUUM INTO, or from a dump, has lost its WAL mode. If it has only horae's
- * tables it is horae's own file, and gets that back. */
-static void restore_log(hr_sqlite_connection *own, hr_call call)
-{
-    static const char count_others[] =
-        "SELECT count(*) FROM sqlite_master"
-        " WHERE tbl_name NOT GLOB 'horae_*' AND tbl_name NOT GLOB 'sqlite_*'";
-    call.deadline = horae_clock_now(NULL).ns + horae_ms(100).ns;
-    hr_sqlite_use use = hr_sqlite_transaction_for(own, &call).use;
-    int64_t others;
-    if (own->file.log_inode == 0 && hr_sqlite_ask(&use, count_others, &others) && others == 0)
-        hr_sqlite_use_log(own, &use);
-}
-
-/* On a full disk there may be no room even for the log's index, without which nothing can be read.
- */
-static bool connect_and_find_schema(hr_sqlite_connection *own, hr_call *call, bool may_create,
-                                    int64_t *found)
-{
-    hr_sqlite_use use;
-    while (!hr_sqlite_connect(own, call, may_create, &use) || !find_schema(&use, found))
-        if (!use.disk_is_full || !own->file.mark || !hr_sqlite_release_reserve(&own->file))
-            return false;
-    return *found || may_create || hr_sqlite_refuse(&use, HR_NO_SCHEMA);
-}
-
-/* A file that is read-only or locked must still open, so the last steps are only tried. */
+/* A file that is read-only or locked must still open, so the last step is only tried. */
 static bool open_engine(hr_engine *engine, hr_call *call, bool may_create)
 {
     hr_sqlite_connection *const own = &((hr_sqlite_engine *)engine)->own;
-    int64_t found;
-    if (!connect_and_find_schema(own, call, may_create, &found) ||
-        (!found && !make_schema(own, call)))
+    if (!hr_sqlite_prepare_schema(own, call, may_create))
         return false;
     engine->files[0] = own->file.name;
     engine->files[1] = own->file.log_name;
-    if (found)
-        restore_log(own, *call);
     if (may_create)
         hr_sqlite_prepare_for_jobs(engine, &(hr_call){.now = call->now, .deadline = 0});
     return true;

@@ -62,9 +62,9 @@ static void a_newer_or_unknown_format_is_refused_and_left_as_it_is(void **state)
     replica *const one = DEFAULT_REPLICA;
     PUT(one, .kind = "k");
     close_replica(one, NOW);
-    sql("UPDATE horae_schema SET version = 2");
+    sql("UPDATE horae_schema SET version = 3");
     assert_refused("newer format");
-    assert_int_equal(sql_integer("SELECT version FROM horae_schema"), 2);
+    assert_int_equal(sql_integer("SELECT version FROM horae_schema"), 3);
     sql("UPDATE horae_schema SET version = -1");
     assert_refused("horae_schema holds no version");
     sql("DELETE FROM horae_schema");
