@@ -59,6 +59,16 @@ static void add_schedule(const horae_stored_job *job)
     table_add(&output, text);
 }
 
+/* Why a job is dead, and then what its last failed run said. */
+static void add_reason(const horae_stored_info *info)
+{
+    char text[4 * WHOLE];
+    (void)snprintf(text, sizeof text, "%s%s%s", info->reason ? info->reason : "",
+                   info->reason && info->explanation ? ": " : "",
+                   info->explanation ? info->explanation : "");
+    table_add(&output, text);
+}
+
 typedef struct {
     bool one_state;
     horae_stored_state state;
@@ -80,7 +90,7 @@ static bool add_job(void *context, const horae_stored_info *info)
     table_add(&output, format_number(info->attempts).text);
     add_schedule(&info->job);
     table_add_bytes(&output, info->job.payload, info->job.size);
-    table_add(&output, info->reason);
+    add_reason(info);
     return !ferror(stdout);
 }
 
@@ -128,6 +138,11 @@ exit_status run_show(const command_line *line)
     if (info->state != HORAE_STORED_DEAD)
         show(info->state == HORAE_STORED_RUNNING ? "lease ends" : "due",
              format_time(info->due).text);
+    if (info->job.priority != 0)
+        printf("%-12s%d\n", "priority", info->job.priority);
+    show("order", info->job.order);
+    show("group", info->job.group);
+    show("last", info->job.last ? "yes" : NULL);
     show("cron", info->job.cron);
     show("zone", info->job.zone);
     if (info->job.period.ns > 0)
@@ -136,6 +151,7 @@ exit_status run_show(const command_line *line)
     if (info->last_error)
         printf("%-12s%d\n", "last error", info->last_error);
     show("reason", info->reason);
+    show("explanation", info->explanation);
     show("bytes", format_number(info->job.size).text);
     if (info->job.size > 0)
         show_bytes("payload", info->job.payload, info->job.size);

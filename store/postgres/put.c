@@ -46,10 +46,11 @@ static const char put_plain_for_caller[] =
 static const char put_unkeyed[] = INSERT_MANY;
 static const char put_keyed[] = INSERT_MANY HR_PUT_BEHIND("false", REFUSE);
 
-/* This gives a row for each job, in order, but for those that were not put. */
+/* This gives a row for each job, in order, but for those that were not put. :first says which
+ * statement the row is from. */
 static const char put_for_ids[] =
     INSERT_MANY HR_PUT_BEHIND("true", REFUSE)
-    " RETURNING " HR_ID_OF_PUT ", convert_to(j.kind, 'UTF8'), convert_to(j.key, 'UTF8')";
+    " RETURNING " HR_ID_OF_PUT ", convert_to(j.kind, 'UTF8'), convert_to(j.key, 'UTF8'), :first";
 
 /* These two reach rows by INSERT. An UPDATE would read the index, and so make SERIALIZABLE callers
  * fail each other. The first locks each key. For a new key it makes a dead job, to be replaced. */
@@ -117,6 +118,8 @@ static bool is_text(hr_value column, const char *text)
 static bool note_id(void *context, const hr_value columns[])
 {
     plan *const self = context;
+    if (self->answered < (size_t)columns[3].integer)
+        self->answered = (size_t)columns[3].integer;
     while (self->answered < self->keys.count) {
         const horae_stored_job *const job = self->keys.given[self->answered++].put->job;
         if (job->key && job->if_present == HORAE_PUT_KEEP &&
@@ -156,6 +159,7 @@ static hr_pg_statement *add_run(hr_pg_statement *next, plan *self, size_t first,
     *next = self->keys.wants_ids
                 ? (hr_pg_statement){.sql = put_for_ids, .take = note_id, .context = self}
                 : (hr_pg_statement){.sql = self->keys.any ? put_keyed : put_unkeyed};
+    hr_pg_add(next, HR_WITH({":first", hr_integer((int64_t)first)}));
     hr_pg_parameter *arrays = NULL;
     for (size_t i = 0; i < length; i++) {
         hr_parameter job[COUNT] = {{":number", hr_integer(run[i].put - self->puts)}};
@@ -189,7 +193,8 @@ static hr_pg_statement *add_jobs(hr_pg_statement *next, plan *self)
 {
     const hr_pg_keys *const keys = &self->keys;
     if (keys->count == 1 && !keys->any) {
-        *next = (hr_pg_statement){.take = keys->wants_ids ? note_id : NULL, .context = self};
+        uint64_t *const id = keys->given[0].put->job->id;
+        *next = (hr_pg_statement){.take = id ? hr_keep_integer : NULL, .context = id};
         return add_one(next, put_new, keys->given[0].put);
     }
     if (self->whole_kind)

@@ -83,7 +83,7 @@
 
 /* The limits and the pause of a kind or of a group; the other name is empty. See rules.h. */
 #define HR_CREATE_RULES                                                                            \
-    "CREATE TABLE horae_rules ("                                                                   \
+    "CREATE TABLE IF NOT EXISTS horae_rules ("                                                     \
         HR_NAME("kind") " NOT NULL, "                                                              \
         HR_NAME("group_name") " NOT NULL, "                                                        \
         HR_COUNTER("most") ", "       /* jobs that may run at once; 0 for any number */            \
@@ -101,21 +101,21 @@
     HR_NAME("group_name") " NOT NULL, "                                                            \
     "is_last boolean NOT NULL, "
 #define HR_CREATE_LANES                                                                            \
-    "CREATE TABLE horae_lanes ("                                                                   \
+    "CREATE TABLE IF NOT EXISTS horae_lanes ("                                                     \
         HR_LANE_COLUMNS                                                                            \
         "first_due bigint, "                                                                       \
         "first_id bigint, "                                                                        \
         "opens_at bigint NOT NULL, "                                                               \
         "PRIMARY KEY (group_name, kind, priority, is_last))" HR_KEYED ";"                          \
-    "CREATE INDEX horae_lanes_open ON horae_lanes (kind, opens_at, priority, first_due, first_id)" \
-    " WHERE first_due IS NOT NULL;"                                                                \
-    "CREATE INDEX horae_lanes_empty ON horae_lanes (kind) WHERE first_due IS NULL;"                \
-    "CREATE TABLE horae_woken_lanes ("                                                             \
+    "CREATE INDEX IF NOT EXISTS horae_lanes_open"                                                  \
+    " ON horae_lanes (kind, opens_at, priority, first_due, first_id) WHERE first_due IS NOT NULL;" \
+    "CREATE INDEX IF NOT EXISTS horae_lanes_empty ON horae_lanes (kind) WHERE first_due IS NULL;"  \
+    "CREATE TABLE IF NOT EXISTS horae_woken_lanes ("                                               \
         HR_LANE_COLUMNS                                                                            \
         "due bigint NOT NULL, "                                                                    \
         "writer bigint NOT NULL DEFAULT " HR_WRITER ", "                                           \
         "PRIMARY KEY (priority, kind, group_name, is_last, due, writer))" HR_KEYED ";"             \
-    "CREATE TABLE horae_woken_orders ("                                                            \
+    "CREATE TABLE IF NOT EXISTS horae_woken_orders ("                                              \
         "priority integer NOT NULL, "                                                              \
         HR_NAME("order_name") " NOT NULL, "                                                        \
         "writer bigint NOT NULL DEFAULT " HR_WRITER ", "                                           \
@@ -123,7 +123,7 @@
 
 /* A row for each run that is recorded. Its `outcome` is 'ok', 'failed' or 'lost'. */
 #define HR_CREATE_HISTORY                                                                          \
-    "CREATE TABLE horae_history ("                                                                 \
+    "CREATE TABLE IF NOT EXISTS horae_history ("                                                   \
         HR_NAME("kind") " NOT NULL, "                                                              \
         "ended bigint NOT NULL, "                                                                  \
         "job bigint NOT NULL, "                                                                    \
@@ -141,7 +141,8 @@
         "expires bigint NOT NULL, "                                                                \
         "PRIMARY KEY (kind, ended, job, fence))" HR_KEYED ";"
 
-/* All that format 2 has beside the jobs and the version. */
+/* All that format 2 has beside the jobs and the version. These may be there already, if somebody
+ * has dropped only those two tables in order to start afresh. */
 #define HR_CREATE_OTHER_TABLES HR_CREATE_RULES HR_CREATE_LANES HR_CREATE_HISTORY
 
 #define HR_CREATE_TABLES                                                                           \

@@ -21,7 +21,7 @@ class Servers(Case):
             self.assertEqual(cells(self.jobs(database=name)), [["k", "0", "0", "1", "-"]], name)
 
     def test_only_init_creates_tables(self) -> None:
-        sql("DROP TABLE horae_jobs, horae_schema")
+        sql("SET client_min_messages = error; DROP SCHEMA public CASCADE; CREATE SCHEMA public")
         self.assertIn("'init'", self.refused("no horae tables", "put", "k", "p", status=FAILED))
         self.assertEqual(sql("SELECT count(*) FROM pg_class WHERE relname LIKE 'horae%'"), ["0"])
 

@@ -136,7 +136,7 @@ static void a_dead_job_keeps_its_explanation_and_the_log_shows_it(void **state)
     horae_store_close(own.store, HORAE_FOREVER);
     horae_scheduler_destroy(scheduler);
     assert_mentions(end_capture(), "(last error 7): it's \"down\"\\x0a\\xff\n");
-    assert_mentions(sql_text("SELECT reason FROM horae_jobs"), "gave up: it's \"down\"\\x0a\\xff");
+    assert_mentions(sql_text("SELECT explanation FROM horae_jobs"), "it's \"down\"\\x0a\\xff");
 }
 
 static void trouble_with_no_on_error_goes_to_the_log(void **state)

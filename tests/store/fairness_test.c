@@ -1,13 +1,14 @@
 /* What is slow, stuck or locked holds up nothing else. */
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "tests/store/rig.h"
 
 static void insert_many(const char *kind, int count)
 {
-    sql("WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < %d) "
-        "INSERT INTO horae_jobs (kind) SELECT '%s' FROM n",
-        count, kind);
+    char quoted[32];
+    (void)snprintf(quoted, sizeof quoted, "'%s'", kind);
+    insert_jobs(count, "kind", quoted);
 }
 
 static horae_group *new_group(const replica *self, horae_group_options options)

@@ -120,6 +120,13 @@ const char *sql_text(const char *format, ...)
     return value;
 }
 
+void insert_jobs(int count, const char *columns, const char *values)
+{
+    sql("WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < %d) "
+        "INSERT INTO horae_jobs (%s) SELECT %s FROM n",
+        count, columns, values);
+}
+
 int64_t now_us(void)
 {
     return horae_clock_wall(NULL).unix_ns / 1000;
@@ -243,4 +250,29 @@ void handle(const replica *self, const char *kind, run_log *log, horae_job_optio
 {
     const horae_task task = {.fn = logged, .arg = log, .cleanup = count_cleanup, .name = kind};
     assert_ok(horae_store_handle(self->store, task, &options));
+}
+
+const char *payloads_of(const run_log *log)
+{
+    static char all[MOST_LOGGED * sizeof log->runs->payload];
+    size_t length = 0;
+    all[0] = '\0';
+    pthread_mutex_lock(&lock);
+    for (int i = 0; i < log->started && i < MOST_LOGGED; i++)
+        length += (size_t)snprintf(all + length, sizeof all - length, "%s", log->runs[i].payload);
+    pthread_mutex_unlock(&lock);
+    return all;
+}
+
+/* A job of the lowest priority is claimed only once no other can be. Each replica has a kind of its
+ * own for that. */
+void let_it_claim(replica *self)
+{
+    char kind[32];
+    (void)snprintf(kind, sizeof kind, "marker %d", (int)(self - rig.replicas));
+    if (!self->has_marker)
+        assert_ok(horae_store_handle(self->store, (horae_task){.fn = succeed, .name = kind}, NULL));
+    self->has_marker = true;
+    PUT(self, .kind = kind, .priority = -2);
+    assert_eventually(sql_integer("SELECT count(*) FROM horae_jobs WHERE kind = '%s'", kind) == 0);
 }

@@ -33,6 +33,9 @@ __attribute__((format(printf, 1, 2))) const char *sql_text(const char *format, .
 #define count_jobs(condition) sql_integer("SELECT count(*) FROM horae_jobs WHERE " condition)
 #define column(name) sql_integer("SELECT " name " FROM horae_jobs")
 
+/* Inserts that many jobs. Each of `values` is SQL, in which `i` counts from 1. */
+void insert_jobs(int count, const char *columns, const char *values);
+
 /* The time as the table has it. */
 int64_t now_us(void);
 
@@ -45,6 +48,7 @@ typedef struct {
     atomic_int errors;   /* calls of `on_error` */
     atomic_int failures; /* calls of the failure hook */
     atomic_int last_failure;
+    bool has_marker;    /* a handler for let_it_claim */
     char message[4096]; /* the last that `on_error` got: read it with last_message */
 } replica;
 
@@ -103,6 +107,13 @@ int logged(void *context, horae_run *run);
 
 void handle(const replica *self, const char *kind, run_log *log, horae_job_options options);
 #define HANDLE(replica, kind, log, ...) handle(replica, kind, log, (horae_job_options){__VA_ARGS__})
+
+/* The payloads of the runs that have started, one after another. Valid until the next call. */
+const char *payloads_of(const run_log *log);
+
+/* Returns once the replica has claimed all that it may. It needs a free slot. */
+void let_it_claim(replica *self);
+
 #define PLAINLY .retry = NULL
 #define POLICY(...) .retry = (&(const horae_retry_policy){.no_jitter = true, __VA_ARGS__})
 

@@ -141,8 +141,8 @@ static void text_that_cannot_be_converted_stops_no_claim_write_or_list(void **st
     assert_true(count == 3 && one->errors == 0);
     assert_mentions(jobs[0].reason, "UTF-8");
     assert_string_equal(jobs[1].job.key, "\xe2\x82\xac");
-    assert_mentions(jobs[1].reason, "\xc3\xa9");
-    assert_mentions(jobs[2].reason, "?!");
+    assert_mentions(jobs[1].explanation, "\xc3\xa9");
+    assert_mentions(jobs[2].explanation, "?!");
     free(jobs);
 }
 

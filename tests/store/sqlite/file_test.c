@@ -24,7 +24,7 @@ static void write_file(const char *mode, long offset, const void *bytes, size_t 
 }
 
 typedef struct {
-    char bytes[1 << 16];
+    char bytes[1 << 18];
     size_t size;
 } contents;
 
@@ -85,7 +85,7 @@ static void a_newer_file_is_left_as_it_is(void **state)
     (void)state;
     make_file_with_a_job();
     connection *const db = database_connect(database_name());
-    assert_true(database_run(db, "UPDATE horae_schema SET version = 2", NULL));
+    assert_true(database_run(db, "UPDATE horae_schema SET version = 3", NULL));
     database_disconnect(db);
     assert_refused_and_left("newer format");
 }
