@@ -1,5 +1,7 @@
 /* Cancelling, retrying and removing stored jobs. */
+#include "store/bulk.h"
 #include "store/database.h"
+#include "store/filter.h"
 #include "store/sql/words.h"
 
 /* clang-format off */
@@ -8,21 +10,18 @@
 
 /* A recurring job that is due before its next tick gets a run out of turn. */
 #define NEXT_TICK "CASE WHEN j.slot = 0 THEN j.due ELSE j.slot END"
-static const char retry[] =
-    "UPDATE horae_jobs AS j"
-    " SET state = 'waiting', due = :now, written = :now, reason = NULL, rescued = false,"
-    "   started = 0, attempts = 0, missed = 0, crashes = 0,"
-    "   slot = CASE WHEN " HR_RECURS " AND " NEXT_TICK " > :now THEN " NEXT_TICK
-    "               WHEN j.cron IS NOT NULL THEN :now + 1"
+#define RETRY                                                                                      \
+    "UPDATE horae_jobs AS j"                                                                       \
+    " SET state = 'waiting', due = :now, written = :now, reason = NULL, rescued = false,"          \
+    "   started = 0, attempts = 0, missed = 0, crashes = 0,"                                       \
+    "   slot = CASE WHEN " HR_RECURS " AND " NEXT_TICK " > :now THEN " NEXT_TICK                   \
+    "               WHEN j.cron IS NOT NULL THEN :now + 1"                                         \
     "               ELSE :now END"
-    " WHERE id = :id AND state <> 'running'";
+#define REMOVE "DELETE FROM horae_jobs"
+
+static const char retry[] = RETRY " WHERE id = :id AND state <> 'running'";
 
 /* clang-format on */
-
-static hr_value id_value(uint64_t id)
-{
-    return hr_integer(id > INT64_MAX ? INT64_MAX : (int64_t)id);
-}
 
 static horae_status change(horae_store *store, hr_query query, const hr_parameter parameters[],
                            size_t count)
@@ -50,12 +49,42 @@ horae_status horae_store_cancel(horae_store *store, const char *kind, const char
 
 horae_status horae_store_retry(horae_store *store, uint64_t id)
 {
-    return change(store, (hr_query){HR_STATEMENTS({.sql = retry})}, HR_WITH({":id", id_value(id)}));
+    return change(store, (hr_query){HR_STATEMENTS({.sql = retry})},
+                  HR_WITH({":id", hr_unsigned(id)}));
 }
 
 horae_status horae_store_remove(horae_store *store, uint64_t id)
 {
-    return change(store,
-                  (hr_query){HR_STATEMENTS({.sql = "DELETE FROM horae_jobs WHERE id = :id"})},
-                  HR_WITH({":id", id_value(id)}));
+    return change(store, (hr_query){HR_STATEMENTS({.sql = REMOVE " WHERE id = :id"})},
+                  HR_WITH({":id", hr_unsigned(id)}));
+}
+
+/* `possible` has the states of the jobs to which the change can be made. */
+static horae_status change_all(horae_store *store, const horae_store_filter *filter,
+                               const char *sql, const char *verb, unsigned possible, size_t *count)
+{
+    size_t unwanted;
+    count = count ? count : &unwanted;
+    *count = 0;
+    const horae_status status = hr_check_filter(store, &filter, HR_OF_JOBS, verb);
+    if (status != HORAE_OK)
+        return status;
+    horae_store_filter narrowed = *filter;
+    narrowed.states = filter->states == 0 ? HR_DEAD_JOBS : filter->states & possible;
+    if (narrowed.states == 0)
+        return hr_complain(&store->options, HORAE_INVALID,
+                           "cannot %s: states selects only jobs that are running", verb);
+    return hr_change_in_bulk(store, sql, &narrowed, count);
+}
+
+horae_status horae_store_retry_all(horae_store *store, const horae_store_filter *filter,
+                                   size_t *count)
+{
+    return change_all(store, filter, RETRY, "retry jobs", HR_WAITING_JOBS | HR_DEAD_JOBS, count);
+}
+
+horae_status horae_store_remove_all(horae_store *store, const horae_store_filter *filter,
+                                    size_t *count)
+{
+    return change_all(store, filter, REMOVE, "remove jobs", HR_ALL_JOBS, count);
 }

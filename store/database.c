@@ -174,7 +174,8 @@ horae_status hr_database_query(horae_store *store, hr_query *query, int64_t dead
         self.succeeded = store->engine->ops->query(store->engine, &self.call, query);
         leave_channel(store, &self);
     }
-    if (!self.succeeded && query->failed_before)
+    query->gave_way = !self.succeeded && query->gives_way && self.call.busy;
+    if (!self.succeeded && (query->failed_before || query->gave_way))
         return HORAE_STORE_FAILED;
     return conclude(store, &self, hr_query_changed(query));
 }

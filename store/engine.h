@@ -186,6 +186,8 @@ typedef struct {
     bool frees_jobs;    /* it may let a job start, so other processes should hear of it */
     bool of_poller;     /* it goes where the batches go, and so waits for no other call */
     bool failed_before; /* and that was reported, so another failure is no news */
+    bool gives_way;     /* it fails, unreported, rather than wait long for a row's lock */
+    bool gave_way;      /* set by the store: it did, and changed nothing */
 } hr_query;
 
 /* The first two fields of one, from a list of hr_statement. */
@@ -219,6 +221,7 @@ typedef struct {
     void (*free)(hr_engine *engine);
 
     const char *payload_size; /* SQL for the bytes in the payload of the row `j` */
+    const char *id_list[2];   /* SQL around numbers with commas, to test if `id` is among them */
     bool one_connection;      /* so batches and other calls must also come one at a time */
     bool uses_callers_clock;
 } hr_engine_ops;

@@ -67,8 +67,10 @@ static bool query(hr_engine *engine, hr_call *call, hr_query *query)
     hr_pg_session *const session = hr_pg_take(sessions_of(engine), purpose, call);
     if (!session)
         return false;
-    hr_pg_statement statements[HR_MOST_STATEMENTS + 4] = {0};
-    hr_pg_statement *const first = hr_pg_begin(statements, hr_pg_call_settings, call);
+    hr_pg_statement statements[HR_MOST_STATEMENTS + 5] = {0};
+    hr_pg_statement *first = hr_pg_begin(statements, hr_pg_call_settings, call);
+    if (query->gives_way) /* well before the server would look for a deadlock */
+        first++->sql = "SET LOCAL lock_timeout = '50ms'";
     hr_pg_statement *next = first;
     for (const hr_statement *each = query->statements; next < first + query->count; each++) {
         *next = (hr_pg_statement){.sql = each->sql, .take = each->take, .context = each->context};
@@ -97,15 +99,17 @@ static void free_engine(hr_engine *engine)
     free(self);
 }
 
-static const hr_engine_ops ops = {.open = open_engine,
-                                  .batch = commit_batch,
-                                  .put = put,
-                                  .complete = complete,
-                                  .check_callers = check_callers,
-                                  .query = query,
-                                  .listen = listen_for_jobs,
-                                  .free = free_engine,
-                                  .payload_size = HR_PAYLOAD_SIZE};
+static const hr_engine_ops ops = {
+    .open = open_engine,
+    .batch = commit_batch,
+    .put = put,
+    .complete = complete,
+    .check_callers = check_callers,
+    .query = query,
+    .listen = listen_for_jobs,
+    .free = free_engine,
+    .payload_size = HR_PAYLOAD_SIZE,
+    .id_list = {"id = ANY (CAST((SELECT CAST('{", "}' AS bigint[])) AS bigint[]))"}};
 
 horae_status horae_postgres_open(const char *conninfo, const horae_store_options *options,
                                  horae_store **store)

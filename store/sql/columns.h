@@ -8,11 +8,14 @@
 
 /* A listed row and a claimed one both begin with these. A payload past the limit reads as NULL. */
 #define HR_DESCRIPTION(X)                                                                          \
+    HR_DESCRIPTION_WITH(X, "CASE WHEN " HR_PAYLOAD_SIZE " <= 16777216 THEN j.payload END",         \
+                        "j.saved")
+#define HR_DESCRIPTION_WITH(X, payload, saved)                                                     \
     X(HR_COLUMN_ID, "j.id")                                                                        \
     X(HR_COLUMN_KIND, "j.kind")                                                                    \
     X(HR_COLUMN_KEY, "j.key")                                                                      \
-    X(HR_COLUMN_PAYLOAD, "CASE WHEN " HR_PAYLOAD_SIZE " <= 16777216 THEN j.payload END")           \
-    X(HR_COLUMN_SAVED, "j.saved")                                                                  \
+    X(HR_COLUMN_PAYLOAD, payload)                                                                  \
+    X(HR_COLUMN_SAVED, saved)                                                                      \
     X(HR_COLUMN_ORDER, "j.order_name")                                                             \
     X(HR_COLUMN_GROUP, "j.group_name")                                                             \
     X(HR_COLUMN_EXPLANATION, "j.explanation")                                                      \

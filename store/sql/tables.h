@@ -141,9 +141,37 @@
         "expires bigint NOT NULL, "                                                                \
         "PRIMARY KEY (kind, ended, job, fence))" HR_KEYED ";"
 
+/* A row for each kind that a replica handles. It sets `seen` about once a minute. */
+#define HR_CREATE_REPLICAS                                                                         \
+    "CREATE TABLE IF NOT EXISTS horae_replicas ("                                                  \
+        "replica bigint NOT NULL, " /* random, and new each time that a store is opened */         \
+        HR_NAME("kind") " NOT NULL, "                                                              \
+        "host TEXT NOT NULL, "                                                                     \
+        "pid bigint NOT NULL, "                                                                    \
+        "since bigint NOT NULL, "                                                                  \
+        "seen bigint NOT NULL, "                                                                   \
+        "PRIMARY KEY (replica, kind))" HR_KEYED ";"
+
+/* The runs of a kind that ended in the minute from `minute` on, in parts that are to be summed. Only
+ * one replica writes each row, and always with its whole sums, so to write one again does no harm. */
+#define HR_CREATE_TALLIES                                                                          \
+    "CREATE TABLE IF NOT EXISTS horae_tallies ("                                                   \
+        "minute bigint NOT NULL, "                                                                 \
+        HR_NAME("kind") " NOT NULL, "                                                              \
+        "replica bigint NOT NULL, "                                                                \
+        "part bigint NOT NULL, "                                                                   \
+        "runs bigint NOT NULL, "                                                                   \
+        "failures bigint NOT NULL, "                                                               \
+        "total_wait bigint NOT NULL, " /* from when each was due until it started */               \
+        "longest_wait bigint NOT NULL, "                                                           \
+        "total_run bigint NOT NULL, "                                                              \
+        "longest_run bigint NOT NULL, "                                                            \
+        "PRIMARY KEY (minute, kind, replica, part))" HR_KEYED ";"
+
 /* All that format 2 has beside the jobs and the version. These may be there already, if somebody
  * has dropped only those two tables in order to start afresh. */
-#define HR_CREATE_OTHER_TABLES HR_CREATE_RULES HR_CREATE_LANES HR_CREATE_HISTORY
+#define HR_CREATE_OTHER_TABLES                                                                     \
+    HR_CREATE_RULES HR_CREATE_LANES HR_CREATE_HISTORY HR_CREATE_REPLICAS HR_CREATE_TALLIES
 
 #define HR_CREATE_TABLES                                                                           \
     HR_CREATE_JOBS HR_CREATE_INDEXES HR_CREATE_KEY_INDEX HR_CREATE_OTHER_TABLES                    \

@@ -61,6 +61,7 @@ static const hr_engine_ops ops = {.open = open_engine,
                                   .query = hr_sqlite_query,
                                   .free = free_engine,
                                   .payload_size = HR_PAYLOAD_SIZE,
+                                  .id_list = {"id IN (", ")"},
                                   .one_connection = true,
                                   .uses_callers_clock = true};
 

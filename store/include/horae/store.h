@@ -210,6 +210,63 @@ HORAE_MUST_CHECK horae_status horae_store_jobs(horae_store *store, const char *k
                                                size_t limit, horae_stored_info **jobs,
                                                size_t *count);
 
+/* A run that has ended, as the history has it. */
+typedef struct {
+    uint64_t id;    /* the job's */
+    uint64_t lease; /* a number that no other run of that job has */
+    const char *kind, *key, *order, *group;
+    horae_wall_time slot; /* 0 unless the job recurs */
+    horae_wall_time due, started;
+    horae_wall_time ended; /* for a lost lease, when a replica noticed */
+    unsigned attempt;
+    horae_status outcome; /* HORAE_OK, HORAE_FAILED, or HORAE_INTERRUPTED for a lost lease */
+    int error;
+    const char *explanation; /* may be NULL */
+    uint64_t reserved[4];
+} horae_stored_run;
+
+/* Selects the jobs, or the runs, that match every field. A field that is zero selects everything,
+ * and so does a NULL filter. */
+typedef struct horae_store_filter {
+    const char *kind HORAE_ZERO_;
+    const char *key HORAE_ZERO_;
+    const char *order HORAE_ZERO_;
+    const char *group HORAE_ZERO_;
+    uint64_t id HORAE_ZERO_;
+    unsigned states HORAE_ZERO_; /* 1 << HORAE_STORED_DEAD, and so on. Not for runs */
+    int error HORAE_ZERO_;       /* a job's `last_error`, or a run's `error` */
+    size_t limit HORAE_ZERO_;    /* only the first so many */
+    /* For the next page, give the last run, or the last job's id, of the page before. */
+    const horae_stored_run *after_run HORAE_ZERO_;
+    uint64_t after HORAE_ZERO_;
+    /* Leaves `payload` and `saved` unread, and NULL. Their sizes are still right. */
+    bool without_payloads HORAE_ZERO_;
+    char padding_[7] HORAE_ZERO_;
+    uint64_t reserved[8] HORAE_ZERO_; /* must be zero */
+} horae_store_filter;
+
+/* The jobs that match, in order of id. `*jobs` is one block: free() it. */
+HORAE_MUST_CHECK horae_status horae_store_find(horae_store *store, const horae_store_filter *filter,
+                                               horae_stored_info **jobs, size_t *count);
+
+/* The recorded runs that match, newest first: each failed attempt and lost lease, each run of a
+ * recurring job, and other successes under `record_successes`. A run stays for `keep_history`, but
+ * a kind keeps only about 10,000. `*runs` is one block: free() it. */
+HORAE_MUST_CHECK horae_status horae_store_history(horae_store *store,
+                                                  const horae_store_filter *filter,
+                                                  horae_stored_run **runs, size_t *count);
+
+/* As horae_store_retry and horae_store_remove, for each job that matches. With no `states` they
+ * touch only dead jobs. They leave the jobs that are put meanwhile, and change none twice.
+ *
+ * They commit a few thousand jobs at a time, so that they hold up no lease, and may take longer
+ * than other calls. If one fails, what it has committed stays. `count` may be NULL, and gets how
+ * many jobs were changed, even then. */
+horae_status horae_store_retry_all(horae_store *store, const horae_store_filter *filter,
+                                   size_t *count);
+horae_status horae_store_remove_all(horae_store *store, const horae_store_filter *filter,
+                                    size_t *count);
+
 /* Stops claiming, gives back the jobs that have yet to start, waits up to `grace` for the runs in
  * progress, asks the rest to stop, and gives them back once they return. Then it frees the store,
  * on which until then only its handlers may begin a call. A finished job whose row is locked is
