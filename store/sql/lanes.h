@@ -48,10 +48,11 @@
     "SELECT " HR_LANE ", " HR_LARGEST " FROM horae_lanes l"                                        \
     " WHERE l.kind = " kind " AND opens_at BETWEEN 1 AND :now AND first_due IS NOT NULL"
 
-/* Whether the job `j` is in that lane. */
+/* Whether the job `j` is in that lane. SQLite would not use the index on that expression if it were
+ * compared with a bare column, which has a type. */
 #define HR_IS_IN(priority, kind, group, is_last)                                                   \
     "j.kind = " kind " AND j.priority = " priority " AND j.is_last = " is_last                     \
-    " AND coalesce(j.group_name, '') = " group " AND " HR_IS_IN_LANE("j.")
+    " AND coalesce(j.group_name, '') = (" group " || '') AND " HR_IS_IN_LANE("j.")
 
 /* The jobs of the lane `l`, as `j`, in order from a place on. */
 #define HR_LANES_JOBS(due, id, more)                                                               \
