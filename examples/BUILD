@@ -2,6 +2,9 @@ load("//tools:testing.bzl", "examples")
 
 examples(
     name = "shared",
-    engines = {"durable": "sqlite"},
+    engines = {
+        "durable": "sqlite",
+        "fleet": "sqlite",
+    },
     system_libraries = {"webhooks": ["curl"]},
 )
