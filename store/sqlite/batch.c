@@ -9,9 +9,18 @@
 static const char look[] = "SELECT " HR_OUTCOME(":action") ", cancelled FROM horae_jobs j" WHERE_HELD;
 static const char record_run[] = HR_RECORD_RUN " FROM horae_jobs j" WHERE_HELD;
 static const char renew[] = "UPDATE horae_jobs SET" HR_RENEW_LEASE WHERE_HELD;
-static const char delete_job[] = "DELETE FROM horae_jobs" WHERE_HELD " AND next_due IS NULL";
+static const char delete_job[] = "DELETE FROM horae_jobs" WHERE_HELD;
 static const char end_run[] = "UPDATE horae_jobs AS j SET" HR_END_RUN WHERE_HELD;
 static const char promote[] = "UPDATE horae_jobs AS j SET" HR_PROMOTE_AFTER_RUN WHERE_HELD;
+
+/* The usual write is a delete. This makes many under one fence, or else none of them. */
+enum { MOST_DELETES = 100 };
+#define TEN(text) text ", " text ", " text ", " text ", " text ", "                                \
+                  text ", " text ", " text ", " text ", " text
+static const char delete_many[] =
+    "WITH held AS (SELECT id FROM horae_jobs WHERE id IN (" TEN(TEN("?")) ")"
+    "              AND fence = :fence AND state = 'running' AND next_due IS NULL)"
+    " DELETE FROM horae_jobs WHERE id IN held AND (SELECT count(*) FROM held) = :count";
 
 /* clang-format on */
 
@@ -30,7 +39,7 @@ static bool note_standing(void *context, const hr_value columns[])
 }
 
 /* While the disk is full, runs go unrecorded, so that the jobs can still drain. */
-static bool apply_in_full(hr_sqlite_jobs *self, hr_write *write, int64_t lease, int64_t holder)
+static bool apply(hr_sqlite_jobs *self, hr_write *write, int64_t lease, int64_t holder)
 {
     enum { LOOKED = 3, OWN = 5, ALL = OWN + HR_WRITE_PARAMETERS };
     hr_parameter parameters[ALL] = {{":id", hr_integer(write->id)},
@@ -60,19 +69,36 @@ static bool apply_in_full(hr_sqlite_jobs *self, hr_write *write, int64_t lease, 
                         parameters, ALL);
 }
 
-/* The usual write is a delete, which seldom needs a look first. */
-static bool apply(hr_sqlite_jobs *self, hr_write *write, int64_t lease, int64_t holder)
+static bool only_deletes(const hr_write *write)
 {
-    if (write->action == HR_DELETE && write->run.expires == 0) {
-        if (!hr_sqlite_do(
-                self, delete_job,
-                HR_WITH({":id", hr_integer(write->id)}, {":fence", hr_integer(write->fence)})))
-            return false;
-        write->result = HR_WRITTEN;
-        if (hr_sqlite_changed_a_row(self))
-            return true;
+    return write->action == HR_DELETE && write->run.expires == 0;
+}
+
+/* How many of the writes, from the first, can be made together. */
+static size_t count_alike(const hr_write writes[], size_t count)
+{
+    size_t alike = 1;
+    while (alike < count && alike < MOST_DELETES && only_deletes(writes) &&
+           only_deletes(&writes[alike]) && writes[alike].fence == writes->fence)
+        alike++;
+    return alike;
+}
+
+static bool apply_alike(hr_sqlite_jobs *self, const hr_batch *batch, hr_write writes[],
+                        size_t count)
+{
+    hr_parameter parameters[MOST_DELETES + 2] = {
+        [MOST_DELETES] = {":fence", hr_integer(writes->fence)},
+        {":count", hr_integer((int64_t)count)}};
+    for (size_t i = 0; i < count; i++) {
+        parameters[i].value = hr_integer(writes[i].id);
+        writes[i].result = HR_WRITTEN;
     }
-    return apply_in_full(self, write, lease, holder);
+    bool well = count == 1 || hr_sqlite_do(self, delete_many, parameters, MOST_DELETES + 2);
+    const bool made = count > 1 && hr_sqlite_changed_a_row(self);
+    for (size_t i = 0; i < count && well && !made; i++)
+        well = apply(self, &writes[i], batch->lease, batch->holder);
+    return well;
 }
 
 bool hr_sqlite_complete(hr_engine *engine, hr_call *call, hr_write *write, int64_t lease)
@@ -107,8 +133,10 @@ static bool commit_part(hr_sqlite_jobs *self, hr_batch *batch, int64_t most_rows
     const bool is_last = (int64_t)(batch->write_count - *written) <= most_rows;
     const size_t until = is_last ? batch->write_count : *written + (size_t)most_rows;
     bool well = true;
-    for (size_t i = *written; i < until && well; i++)
-        well = apply(self, &batch->writes[i], batch->lease, batch->holder);
+    for (size_t i = *written, count; i < until && well; i += count) {
+        count = count_alike(batch->writes + i, until - i);
+        well = apply_alike(self, batch, batch->writes + i, count);
+    }
     well = well && (!is_last || hr_sqlite_claim(self, batch, most_rows, claimed));
     /* For jobs that other programs insert. If there is no room for it, the batch goes on. */
     if (well && *claimed > 0 && !self->on.own->short_of_room)

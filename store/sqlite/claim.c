@@ -57,17 +57,22 @@ static const char find_only[] =
     " FROM horae_jobs j WHERE j.id = :id AND " HR_ONLY_JOB_IS_DUE;
 static const char find_gone[] = "SELECT " HR_IS_GONE(":id");
 
-/* SQLite forgets a row as it is deleted, so it has no use for the cursors' places. */
-#define SELECT_AS_CLAIMED "SELECT " HR_CLAIMED(HR_AS_SQL) "j.due, " HR_WRITTEN_IF_NEW
-static const char plain_jobs[] = SELECT_AS_CLAIMED HR_PLAIN_JOBS(":kind", "") " LIMIT :most";
-static const char crashed_jobs[] = SELECT_AS_CLAIMED HR_CRASHED_JOBS(":kind") " LIMIT :most";
-static const char only_job[] = SELECT_AS_CLAIMED " FROM horae_jobs j WHERE j.id = :id";
-static const char lanes_jobs[] =
-    SELECT_AS_CLAIMED " FROM horae_jobs j"
-    " WHERE " HR_IS_IN(":priority", ":kind", ":group", ":last") " AND j.due <= :now"
-    " ORDER BY j.due, j.id LIMIT :most";
+/* A source's jobs are read, and then leased all at once, which costs far less than one by one. */
+typedef struct {
+    const char *read, *lease;
+} source_sql;
+#define SOURCE_SQL(jobs) {                                                                         \
+    "SELECT " HR_CLAIMED(HR_AS_SQL) "j.due, " HR_WRITTEN_IF_NEW jobs " LIMIT :most",               \
+    "UPDATE horae_jobs AS j SET" HR_TAKE_LEASE " WHERE id IN (SELECT j.id" jobs " LIMIT :most)"}
 
-static const char take_lease[] = "UPDATE horae_jobs AS j SET" HR_TAKE_LEASE " WHERE id = :id";
+/* SQLite forgets a row as it is deleted, so it has no use for the cursors' places. */
+static const source_sql plain_jobs = SOURCE_SQL(HR_PLAIN_JOBS(":kind", ""));
+static const source_sql crashed_jobs = SOURCE_SQL(HR_CRASHED_JOBS(":kind"));
+static const source_sql only_job = SOURCE_SQL(" FROM horae_jobs j WHERE j.id = :id");
+static const source_sql lanes_jobs = SOURCE_SQL(
+    " FROM horae_jobs j WHERE " HR_IS_IN(":priority", ":kind", ":group", ":last")
+    " AND j.due <= :now ORDER BY j.due, j.id");
+
 static const char charge[] =
     "UPDATE horae_rules AS r SET" HR_CHARGE(":claims")
     " WHERE r.kind = :kind AND r.group_name = :group AND r.spacing > 0";
@@ -92,8 +97,7 @@ typedef struct {
     hr_sqlite_jobs *jobs;
     hr_batch *batch;
     int64_t total, most_rows;
-    int64_t *ids; /* of the rows that have been handed over */
-    int64_t count, bytes;
+    int64_t count, bytes; /* of the rows that have been handed over */
 } claiming;
 
 static int64_t least(int64_t one, int64_t other)
@@ -209,7 +213,7 @@ static bool take_found(void *context, const hr_value columns[])
     if (self->bytes >= self->batch->bytes)
         return true;
     self->bytes += (int64_t)columns[HR_COLUMN_PAYLOAD].size;
-    self->ids[self->count++] = columns[HR_COLUMN_ID].integer;
+    self->count++;
     return self->batch->take(self->batch->context, columns);
 }
 
@@ -221,30 +225,28 @@ static bool charge_rule(claiming *self, const char *kind, const char *group, int
 }
 
 /* Claims the jobs that `sql` finds, until the batch has `until`. `from` is NULL for plain jobs. */
-static bool take(claiming *self, const char *sql, const char *kind, const source *from,
+static bool take(claiming *self, const source_sql *sql, const char *kind, const source *from,
                  int64_t until)
 {
     static const source none;
     const source *const lane = from ? from : &none;
     const hr_batch *const batch = self->batch;
     const int64_t first = self->count;
-    const hr_parameter parameters[] = {{":kind", hr_text(kind)},
-                                       {":most", hr_integer(until - first)},
-                                       {":priority", hr_integer(lane->priority)},
-                                       {":group", hr_text(lane->group)},
-                                       {":last", hr_integer(lane->is_last)},
-                                       {":id", hr_integer(lane->id)}};
-    bool well = until == first || hr_sqlite_find(self->jobs, sql, parameters, 6, take_found, self);
-    for (int64_t i = first; i < self->count && well; i++)
-        well = hr_sqlite_do(
-            self->jobs, take_lease,
-            HR_WITH({":id", hr_integer(self->ids[i])}, {":fence", hr_integer(batch->fence)},
-                    {":holder", hr_integer(batch->holder)}, {":lease", hr_integer(batch->lease)}));
-    if (!from || !well)
-        return well;
-    return charge_rule(self, "", lane->group, self->count - first) &&
-           ((sql == only_job && self->count == first) ||
-            hr_sqlite_do(self->jobs, wake_lane, parameters, 6));
+    hr_parameter parameters[] = {
+        {":most", hr_integer(until - first)},      {":kind", hr_text(kind)},
+        {":priority", hr_integer(lane->priority)}, {":group", hr_text(lane->group)},
+        {":last", hr_integer(lane->is_last)},      {":id", hr_integer(lane->id)},
+        {":fence", hr_integer(batch->fence)},      {":holder", hr_integer(batch->holder)},
+        {":lease", hr_integer(batch->lease)}};
+    enum { COUNT = sizeof parameters / sizeof *parameters };
+    if (until > first &&
+        !hr_sqlite_find(self->jobs, sql->read, parameters, COUNT, take_found, self))
+        return false;
+    const int64_t taken = parameters[0].value.integer = self->count - first;
+    if (taken > 0 && !hr_sqlite_do(self->jobs, sql->lease, parameters, COUNT))
+        return false;
+    return !from || (charge_rule(self, "", lane->group, taken) &&
+                     hr_sqlite_do(self->jobs, wake_lane, parameters, COUNT));
 }
 
 static bool note_source(void *context, const hr_value columns[])
@@ -283,7 +285,7 @@ static bool take_only(claiming *self, const hr_cursor *cursor)
     source job = {.id = cursor->only};
     const bool well =
         find_source(self, find_only, cursor->kind, &job) &&
-        (job.allowed == 0 || take(self, only_job, cursor->kind, &job, self->count + 1));
+        (job.allowed == 0 || take(self, &only_job, cursor->kind, &job, self->count + 1));
     free(job.group);
     return well;
 }
@@ -297,17 +299,17 @@ static bool take_in_order(claiming *self, offer *from, int priority, int64_t unt
     bool well = true;
     if (priority == 0 && from->has_crashed) {
         from->has_crashed = false;
-        well = take(self, crashed_jobs, kind, NULL,
+        well = take(self, &crashed_jobs, kind, NULL,
                     least(until, self->count + from->cursor->most_crashed));
     }
     do {
         well = well && find_source(self, find_lane, kind, &lane);
         if (well && plain_due != INT64_MAX && (!lane.group || plain_due <= lane.due)) {
             plain_due = INT64_MAX;
-            well = take(self, plain_jobs, kind, NULL, until);
+            well = take(self, &plain_jobs, kind, NULL, until);
         }
         if (well && lane.group && has_room(self, until))
-            well = take(self, lanes_jobs, kind, &lane, least(until, self->count + lane.allowed));
+            well = take(self, &lanes_jobs, kind, &lane, least(until, self->count + lane.allowed));
     } while (well && lane.group && has_room(self, until));
     free(lane.group);
     return well;
@@ -372,15 +374,13 @@ bool hr_sqlite_claim(hr_sqlite_jobs *jobs, hr_batch *batch, int64_t most_rows, i
     claiming self = {.jobs = jobs,
                      .batch = batch,
                      .total = least(batch->total, most_rows),
-                     .most_rows = most_rows,
-                     .ids = malloc(((size_t)batch->total + 1) * sizeof(int64_t))};
+                     .most_rows = most_rows};
     offer *const offers = calloc(batch->cursor_count, sizeof *offers);
-    const bool well = self.ids && offers ? prepare_kinds(&self) && take_turns(&self, offers) &&
-                                               (!batch->wants_soonest || look_ahead(&self))
-                                         : hr_sqlite_refuse(&jobs->on.use, "out of memory");
+    const bool well = offers ? prepare_kinds(&self) && take_turns(&self, offers) &&
+                                   (!batch->wants_soonest || look_ahead(&self))
+                             : hr_sqlite_refuse(&jobs->on.use, "out of memory");
     batch->cut_short |= self.count >= most_rows;
     *count = self.count;
     free(offers);
-    free(self.ids);
     return well;
 }

@@ -30,9 +30,10 @@ bool hr_sqlite_fail(hr_sqlite_use *self)
     return hr_sqlite_refuse(self, why);
 }
 
-static int bind(sqlite3_stmt *prepared, hr_parameter parameter)
+static int bind(sqlite3_stmt *prepared, hr_parameter parameter, size_t place)
 {
-    const int index = sqlite3_bind_parameter_index(prepared, parameter.name);
+    const int index =
+        parameter.name ? sqlite3_bind_parameter_index(prepared, parameter.name) : (int)place + 1;
     const hr_value value = parameter.value;
     if (index == 0)
         return SQLITE_OK;
@@ -81,9 +82,9 @@ static bool give_row(sqlite3_stmt *prepared, hr_take_row take, void *context)
 static bool step(hr_sqlite_use *self, sqlite3_stmt *prepared, const hr_parameter parameters[],
                  size_t count, hr_take_row take, void *context)
 {
-    int result = bind(prepared, (hr_parameter){":now", hr_integer(self->call->now)});
+    int result = bind(prepared, (hr_parameter){":now", hr_integer(self->call->now)}, 0);
     for (size_t i = 0; i < count && result == SQLITE_OK; i++)
-        result = bind(prepared, parameters[i]);
+        result = bind(prepared, parameters[i], i);
     if (result == SQLITE_OK)
         do
             result = sqlite3_step(prepared);

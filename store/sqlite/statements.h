@@ -17,7 +17,9 @@ typedef struct {
 /* Each of these that can fail returns false, and says why in the call. */
 
 /* Runs one statement, in which :now is the call's time. Parameters that it does not name are
- * ignored. `take` may be NULL. Unless `kept` is NULL, `*kept` starts as NULL, and keeps the
+ * ignored, and one with no name is for the ? at its own place.
+ *
+ * `take` may be NULL. Unless `kept` is NULL, `*kept` starts as NULL, and keeps the
  * statement prepared for that connection until it is finalized. */
 bool hr_sqlite_run(hr_sqlite_use *self, const char *sql, sqlite3_stmt **kept,
                    const hr_parameter parameters[], size_t count, hr_take_row take, void *context);
