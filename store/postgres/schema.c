@@ -39,11 +39,11 @@ static const char find_missing_grants[] =
     " FROM pg_class j, quote_ident(current_user) me, concat(' TO ', me) whom,"
     "   LATERAL (SELECT string_agg(relname, ', ' ORDER BY relname) AS tables FROM pg_class t"
     "            WHERE relnamespace = j.relnamespace AND NOT " MAY_USE("t.oid")
-    "              AND relname IN " NAMED_IN(":tables", "CREATE TABLE ([a-z_]+)") ") t,"
+    "              AND relname IN " NAMED_IN(":tables", "CREATE TABLE[A-Z ]+([a-z_]+)") ") t,"
     "   LATERAL (SELECT string_agg(proname, ', ' ORDER BY proname) AS functions FROM pg_proc f"
     "            WHERE pronamespace = j.relnamespace AND prorettype <> 'trigger'::regtype"
     "              AND NOT has_function_privilege(f.oid, 'EXECUTE')"
-    "              AND proname IN " NAMED_IN(":functions", "REPLACE FUNCTION ([a-z_]+)") ") f"
+    "              AND proname IN " NAMED_IN(":functions", "CREATE[A-Z ]+FUNCTION ([a-z_]+)") ") f"
     " WHERE j.oid = to_regclass('horae_jobs') AND " MAY_USE("j.oid")
     "   AND coalesce(tables, functions) IS NOT NULL";
 

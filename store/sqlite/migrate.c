@@ -13,6 +13,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include "store/sqlite/scripts.h"
 #include "store/sqlite/tables.h"
 
 /* clang-format off */
@@ -40,9 +41,11 @@ static const char how_to_reattach[] =
     " AND name NOT IN ('horae_jobs_due', 'horae_jobs_crashed', 'horae_jobs_key') ORDER BY rowid";
 
 /* Any columns that the application has added are in the text after the payload's. */
+#define OLD_PAYLOAD "payload BLOB NOT NULL DEFAULT x''"
 static const char how_to_create[] =
     "SELECT rtrim(:jobs, ');') ||"
-    "   CASE instr(sql, :last) WHEN 0 THEN ')' ELSE substr(sql, instr(sql, :last) + length(:last)) END"
+    "   CASE instr(sql, :last) WHEN 0 THEN ')'"
+    "        ELSE substr(sql, instr(sql, :last) + length(:last)) END"
     " FROM sqlite_master WHERE name = '" OLD "'";
 
 #define SLICE " FROM " OLD " ORDER BY id LIMIT 64"
@@ -66,37 +69,6 @@ _Static_assert(HR_STORE_FORMAT == 2, "in SQL");
 
 /* ---- the tables ---- */
 
-static bool append_row(void *text, const hr_value columns[])
-{
-    char *const longer =
-        sqlite3_mprintf("%s%.*s", *(char **)text, (int)columns[0].size, columns[0].bytes);
-    sqlite3_free(*(char **)text);
-    *(char **)text = longer;
-    return longer != NULL;
-}
-
-/* The query's rows as one text, for sqlite3_free. NULL on failure. */
-static char *write_sql(hr_sqlite_use *use, const char *query)
-{
-    char *text = sqlite3_mprintf("%s", "");
-    if (text ? hr_sqlite_run(use, query, NULL,
-                             HR_WITH({":jobs", hr_text(HR_CREATE_JOBS)},
-                                     {":last", hr_text("payload BLOB NOT NULL DEFAULT x''")}),
-                             append_row, (void *)&text)
-             : hr_sqlite_refuse(use, "out of memory"))
-        return text;
-    sqlite3_free(text);
-    return NULL;
-}
-
-static bool write_and_execute(hr_sqlite_use *use, const char *query)
-{
-    char *const sql = write_sql(use, query);
-    const bool well = sql && hr_sqlite_execute(use, sql);
-    sqlite3_free(sql);
-    return well;
-}
-
 /* This has SQLite put the new name in the application's own SQL. It declines if any view or trigger
  * in the file needs something that this connection lacks, and the migration then goes on. */
 static bool rename_holder(hr_sqlite_use *use)
@@ -109,7 +81,7 @@ static bool rename_holder(hr_sqlite_use *use)
 
 static bool move_rows(hr_sqlite_use *use)
 {
-    char *const copy_slice = write_sql(use, how_to_copy_slice);
+    char *const copy_slice = hr_sqlite_write_sql(use, how_to_copy_slice, NULL, 0);
     sqlite3_stmt *copying = NULL, *deleting = NULL;
     bool well = copy_slice != NULL;
     do
@@ -125,10 +97,10 @@ static bool move_rows(hr_sqlite_use *use)
 /* The application's triggers are away while the rows move, so they do not fire. */
 static bool rebuild(hr_sqlite_use *use)
 {
-    char *const reattach = rename_holder(use) ? write_sql(use, how_to_reattach) : NULL;
-    const bool well = reattach && write_and_execute(use, how_to_detach) &&
+    char *const reattach = rename_holder(use) ? hr_sqlite_write_sql(use, how_to_reattach, NULL, 0) : NULL;
+    const bool well = reattach && hr_sqlite_write_and_execute(use, how_to_detach, NULL, 0) &&
                       hr_sqlite_execute(use, "ALTER TABLE horae_jobs RENAME TO " OLD) &&
-                      write_and_execute(use, how_to_create) &&
+                      hr_sqlite_write_and_execute(use, how_to_create, HR_WITH({":jobs", hr_text(HR_CREATE_JOBS)}, {":last", hr_text(OLD_PAYLOAD)})) &&
                       hr_sqlite_execute(use, pass_on_ids) && move_rows(use) &&
                       hr_sqlite_execute(use, finish) && hr_sqlite_execute(use, reattach);
     sqlite3_free(reattach);

@@ -1,7 +1,10 @@
 #include "store/sqlite/schema.h"
 
+#include <stdio.h>
+
 #include "store/sqlite/migrate.h"
 #include "store/sqlite/reserve.h"
+#include "store/sqlite/scripts.h"
 #include "store/sqlite/tables.h"
 
 enum { MISSING = 0 /* as a version */ };
@@ -49,13 +52,41 @@ static bool make_tables(hr_sqlite_connection *own, hr_call *call, int64_t *versi
                                      hr_sqlite_execute(use, HR_CREATE_TABLES HR_CREATE_TRIGGERS)));
 }
 
+/* A copy of horae_jobs that was made by hand has no triggers, and perhaps no indexes. The update has
+ * the triggers notice the jobs that are there. */
+static bool restore_triggers(hr_sqlite_connection *own, hr_call *call)
+{
+    static const char lacks_triggers[] =
+        "SELECT max(type = 'table') AND total(type = 'trigger' AND name IN"
+        " ('horae_inserted', 'horae_updated', 'horae_deleted', 'horae_got_turn')) < 4"
+        " FROM sqlite_master WHERE tbl_name = 'horae_jobs'";
+    static const char how[] =
+        "SELECT replace(replace(:missing, 'CREATE INDEX', 'CREATE INDEX IF NOT EXISTS'),"
+        "               'CREATE TRIGGER', 'CREATE TRIGGER IF NOT EXISTS')"
+        " || 'UPDATE horae_jobs SET due = due WHERE " HR_IS_SPECIAL("") ";'"
+        " || 'UPDATE horae_schema SET version = version'"; /* or the commit might be skipped */
+    hr_sqlite_transaction self = hr_sqlite_transaction_for(own, call);
+    int64_t lacks;
+    if (!hr_sqlite_ask(&self.use, lacks_triggers, &lacks))
+        return false;
+    if (!lacks ||
+        (hr_sqlite_begin(&self) &&
+         hr_sqlite_end(&self, hr_sqlite_write_and_execute(&self.use, how,
+                 HR_WITH({":missing", hr_text(HR_CREATE_INDEXES HR_CREATE_TRIGGERS)})))))
+        return true;
+    const size_t used = strlen(call->why);
+    (void)snprintf(call->why + used, sizeof call->why - used,
+                   "; horae_jobs lacks triggers, which this version must put back");
+    return false;
+}
+
 /* ---- the modes of horae's own file ---- */
 
 static bool has_only_own_tables(hr_sqlite_use *use)
 {
     static const char count_others[] =
         "SELECT count(*) FROM sqlite_master WHERE tbl_name NOT GLOB 'sqlite_*'"
-        " AND instr(:own, 'CREATE TABLE ' || tbl_name || ' (') = 0";
+        " AND instr(replace(:own, 'IF NOT EXISTS ', ''), 'CREATE TABLE ' || tbl_name || ' (') = 0";
     int64_t others = 0;
     return hr_sqlite_run(use, count_others, NULL, HR_WITH({":own", hr_text(HR_CREATE_TABLES)}),
                          hr_keep_integer, &others) &&
@@ -98,9 +129,13 @@ static bool try_to_prepare(hr_sqlite_connection *own, hr_call *call, bool may_cr
     if (!connect_and_find_version(own, call, may_create, &version) ||
         (version == MISSING && !make_tables(own, call, &version)))
         return false;
+    if (version == MISSING) /* until now */
+        return true;
     const bool migrates = version == 1;
     if (migrates &&
         !(hr_sqlite_migrate(own, call) && connect_and_find_version(own, call, false, &version)))
+        return false;
+    if (!restore_triggers(own, call))
         return false;
     restore_modes(own, *call, may_create || migrates);
     return true;

@@ -429,7 +429,7 @@ static void absurd_numbers_in_a_row_stop_nothing_else(void **state)
 {
     (void)state;
     static const char *const columns[] = {"attempts", "last_error", "slot",  "started", "missed",
-                                          "streak",   "crashes",    "fence", "holder",  "cancelled",
+                                          "streak",   "crashes",    "fence", "held_by", "cancelled",
                                           "written",  "due",        "period"};
     static const char *const numbers[] = {"9223372036854775807", "-9223372036854775807 - 1"};
     replica *const one = DEFAULT_REPLICA;

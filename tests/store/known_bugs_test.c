@@ -273,7 +273,7 @@ static void an_ordinary_open_needs_no_lock_that_a_worker_or_a_dump_has(void **st
 {
     (void)state;
     PUT(DEFAULT_REPLICA, .kind = "k");
-    sql("BEGIN; UPDATE horae_jobs SET reason = NULL; UPDATE horae_schema SET version = 1");
+    sql("BEGIN; UPDATE horae_jobs SET reason = NULL; UPDATE horae_schema SET version = version");
     assert_int_equal(DEFAULT_REPLICA->errors, 0);
 }
 

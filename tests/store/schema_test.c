@@ -73,6 +73,82 @@ static void a_newer_or_unknown_format_is_refused_and_left_as_it_is(void **state)
     assert_int_equal(count_jobs("state = 'waiting'"), 1);
 }
 
+/* ---- a newer format that comes while the store is open ---- */
+
+static void a_newer_format_stops_puts_changes_and_queries(void **state)
+{
+    (void)state;
+    replica *const one = DEFAULT_REPLICA;
+    PUT(one, .kind = "k", .key = "a");
+    const int64_t id = column("id");
+    const horae_stored_job jobs[] = {{.kind = "k"}, {.kind = "k", .key = "a"}};
+    horae_stored_count *counts;
+    size_t count;
+    for (int call = 0; call < 8; call++) {
+        sql("UPDATE horae_schema SET version = 3");
+        const horae_status status =
+            call == 0   ? horae_store_cancel(one->store, "k", "a")
+            : call == 1 ? horae_store_counts(one->store, &counts, &count)
+            : call < 5  ? horae_store_put(one->store, &jobs[call == 3], call == 4 ? 2 : 1)
+                        : database_put(one->store, rig_db(), &jobs[call == 6], call == 7 ? 2 : 1);
+        assert_status(status, HORAE_STORE_FAILED);
+        assert_int_equal(one->errors, call + 1);
+        assert_mentions(last_message(one), "newer format");
+        /* The next call then has a connection from before the change, and its own complaint. */
+        sql("UPDATE horae_schema SET version = 2");
+        assert_ok(horae_store_counts(one->store, &counts, &count));
+        free(counts);
+    }
+    assert_true(count_jobs("true") == 1 && column("id") == id);
+}
+
+static void a_newer_format_stops_claims_and_the_writes_of_runs(void **state)
+{
+    (void)state;
+    replica *const one = DEFAULT_REPLICA;
+    run_log *const log = new_log(NULL, true);
+    PUT(one, .kind = "k");
+    HANDLE(one, "k", log, PLAINLY);
+    assert_eventually(log->started == 1);
+    sql("UPDATE horae_schema SET version = 3");
+    log->let_go = 2;
+    assert_eventually(one->errors > 0 && log->ended == 1);
+    assert_mentions(last_message(one), "newer format");
+    sql("INSERT INTO horae_jobs (kind) VALUES ('k')");
+    close_replica(one, HORAE_FOREVER);
+    assert_true(log->started == 1 && count_jobs("state = 'running'") == 1);
+    assert_int_equal(count_jobs("state = 'waiting'"), 1);
+}
+
+static int complete_under_a_newer_format(void *status, horae_run *run)
+{
+    connection *const db = database_connect(database_name());
+    const bool begun = database_run(db, "UPDATE horae_schema SET version = 3", NULL) &&
+                       database_run(db, "BEGIN", NULL);
+    const horae_status completed = begun ? database_complete(run, db) : HORAE_INVALID;
+    database_run(db, "COMMIT", NULL);
+    database_disconnect(db);
+    *(atomic_int *)status = (int)completed;
+    return 0;
+}
+
+static void a_newer_format_stops_a_completion_on_the_callers_connection(void **state)
+{
+    (void)state;
+    static atomic_int status = -1;
+    replica *const one = DEFAULT_REPLICA;
+    PUT(one, .kind = "k");
+    assert_ok(horae_store_handle(
+        one->store, (horae_task){.fn = complete_under_a_newer_format, .arg = &status, .name = "k"},
+        NULL));
+    assert_eventually(status != -1);
+    assert_int_equal(status, HORAE_STORE_FAILED);
+    assert_mentions(last_message(one), "newer format");
+    assert_int_equal(count_jobs("state = 'running'"), 1);
+}
+
+/* ---- other programs' tables and rows ---- */
+
 static void anothers_table_of_the_same_name_is_left_as_it_is(void **state)
 {
     (void)state;
@@ -80,6 +156,19 @@ static void anothers_table_of_the_same_name_is_left_as_it_is(void **state)
     assert_refused("already exists");
     assert_int_equal(column("n"), 7);
     assert_false(database_run(rig_db(), "SELECT * FROM horae_schema", NULL));
+}
+
+static void triggers_that_are_gone_are_put_back_and_no_job_is_left_waiting(void **state)
+{
+    (void)state;
+    close_replica(DEFAULT_REPLICA, NOW);
+    sql("DROP INDEX horae_jobs_lane; DROP TRIGGER horae_inserted %s;"
+        "INSERT INTO horae_jobs (kind, priority, order_name) VALUES ('k', 1, NULL), ('k', 0, 'o')",
+        database_is_postgres ? "ON horae_jobs" : "");
+    HANDLE(DEFAULT_REPLICA, "k", new_log(NULL, false), PLAINLY);
+    assert_eventually(count_jobs("true") == 0);
+    assert_false(database_run(rig_db(), "INSERT INTO horae_jobs (kind, priority) VALUES ('k', 9)", NULL));
+    sql("DROP INDEX horae_jobs_lane");
 }
 
 static void a_plain_insert_waits_behind_the_jobs_that_were_due_before_it(void **state)
@@ -181,7 +270,11 @@ int main(int argc, char **argv)
         rig_test(processes_make_the_schema_at_once),
         rig_test(the_tables_live_beside_the_applications),
         rig_test(a_newer_or_unknown_format_is_refused_and_left_as_it_is),
+        rig_test(a_newer_format_stops_puts_changes_and_queries),
+        rig_test(a_newer_format_stops_claims_and_the_writes_of_runs),
+        rig_test(a_newer_format_stops_a_completion_on_the_callers_connection),
         rig_test(anothers_table_of_the_same_name_is_left_as_it_is),
+        rig_test(triggers_that_are_gone_are_put_back_and_no_job_is_left_waiting),
         rig_test(a_plain_insert_waits_behind_the_jobs_that_were_due_before_it),
         rig_test(a_due_in_seconds_or_milliseconds_turns_dead),
         rig_test(with_no_failure_hook_stderr_says_which_job_died_and_why),

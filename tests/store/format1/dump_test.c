@@ -1,10 +1,9 @@
 /* Stored format 1, which every later release must open and run. The dumps in data/ hold a job in
  * every state, each of a kind of its own. A new format gets a folder of its own, beside this one.
  */
-#include <stdio.h>
 #include <stdlib.h>
 
-#include "tests/store/rig.h"
+#include "tests/store/format1/dumps.h"
 
 #define DAY_US (24 * HOUR_US)
 #define YEAR_US (365 * DAY_US)
@@ -46,27 +45,6 @@ static const struct {
      2},
 };
 
-#define of_kind(name, kind) sql_integer("SELECT " name " FROM horae_jobs WHERE kind = '%s'", kind)
-
-static void load_dump(void)
-{
-    static char text[1 << 16];
-    FILE *const file = fopen(database_is_postgres ? "tests/store/format1/data/postgres.sql"
-                                                  : "tests/store/format1/data/sqlite.sql",
-                             "r");
-    assert_non_null(file);
-    text[fread(text, 1, sizeof text - 1, file)] = '\0';
-    assert_true(feof(file) && fclose(file) == 0);
-    connection *const db = database_connect(database_name()); /* the dump changes its settings */
-    if (!database_is_postgres) /* which leaves out the journal mode that horae had chosen */
-        assert_true(database_run(db, "PRAGMA journal_mode = WAL", NULL));
-    if (!database_run(db, text, NULL))
-        fail_msg("%s", database_error(db));
-    database_disconnect(db);
-    for (size_t i = 0; i < sizeof every_byte; i++)
-        every_byte[i] = (unsigned char)i;
-}
-
 static bool same_text(const char *one, const char *other)
 {
     return one && other ? strcmp(one, other) == 0 : one == other;
@@ -83,7 +61,7 @@ static bool same_job(const horae_stored_job *one, const horae_stored_job *other)
 static void every_job_is_listed_as_it_was_stored(void **state)
 {
     (void)state;
-    load_dump();
+    load_dump(1);
     int64_t dues[COUNT_OF(jobs)];
     for (size_t i = 0; i < COUNT_OF(jobs); i++)
         dues[i] = of_kind("due", jobs[i].stored.job.kind);
@@ -133,7 +111,7 @@ static void every_job_goes_on_from_where_it_was(void **state)
     (void)state;
     enum { DEAD = 7, CRON = 9, TICK = 12 };
     static record records[COUNT_OF(jobs)];
-    load_dump();
+    load_dump(1);
     const int64_t periodic_due = of_kind("due", "periodic");
     const int64_t slot_in_hand = of_kind("slot", "tick");
     replica *const one = DEFAULT_REPLICA;
@@ -176,47 +154,25 @@ static void every_job_goes_on_from_where_it_was(void **state)
 static void its_crashes_are_still_counted(void **state)
 {
     (void)state;
-    load_dump();
+    load_dump(1);
     HANDLE(REPLICA(.lease = horae_hours(24)), "crashed", new_log(NULL, true), PLAINLY);
     assert_eventually(count_jobs("kind = 'crashed' AND state = 'waiting'") == 1);
     assert_int_equal(of_kind("crashes", "crashed"), 3);
-}
-
-/* A line for each column and each index. */
-static void describe_tables(char *text)
-{
-    const char *const lines =
-        database_is_postgres
-            ? "SELECT concat_ws(' ', table_name, column_name, data_type, collation_name, "
-              "is_nullable, "
-              "column_default) FROM information_schema.columns WHERE table_schema = 'public' "
-              "UNION SELECT indexdef FROM pg_indexes WHERE schemaname = 'public'"
-            : "SELECT printf('%s %s %s %d %s', t.name, c.name, c.type, c.\"notnull\", "
-              "c.dflt_value) "
-              "FROM sqlite_master t, pragma_table_info(t.name) c "
-              "UNION SELECT sql FROM sqlite_master WHERE type = 'index'";
-    const char *line;
-    for (int i = 0; *(line = sql_text("%s ORDER BY 1 LIMIT 1 OFFSET %d", lines, i)); i++)
-        text = stpcpy(stpcpy(text, line), "\n");
-    assert_true(sql_integer("SELECT count(*) FROM (%s) AS lines", lines) > 20);
 }
 
 /* So a change to the tables needs a new version, and a migration. */
 static void once_opened_its_tables_are_the_same_as_new_ones(void **state)
 {
     (void)state;
-    static char opened[100 * LONGEST_VALUE], made[100 * LONGEST_VALUE];
-    load_dump();
+    load_dump(1);
     close_replica(DEFAULT_REPLICA, NOW);
-    describe_tables(opened);
-    sql("DROP TABLE horae_jobs; DROP TABLE horae_schema");
-    close_replica(DEFAULT_REPLICA, NOW);
-    describe_tables(made);
-    assert_string_equal(opened, made);
+    assert_tables_are_as_new();
 }
 
 int main(void)
 {
+    for (size_t i = 0; i < sizeof every_byte; i++)
+        every_byte[i] = (unsigned char)i;
     const struct CMUnitTest tests[] = {
         rig_test(every_job_is_listed_as_it_was_stored),
         rig_test(every_job_goes_on_from_where_it_was),

@@ -153,8 +153,6 @@ static void a_synchronous_failover_loses_nothing_that_was_acknowledged(void **st
 static void ids_go_on_rising_when_the_sequence_starts_again(void **state)
 {
     (void)state;
-    close_replica(DEFAULT_REPLICA, NOW);
-    sql("DROP FUNCTION horae_advance_ids CASCADE"); /* as version 0.2 left the table */
     replica *const one = DEFAULT_REPLICA;
     PUT(one, .kind = "k", .key = "a");
     int64_t last = column("id");

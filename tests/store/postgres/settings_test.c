@@ -25,7 +25,7 @@ static void every_table_can_be_published(void **state)
     (void)state;
     close_replica(DEFAULT_REPLICA, NOW);
     sql("CREATE PUBLICATION everything FOR TABLES IN SCHEMA public");
-    sql("UPDATE horae_schema SET version = 1; DELETE FROM horae_jobs");
+    sql("UPDATE horae_schema SET version = version; DELETE FROM horae_jobs");
 }
 
 static void the_tables_go_in_the_first_schema_of_the_path(void **state)
@@ -192,6 +192,9 @@ static void in_a_partitioned_table_only_the_right_row_runs(void **state)
     HANDLE(one, "k", log, PLAINLY);
     assert_eventually(one->errors > 0 || count_jobs("kind = 'k'") == 0);
     assert_true(one->errors == 0 && log->started == 1 && count_jobs("fence = 0") == 1);
+    PUT(one, .kind = "k", .order = "o"); /* this needs the triggers, which the open has put back */
+    assert_eventually(one->errors > 0 || count_jobs("kind = 'k'") == 0);
+    assert_true(one->errors == 0 && log->started == 2);
 }
 
 static void a_user_who_may_only_use_the_tables_can_run_jobs(void **state)
@@ -206,6 +209,10 @@ static void a_user_who_may_only_use_the_tables_can_run_jobs(void **state)
     sql("GRANT SELECT ON horae_schema TO worker;"
         "GRANT SELECT, INSERT, UPDATE, DELETE ON horae_jobs TO worker");
     server_connect_with("user=worker");
+    const char *const why =
+        refusal_to_open(database_name(), (horae_store_options){0}, HORAE_STORE_FAILED);
+    assert_mentions(why, "GRANT");
+    sql("%s", strstr(why, "GRANT"));
     replica *const one = DEFAULT_REPLICA;
     PUT(one, .kind = "k");
     HANDLE(one, "k", new_log(NULL, false), PLAINLY);
