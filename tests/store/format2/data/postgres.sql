@@ -1,0 +1,212 @@
+-- Stored format 2, with every feature in use. ../make-dumps wrote this.
+SET statement_timeout = 0;
+SET lock_timeout = 0;
+SET idle_in_transaction_session_timeout = 0;
+SET client_encoding = 'UTF8';
+SET standard_conforming_strings = on;
+SELECT pg_catalog.set_config('search_path', '', false);
+SET check_function_bodies = false;
+SET xmloption = content;
+SET client_min_messages = warning;
+SET row_security = off;
+COMMENT ON SCHEMA public IS '';
+CREATE FUNCTION public.horae_advance_ids() RETURNS trigger
+    LANGUAGE plpgsql SECURITY DEFINER
+    SET search_path TO 'pg_catalog', 'pg_temp'
+    AS $$ DECLARE ids regclass; BEGIN   IF coalesce(pg_sequence_last_value(to_regclass(quote_ident(TG_TABLE_SCHEMA) || '.horae_jobs_id_seq')), 0) < date_part('epoch', clock_timestamp()) * 1000000 - 100000 THEN     ids = pg_get_serial_sequence(TG_RELID::regclass::text, 'id');     IF coalesce(pg_sequence_last_value(ids), 0) < date_part('epoch', clock_timestamp()) * 1000000 - 100000 THEN       PERFORM pg_advisory_xact_lock(448479256934);       PERFORM setval(ids, (date_part('epoch', clock_timestamp()) * 1000000)::bigint) WHERE coalesce(pg_sequence_last_value(ids), 0) < date_part('epoch', clock_timestamp()) * 1000000 - 100000;       RAISE SQLSTATE 'HR000';     END IF;   END IF;   RETURN NULL; EXCEPTION   WHEN SQLSTATE 'HR000' THEN RETURN NULL;   WHEN insufficient_privilege THEN     RAISE WARNING 'horae_advance_ids needs the same owner as horae_jobs';     RETURN NULL; END $$;
+CREATE FUNCTION public.horae_new_id(jobs regclass) RETURNS bigint
+    LANGUAGE plpgsql SECURITY DEFINER
+    SET search_path TO 'pg_catalog', 'pg_temp'
+    AS $$ BEGIN   RETURN (SELECT nextval(pg_get_serial_sequence(jobs::text, 'id'))           FROM pg_class WHERE oid = jobs AND relname = 'horae_jobs'); END $$;
+CREATE FUNCTION public.horae_wake() RETURNS trigger
+    LANGUAGE plpgsql SECURITY DEFINER
+    SET search_path TO 'pg_catalog', 'pg_temp'
+    AS $$ DECLARE path text = set_config('search_path',   'pg_catalog, ' || quote_ident(TG_TABLE_SCHEMA) || ', pg_temp', true); BEGIN   IF TG_OP = 'INSERT' THEN IF NEW.priority NOT IN (-2, -1, 0, 1, 2) THEN RAISE check_violation USING MESSAGE = 'a priority must be from -2 to 2'; END IF; IF octet_length(NEW.order_name) NOT BETWEEN 1 AND 500 THEN RAISE check_violation USING MESSAGE = 'an order_name must be 1 to 500 bytes, or NULL'; END IF; IF octet_length(NEW.group_name) NOT BETWEEN 1 AND 500 THEN RAISE check_violation USING MESSAGE = 'a group_name must be 1 to 500 bytes, or NULL'; END IF; IF NEW.order_name IS NOT NULL AND (NEW.cron IS NOT NULL OR NEW.period IS NOT NULL) THEN RAISE check_violation USING MESSAGE = 'a recurring job cannot have an order'; END IF; IF NEW.is_last <> false AND NEW.is_last <> true THEN RAISE check_violation USING MESSAGE = 'is_last must be true or false'; END IF; IF NEW.is_last AND NEW.group_name IS NULL THEN RAISE check_violation USING MESSAGE = 'a last job needs a group'; END IF; IF NEW.is_last AND (NEW.order_name IS NOT NULL OR (NEW.cron IS NOT NULL OR NEW.period IS NOT NULL)) THEN RAISE check_violation USING MESSAGE = 'a last job cannot recur or have an order'; END IF; ELSE IF OLD.order_name IS NOT NULL THEN   INSERT INTO horae_woken_orders (priority, order_name) VALUES (OLD.priority, OLD.order_name) ON CONFLICT DO NOTHING; END IF; IF OLD.next_order IS NOT NULL THEN   INSERT INTO horae_woken_orders (priority, order_name) VALUES (OLD.priority, OLD.next_order) ON CONFLICT DO NOTHING; END IF; IF (OLD.group_name IS NOT NULL OR (OLD.state = 'waiting' AND (OLD.has_turn OR (OLD.order_name IS NULL AND (OLD.priority <> 0 OR OLD.group_name IS NOT NULL))))) THEN   INSERT INTO horae_woken_lanes (priority, kind, group_name, is_last, due) VALUES (OLD.priority, OLD.kind, coalesce(OLD.group_name, ''), OLD.is_last, 9223372036854775807) ON CONFLICT DO NOTHING; END IF; IF OLD.next_group IS NOT NULL THEN   INSERT INTO horae_woken_lanes (priority, kind, group_name, is_last, due) VALUES (2, '', OLD.next_group, false, 9223372036854775807) ON CONFLICT DO NOTHING; END IF; END IF;   IF TG_OP <> 'DELETE' THEN IF NEW.order_name IS NOT NULL AND NOT NEW.has_turn THEN   INSERT INTO horae_woken_orders (priority, order_name) VALUES (NEW.priority, NEW.order_name) ON CONFLICT DO NOTHING; END IF; IF (NEW.group_name IS NOT NULL OR (NEW.state = 'waiting' AND (NEW.has_turn OR (NEW.order_name IS NULL AND (NEW.priority <> 0 OR NEW.group_name IS NOT NULL))))) THEN   INSERT INTO horae_woken_lanes (priority, kind, group_name, is_last, due) VALUES (NEW.priority, NEW.kind, coalesce(NEW.group_name, ''), NEW.is_last, least(NEW.due, CAST(date_part('epoch', statement_timestamp()) * 1000000 AS bigint))) ON CONFLICT DO NOTHING; END IF; END IF;   RETURN NULL; END $$;
+SET default_tablespace = '';
+SET default_table_access_method = heap;
+CREATE TABLE public.horae_history (
+    kind text NOT NULL COLLATE pg_catalog."C",
+    ended bigint NOT NULL,
+    job bigint NOT NULL,
+    fence bigint NOT NULL,
+    key text COLLATE pg_catalog."C",
+    order_name text COLLATE pg_catalog."C",
+    group_name text COLLATE pg_catalog."C",
+    attempt bigint NOT NULL,
+    slot bigint NOT NULL,
+    due bigint NOT NULL,
+    started bigint NOT NULL,
+    outcome text NOT NULL,
+    error bigint NOT NULL,
+    explanation text,
+    expires bigint NOT NULL
+);
+CREATE TABLE public.horae_jobs (
+    id bigint NOT NULL,
+    kind text NOT NULL COLLATE pg_catalog."C",
+    key text COLLATE pg_catalog."C",
+    due bigint DEFAULT ((EXTRACT(epoch FROM statement_timestamp()) * (1000000)::numeric))::bigint NOT NULL,
+    state text DEFAULT 'waiting'::text NOT NULL,
+    priority integer DEFAULT 0 NOT NULL,
+    order_name text COLLATE pg_catalog."C",
+    group_name text COLLATE pg_catalog."C",
+    is_last boolean DEFAULT false NOT NULL,
+    has_turn boolean DEFAULT false NOT NULL,
+    cron text,
+    zone text,
+    period bigint,
+    attempts bigint DEFAULT 0 NOT NULL,
+    last_error bigint DEFAULT 0 NOT NULL,
+    slot bigint DEFAULT 0 NOT NULL,
+    started bigint DEFAULT 0 NOT NULL,
+    missed bigint DEFAULT 0 NOT NULL,
+    streak bigint DEFAULT 0 NOT NULL,
+    crashes bigint DEFAULT 0 NOT NULL,
+    fence bigint DEFAULT 0 NOT NULL,
+    held_by bigint DEFAULT 0 NOT NULL,
+    cancelled bigint DEFAULT 0 NOT NULL,
+    written bigint DEFAULT ((EXTRACT(epoch FROM statement_timestamp()) * (1000000)::numeric))::bigint NOT NULL,
+    rescued boolean DEFAULT false NOT NULL,
+    claimed_at bigint,
+    claimed_due bigint,
+    claimed_written bigint,
+    if_present integer,
+    next_due bigint,
+    next_id bigint,
+    next_priority integer,
+    next_order text COLLATE pg_catalog."C",
+    next_group text COLLATE pg_catalog."C",
+    next_last boolean,
+    reason text,
+    explanation text,
+    saved_slot bigint,
+    saved bytea,
+    payload bytea DEFAULT '\x'::bytea NOT NULL,
+    CONSTRAINT horae_jobs_state_check CHECK (((state = 'waiting'::text) OR (state = 'running'::text) OR (state = 'dead'::text)))
+);
+ALTER TABLE public.horae_jobs ALTER COLUMN id ADD GENERATED BY DEFAULT AS IDENTITY (
+    SEQUENCE NAME public.horae_jobs_id_seq
+    START WITH 1
+    INCREMENT BY 1
+    NO MINVALUE
+    NO MAXVALUE
+    CACHE 1
+);
+CREATE TABLE public.horae_lanes (
+    priority integer NOT NULL,
+    kind text NOT NULL COLLATE pg_catalog."C",
+    group_name text NOT NULL COLLATE pg_catalog."C",
+    is_last boolean NOT NULL,
+    first_due bigint,
+    first_id bigint,
+    opens_at bigint NOT NULL
+);
+CREATE TABLE public.horae_replicas (
+    replica bigint NOT NULL,
+    kind text NOT NULL COLLATE pg_catalog."C",
+    host text NOT NULL,
+    pid bigint NOT NULL,
+    since bigint NOT NULL,
+    seen bigint NOT NULL
+);
+CREATE TABLE public.horae_rules (
+    kind text NOT NULL COLLATE pg_catalog."C",
+    group_name text NOT NULL COLLATE pg_catalog."C",
+    most bigint DEFAULT 0 NOT NULL,
+    spacing bigint DEFAULT 0 NOT NULL,
+    burst bigint DEFAULT 0 NOT NULL,
+    paid_until bigint DEFAULT 0 NOT NULL,
+    paused_until bigint DEFAULT 0 NOT NULL,
+    written bigint DEFAULT 0 NOT NULL
+);
+CREATE TABLE public.horae_schema (
+    version integer NOT NULL
+);
+CREATE TABLE public.horae_tallies (
+    minute bigint NOT NULL,
+    kind text NOT NULL COLLATE pg_catalog."C",
+    replica bigint NOT NULL,
+    part bigint NOT NULL,
+    runs bigint NOT NULL,
+    failures bigint NOT NULL,
+    total_wait bigint NOT NULL,
+    longest_wait bigint NOT NULL,
+    total_run bigint NOT NULL,
+    longest_run bigint NOT NULL
+);
+CREATE TABLE public.horae_woken_lanes (
+    priority integer NOT NULL,
+    kind text NOT NULL COLLATE pg_catalog."C",
+    group_name text NOT NULL COLLATE pg_catalog."C",
+    is_last boolean NOT NULL,
+    due bigint NOT NULL,
+    writer bigint DEFAULT txid_current() NOT NULL
+);
+CREATE TABLE public.horae_woken_orders (
+    priority integer NOT NULL,
+    order_name text NOT NULL COLLATE pg_catalog."C",
+    writer bigint DEFAULT txid_current() NOT NULL
+);
+INSERT INTO public.horae_history (kind, ended, job, fence, key, order_name, group_name, attempt, slot, due, started, outcome, error, explanation, expires) VALUES ('lost', 1798902636883082, 1798902636859251, 0, NULL, NULL, NULL, 1, 0, 0, 1798902636870446, 'lost', 0, 'its process died or stalled, and its lease ran out', 4952502636883082);
+INSERT INTO public.horae_history (kind, ended, job, fence, key, order_name, group_name, attempt, slot, due, started, outcome, error, explanation, expires) VALUES ('done', 1798902636899094, 1798902636859244, 2095487131233216708, NULL, NULL, NULL, 1, 0, 1798902636858538, 1798902636899091, 'ok', 0, NULL, 4952502636899094);
+INSERT INTO public.horae_history (kind, ended, job, fence, key, order_name, group_name, attempt, slot, due, started, outcome, error, explanation, expires) VALUES ('periodic', 1798902636899120, 1798902636859249, 2095487131233216708, 'a', NULL, NULL, 1, 0, 1798902636862171, 1798902636899119, 'ok', 0, NULL, 4952502636899120);
+INSERT INTO public.horae_history (kind, ended, job, fence, key, order_name, group_name, attempt, slot, due, started, outcome, error, explanation, expires) VALUES ('dead', 1798902636899122, 1798902636859245, 2095487131233216708, NULL, NULL, 'import', 1, 0, 1798902636859885, 1798902636899121, 'failed', 9, 'l''hôte a dit non', 4952502636899122);
+INSERT INTO public.horae_history (kind, ended, job, fence, key, order_name, group_name, attempt, slot, due, started, outcome, error, explanation, expires) VALUES ('first', 1798902636895766, 1798902636859247, 2095487131233216708, NULL, 'customer', NULL, 1, 0, 1798902636861087, 1798902636894419, 'failed', 7, 'timed out', 4952502636895766);
+INSERT INTO public.horae_history (kind, ended, job, fence, key, order_name, group_name, attempt, slot, due, started, outcome, error, explanation, expires) VALUES ('lost', 1798902636897988, 1798902636859251, 2095487131233216708, NULL, NULL, NULL, 1, 0, 1798902636883082, 1798902636897987, 'ok', 0, NULL, 4952502636897988);
+INSERT INTO public.horae_jobs (id, kind, key, due, state, priority, order_name, group_name, is_last, has_turn, cron, zone, period, attempts, last_error, slot, started, missed, streak, crashes, fence, held_by, cancelled, written, rescued, claimed_at, claimed_due, claimed_written, if_present, next_due, next_id, next_priority, next_order, next_group, next_last, reason, explanation, saved_slot, saved, payload) VALUES (1798902636859246, 'last', NULL, 1798902636860745, 'waiting', 0, NULL, 'import', true, false, NULL, NULL, NULL, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1798902636860745, false, NULL, NULL, NULL, 0, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, '\x6c617374');
+INSERT INTO public.horae_jobs (id, kind, key, due, state, priority, order_name, group_name, is_last, has_turn, cron, zone, period, attempts, last_error, slot, started, missed, streak, crashes, fence, held_by, cancelled, written, rescued, claimed_at, claimed_due, claimed_written, if_present, next_due, next_id, next_priority, next_order, next_group, next_last, reason, explanation, saved_slot, saved, payload) VALUES (1798902636859248, 'second', NULL, 1798902636861680, 'waiting', 2, 'customer', NULL, false, false, NULL, NULL, NULL, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1798902636861680, false, NULL, NULL, NULL, 0, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, '\x7365636f6e64');
+INSERT INTO public.horae_jobs (id, kind, key, due, state, priority, order_name, group_name, is_last, has_turn, cron, zone, period, attempts, last_error, slot, started, missed, streak, crashes, fence, held_by, cancelled, written, rescued, claimed_at, claimed_due, claimed_written, if_present, next_due, next_id, next_priority, next_order, next_group, next_last, reason, explanation, saved_slot, saved, payload) VALUES (1798902636859249, 'periodic', 'a', 4952502636862171, 'waiting', 0, NULL, NULL, false, false, NULL, NULL, 3153600000000000, 0, 0, 4952502636862171, 1798902636883082, 0, 0, 0, 2095487131233216708, 1253642568874860069, 0, 1798902636899120, false, 1798902636883082, 1798902636862171, 1798902636862171, 0, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, '\x');
+INSERT INTO public.horae_jobs (id, kind, key, due, state, priority, order_name, group_name, is_last, has_turn, cron, zone, period, attempts, last_error, slot, started, missed, streak, crashes, fence, held_by, cancelled, written, rescued, claimed_at, claimed_due, claimed_written, if_present, next_due, next_id, next_priority, next_order, next_group, next_last, reason, explanation, saved_slot, saved, payload) VALUES (1798902636859245, 'dead', NULL, 1798902636899123, 'dead', 0, NULL, 'import', false, false, NULL, NULL, NULL, 1, 9, 1798902636859885, 1798902636883082, 0, 1, 0, 2095487131233216708, 1253642568874860069, 0, 1798902636899122, false, 1798902636883082, 1798902636859885, 1798902636859885, 0, NULL, NULL, NULL, NULL, NULL, NULL, 'it failed, and its handler asked for no retry', 'l''hôte a dit non', NULL, NULL, '\x64656164');
+INSERT INTO public.horae_jobs (id, kind, key, due, state, priority, order_name, group_name, is_last, has_turn, cron, zone, period, attempts, last_error, slot, started, missed, streak, crashes, fence, held_by, cancelled, written, rescued, claimed_at, claimed_due, claimed_written, if_present, next_due, next_id, next_priority, next_order, next_group, next_last, reason, explanation, saved_slot, saved, payload) VALUES (1798902636859247, 'first', NULL, 1798906236895767, 'waiting', 0, 'customer', NULL, false, true, NULL, NULL, NULL, 1, 7, 1798902636861087, 1798902636883082, 0, 0, 0, 2095487131233216708, 1253642568874860069, 0, 1798902636897965, false, 1798902636883082, 1798902636861087, 1798902636861087, 0, NULL, NULL, NULL, NULL, NULL, NULL, NULL, 'timed out', 0, '\x726f770037', '\x6669727374');
+INSERT INTO public.horae_jobs (id, kind, key, due, state, priority, order_name, group_name, is_last, has_turn, cron, zone, period, attempts, last_error, slot, started, missed, streak, crashes, fence, held_by, cancelled, written, rescued, claimed_at, claimed_due, claimed_written, if_present, next_due, next_id, next_priority, next_order, next_group, next_last, reason, explanation, saved_slot, saved, payload) VALUES (1798902636859252, 'running', 'a', 1798902666926370, 'running', 0, NULL, 'host', false, false, NULL, NULL, NULL, 0, 0, 0, 1798902636936577, 0, 0, 0, 204017341321159162, 1445833828715431432, 0, 1798902636926370, false, 1798902636926370, 1798902636914414, 1798902636914414, 0, 1798902636936577, 1798902636859254, 1, 'next', 'host', false, NULL, NULL, NULL, NULL, '\x6e6577');
+INSERT INTO public.horae_jobs (id, kind, key, due, state, priority, order_name, group_name, is_last, has_turn, cron, zone, period, attempts, last_error, slot, started, missed, streak, crashes, fence, held_by, cancelled, written, rescued, claimed_at, claimed_due, claimed_written, if_present, next_due, next_id, next_priority, next_order, next_group, next_last, reason, explanation, saved_slot, saved, payload) VALUES (1798902636859256, 'limited', NULL, 1798902636937849, 'waiting', 0, NULL, 'host', false, false, NULL, NULL, NULL, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1798902636937849, false, NULL, NULL, NULL, 0, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, '\x6c696d69746564');
+INSERT INTO public.horae_jobs (id, kind, key, due, state, priority, order_name, group_name, is_last, has_turn, cron, zone, period, attempts, last_error, slot, started, missed, streak, crashes, fence, held_by, cancelled, written, rescued, claimed_at, claimed_due, claimed_written, if_present, next_due, next_id, next_priority, next_order, next_group, next_last, reason, explanation, saved_slot, saved, payload) VALUES (1798902636859257, 'paused', NULL, 1798902636938340, 'waiting', 0, NULL, NULL, false, false, NULL, NULL, NULL, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1798902636938340, false, NULL, NULL, NULL, 0, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, '\x706175736564');
+INSERT INTO public.horae_jobs (id, kind, key, due, state, priority, order_name, group_name, is_last, has_turn, cron, zone, period, attempts, last_error, slot, started, missed, streak, crashes, fence, held_by, cancelled, written, rescued, claimed_at, claimed_due, claimed_written, if_present, next_due, next_id, next_priority, next_order, next_group, next_last, reason, explanation, saved_slot, saved, payload) VALUES (1798902636859258, 'ranked', NULL, 1798902636938656, 'waiting', -2, NULL, NULL, false, false, NULL, NULL, NULL, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1798902636938656, false, NULL, NULL, NULL, 0, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, '\x6c6f77');
+INSERT INTO public.horae_jobs (id, kind, key, due, state, priority, order_name, group_name, is_last, has_turn, cron, zone, period, attempts, last_error, slot, started, missed, streak, crashes, fence, held_by, cancelled, written, rescued, claimed_at, claimed_due, claimed_written, if_present, next_due, next_id, next_priority, next_order, next_group, next_last, reason, explanation, saved_slot, saved, payload) VALUES (1798902636859259, 'ranked', NULL, 1798902636939068, 'waiting', 0, NULL, NULL, false, false, NULL, NULL, NULL, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1798902636939068, false, NULL, NULL, NULL, 0, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, '\x706c61696e');
+INSERT INTO public.horae_jobs (id, kind, key, due, state, priority, order_name, group_name, is_last, has_turn, cron, zone, period, attempts, last_error, slot, started, missed, streak, crashes, fence, held_by, cancelled, written, rescued, claimed_at, claimed_due, claimed_written, if_present, next_due, next_id, next_priority, next_order, next_group, next_last, reason, explanation, saved_slot, saved, payload) VALUES (1798902636859260, 'cron', 'a', 1830303000000000, 'waiting', 0, NULL, 'g', false, false, '30 2 1 1 *', 'Europe/Paris', NULL, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1798902636939400, false, NULL, NULL, NULL, 0, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, '\x');
+INSERT INTO public.horae_jobs (id, kind, key, due, state, priority, order_name, group_name, is_last, has_turn, cron, zone, period, attempts, last_error, slot, started, missed, streak, crashes, fence, held_by, cancelled, written, rescued, claimed_at, claimed_due, claimed_written, if_present, next_due, next_id, next_priority, next_order, next_group, next_last, reason, explanation, saved_slot, saved, payload) VALUES (1798902636859262, 'ranked', NULL, 1798902636940460, 'waiting', 2, NULL, NULL, false, false, NULL, NULL, NULL, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1798902636940460, false, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, '\x68696768');
+INSERT INTO public.horae_lanes (priority, kind, group_name, is_last, first_due, first_id, opens_at) VALUES (0, 'last', 'import', true, 1798902636860745, 1798902636859246, 9223372036854775807);
+INSERT INTO public.horae_lanes (priority, kind, group_name, is_last, first_due, first_id, opens_at) VALUES (0, 'first', '', false, 1798906236895767, 1798902636859247, 1798906236895767);
+INSERT INTO public.horae_rules (kind, group_name, most, spacing, burst, paid_until, paused_until, written) VALUES ('paused', '', 0, 0, 0, 0, 9223372036854775807, 1798902636912711);
+INSERT INTO public.horae_rules (kind, group_name, most, spacing, burst, paid_until, paused_until, written) VALUES ('', 'host', 1, 1000, 3, 1798902636927370, 0, 1798902636926370);
+INSERT INTO public.horae_schema (version) VALUES (2);
+INSERT INTO public.horae_woken_lanes (priority, kind, group_name, is_last, due, writer) VALUES (0, 'limited', 'host', false, 1798902636937849, 756);
+INSERT INTO public.horae_woken_lanes (priority, kind, group_name, is_last, due, writer) VALUES (-2, 'ranked', '', false, 1798902636938656, 760);
+INSERT INTO public.horae_woken_lanes (priority, kind, group_name, is_last, due, writer) VALUES (0, 'cron', 'g', false, 1798902636939671, 764);
+INSERT INTO public.horae_woken_lanes (priority, kind, group_name, is_last, due, writer) VALUES (2, 'ranked', '', false, 1798902636940460, 766);
+SELECT pg_catalog.setval('public.horae_jobs_id_seq', 1798902636859262, true);
+ALTER TABLE ONLY public.horae_history
+    ADD CONSTRAINT horae_history_pkey PRIMARY KEY (kind, ended, job, fence);
+ALTER TABLE ONLY public.horae_jobs
+    ADD CONSTRAINT horae_jobs_pkey PRIMARY KEY (id);
+ALTER TABLE ONLY public.horae_lanes
+    ADD CONSTRAINT horae_lanes_pkey PRIMARY KEY (group_name, kind, priority, is_last);
+ALTER TABLE ONLY public.horae_replicas
+    ADD CONSTRAINT horae_replicas_pkey PRIMARY KEY (replica, kind);
+ALTER TABLE ONLY public.horae_rules
+    ADD CONSTRAINT horae_rules_pkey PRIMARY KEY (kind, group_name);
+ALTER TABLE ONLY public.horae_schema
+    ADD CONSTRAINT horae_schema_pkey PRIMARY KEY (version);
+ALTER TABLE ONLY public.horae_tallies
+    ADD CONSTRAINT horae_tallies_pkey PRIMARY KEY (minute, kind, replica, part);
+ALTER TABLE ONLY public.horae_woken_lanes
+    ADD CONSTRAINT horae_woken_lanes_pkey PRIMARY KEY (priority, kind, group_name, is_last, due, writer);
+ALTER TABLE ONLY public.horae_woken_orders
+    ADD CONSTRAINT horae_woken_orders_pkey PRIMARY KEY (priority, order_name, writer);
+CREATE INDEX horae_jobs_crashed ON public.horae_jobs USING btree (kind, due, id) WHERE ((crashes > 0) AND (state = 'waiting'::text) AND (priority = 0) AND (order_name IS NULL) AND (group_name IS NULL) AND (kind IS NOT NULL));
+CREATE INDEX horae_jobs_due ON public.horae_jobs USING btree (kind, due, id) WHERE ((state = 'waiting'::text) AND (priority = 0) AND (order_name IS NULL) AND (group_name IS NULL) AND (crashes <= 0) AND (kind IS NOT NULL));
+CREATE INDEX horae_jobs_group ON public.horae_jobs USING btree (group_name, state, is_last) WHERE (group_name IS NOT NULL);
+CREATE UNIQUE INDEX horae_jobs_key ON public.horae_jobs USING btree (kind, key) WHERE (key IS NOT NULL);
+CREATE INDEX horae_jobs_lane ON public.horae_jobs USING btree (kind, priority, COALESCE(group_name, ''::text), is_last, due, id) WHERE ((state = 'waiting'::text) AND (has_turn OR ((order_name IS NULL) AND ((priority <> 0) OR (group_name IS NOT NULL)))) AND (kind IS NOT NULL));
+CREATE INDEX horae_jobs_next ON public.horae_jobs USING btree (next_order, next_id) WHERE ((next_order IS NOT NULL) OR (next_group IS NOT NULL));
+CREATE INDEX horae_jobs_order ON public.horae_jobs USING btree (order_name, has_turn DESC, id) WHERE ((order_name IS NOT NULL) AND (state <> 'dead'::text));
+CREATE INDEX horae_jobs_running ON public.horae_jobs USING btree (kind, due) WHERE ((state = 'running'::text) AND (kind IS NOT NULL));
+CREATE INDEX horae_lanes_empty ON public.horae_lanes USING btree (kind) WHERE (first_due IS NULL);
+CREATE INDEX horae_lanes_open ON public.horae_lanes USING btree (kind, opens_at, priority, first_due, first_id) WHERE (first_due IS NOT NULL);
+CREATE TRIGGER horae_advance_ids BEFORE INSERT ON public.horae_jobs FOR EACH STATEMENT EXECUTE FUNCTION public.horae_advance_ids();
+CREATE TRIGGER horae_deleted AFTER DELETE ON public.horae_jobs FOR EACH ROW WHEN (((old.next_order IS NOT NULL) OR (old.next_group IS NOT NULL) OR (old.order_name IS NOT NULL) OR (old.group_name IS NOT NULL) OR ((old.priority <> 0) AND (old.state = 'waiting'::text)))) EXECUTE FUNCTION public.horae_wake();
+CREATE TRIGGER horae_inserted AFTER INSERT ON public.horae_jobs FOR EACH ROW WHEN (((NOT ((new.priority = 0) AND (new.order_name IS NULL) AND (new.group_name IS NULL))) OR (new.is_last <> false))) EXECUTE FUNCTION public.horae_wake();
+CREATE TRIGGER horae_updated AFTER UPDATE OF state, due, next_due, kind, priority, order_name, group_name, is_last ON public.horae_jobs FOR EACH ROW WHEN (((old.next_order IS NOT NULL) OR (old.next_group IS NOT NULL) OR ((new.state <> 'running'::text) AND ((NOT ((old.priority = 0) AND (old.order_name IS NULL) AND (old.group_name IS NULL))) OR (NOT ((new.priority = 0) AND (new.order_name IS NULL) AND (new.group_name IS NULL))))))) EXECUTE FUNCTION public.horae_wake();
+REVOKE USAGE ON SCHEMA public FROM PUBLIC;
+REVOKE ALL ON FUNCTION public.horae_advance_ids() FROM PUBLIC;
+REVOKE ALL ON FUNCTION public.horae_wake() FROM PUBLIC;
