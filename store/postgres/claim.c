@@ -34,7 +34,8 @@ static const char look[] =
 #define PLACE "SELECT j.tableoid AS part, j.ctid AS spot, " HR_PAYLOAD_SIZE " AS size"
 #define BYTES_BEFORE "sum(size) OVER (ROWS UNBOUNDED PRECEDING) - size AS before"
 #define TAKE_LEASES                                                                                \
-    "UPDATE horae_jobs j SET" HR_TAKE_LEASE " FROM kept WHERE j.ctid = spot AND j.tableoid = part"
+    "UPDATE horae_jobs j SET" HR_TAKE_LEASE ", claimed_written = " HR_WRITTEN_IF_NEW               \
+    " FROM kept WHERE j.ctid = spot AND j.tableoid = part"
 
 static const char claim_plain[] =
     "WITH needs AS MATERIALIZED (SELECT " NEEDS_FULL " AS full_claim),"
@@ -133,7 +134,9 @@ static const char drop_empty_lanes[] = HR_DROP_EMPTY_LANES;
 
 /* `found` reads and locks jobs only until it has enough. Each of its turns and sources keeps within
  * what its kind and its group allow, but several may have the same kind or group. So `kept` drops
- * what is too much, and the statement gives whether it did. */
+ * what is too much, and the statement gives whether it did.
+ *
+ * `charged` never inserts, since it has locked each rule. An UPDATE might read them all for each. */
 static const char claim_fully[] =
     "WITH kinds AS MATERIALIZED ("
     "   SELECT k.*, least(k.most, " HR_KINDS_ALLOWANCE("k.kind") ") AS allowed,"
@@ -175,15 +178,13 @@ static const char claim_fully[] =
     " woken AS ("
     "   INSERT INTO " HR_WOKEN_LANES " SELECT " HR_LANE ", " HR_LARGEST " FROM lanes"
     "   WHERE has_lane ON CONFLICT DO NOTHING),"
-    " owing AS MATERIALIZED ("
-    "   SELECT claims, (SELECT r.ctid FROM horae_rules r"
-    "                   WHERE r.kind = c.kind AND r.group_name = c.group_name AND r.spacing > 0"
-    "                   FOR UPDATE) AS rule"
-    "   FROM (SELECT kind, '' AS group_name, sum(claims) AS claims FROM lanes GROUP BY kind"
-    "         UNION ALL"
-    "         SELECT '', group_name, sum(claims) FROM lanes GROUP BY group_name) c),"
     " charged AS ("
-    "   UPDATE horae_rules r SET" HR_CHARGE("claims") " FROM owing WHERE r.ctid = ANY (ARRAY[rule]))"
+    "   INSERT INTO horae_rules AS r (kind, group_name, most) SELECT * FROM ("
+    "     SELECT kind, '' AS group_name, sum(claims) FROM lanes GROUP BY kind"
+    "     UNION ALL SELECT '', group_name, sum(claims) FROM lanes GROUP BY group_name) owed"
+    "   WHERE (SELECT true FROM horae_rules WHERE spacing > 0"
+    "          AND kind = owed.kind AND group_name = owed.group_name FOR UPDATE)"
+    "   ON CONFLICT (kind, group_name) DO UPDATE SET" HR_CHARGE("excluded.most") ")"
     " SELECT ((SELECT count(*) FROM found) > coalesce(sum(claims), 0))::integer FROM lanes";
 
 static const char find_gone[] =

@@ -69,13 +69,14 @@
 
 /* ---- claiming ---- */
 
+/* NULL if the job has been claimed before. */
 #define HR_WRITTEN_IF_NEW "CASE WHEN j.fence = 0 THEN j.written END"
 
 /* The lease's end takes the place of `due`. Until a cron's first run only `due` has its slot, so
  * that is moved to `slot`. */
 #define HR_TAKE_LEASE                                                                              \
     " state = 'running', fence = :fence, held_by = :holder, due = :now + :lease, written = :now,"  \
-    " claimed_at = :now, claimed_due = j.due, claimed_written = " HR_WRITTEN_IF_NEW ","            \
+    " claimed_at = NULL, claimed_due = j.due,"                                                     \
     " slot = CASE WHEN j.slot = 0 AND j.cron IS NOT NULL AND j.next_due IS NULL THEN j.due"        \
     "             ELSE j.slot END"
 

@@ -43,7 +43,7 @@
 #define HR_AS_PLACE(place, sql) place,
 #define HR_AS_SQL(place, sql) sql ", "
 
-/* A claimed row ends with what the claim stores in the columns of these names. */
+/* A claimed row ends with its `due` from before the claim, and with HR_WRITTEN_IF_NEW. */
 enum {
     HR_CLAIMED(HR_AS_PLACE)
     HR_COLUMN_CLAIMED_DUE,

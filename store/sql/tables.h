@@ -45,9 +45,9 @@
         HR_COUNTER("cancelled") ", " /* 1 if the running job is to stop */                         \
         HR_TIME("written") ", "      /* the clock when `due` was set; 0 if `due` was given */      \
         HR_FLAG("rescued") ", "      /* it lost a lease, and no run has been written since */      \
-        "claimed_at bigint, "        /* when the latest lease began */                             \
-        "claimed_due bigint, "       /* the `due` before that */                                   \
-        "claimed_written bigint, "   /* the `written` before that, if it was the job's first */    \
+        "claimed_at bigint, "        /* when the lease began; NULL while `written` says so */      \
+        "claimed_due bigint, "       /* the `due` before the lease */                              \
+        "claimed_written bigint, "   /* how PostgreSQL's claim passes on HR_WRITTEN_IF_NEW */      \
         "if_present integer, "       /* the horae_if_present of the put that made the row */       \
         HR_NUMBER("next_due") ", "   /* these six are of a job that was put behind this one */     \
         "next_id bigint, "                                                                         \

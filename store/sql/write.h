@@ -17,7 +17,9 @@ _Static_assert(HR_RENEW == 0 && HR_DELETE == 1 && HR_REQUEUE == 2 && HR_MARK_DEA
     "     WHEN j.cancelled = 1 THEN 1"                                                             \
     "     ELSE " action " END"
 
-#define HR_RENEW_LEASE " due = :now + :lease, held_by = :holder, crashes = :crashes, written = :now"
+#define HR_RENEW_LEASE                                                                             \
+    " due = :now + :lease, held_by = :holder, crashes = :crashes, written = :now,"                 \
+    " claimed_at = coalesce(claimed_at, written)"
 
 _Static_assert(HR_NO_RUN == 0 && HR_RUN_SUCCEEDED == 1, "in SQL");
 #define HR_AS_ASSIGNMENT(column) ", " #column " = :" #column

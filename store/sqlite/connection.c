@@ -37,6 +37,8 @@ static bool open_and_identify(hr_sqlite_connection *own, bool may_create, hr_sql
     const char *const problem = hr_sqlite_identify(&own->file, own->db);
     if (problem)
         return hr_sqlite_refuse(use, problem);
+    /* Without this, a statement that might suit a partial index is planned again for each value. */
+    sqlite3_db_config(own->db, SQLITE_DBCONFIG_ENABLE_QPSG, 1, (int *)NULL);
     sqlite3_wal_hook(own->db, note_commit, own); /* in place of the automatic checkpoints */
     return true;
 }

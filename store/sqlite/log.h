@@ -15,6 +15,7 @@
 #define HR_SQLITE_SETTINGS        \
     "PRAGMA synchronous = EXTRA;" \
     "PRAGMA fullfsync = ON;"      \
+    "PRAGMA cache_size = -16384;" \
     "PRAGMA temp_store = MEMORY;" \
     "PRAGMA journal_size_limit = 8388608"
 
