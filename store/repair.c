@@ -26,24 +26,16 @@ static const char repair_jobs[] =
     "   AND written > :now + CASE WHEN " IS_IDLE_CRON " THEN " HR_THREE_HOURS
     "                             ELSE " HR_MINUTE " END";
 
-#define IS_AHEAD " WHERE written > :now + " HR_MINUTE
-#define MOVED(time)                                                                                \
-    time " = CASE WHEN " time " <= written THEN 0"                                                 \
-    "             WHEN " time " = " HR_LARGEST " THEN " time                                       \
-    "             ELSE " time " - written + :now END"
 static const char wake_groups[] =
     "INSERT INTO " HR_WOKEN_LANES " SELECT " HR_WHOLE_GROUP("group_name") " FROM horae_rules"
-    IS_AHEAD " AND group_name <> '' ON CONFLICT DO NOTHING";
-static const char repair_rules[] =
-    "UPDATE horae_rules SET written = :now, " MOVED("paused_until") ", " MOVED("paid_until")
-    IS_AHEAD;
+    HR_IF_RULE_IS_AHEAD " AND group_name <> '' ON CONFLICT DO NOTHING";
 
 /* clang-format on */
 
 horae_status hr_repair(horae_store *store, bool failed_before, int64_t deadline, bool *changed)
 {
     hr_query query = {
-        HR_STATEMENTS({.sql = repair_jobs}, {.sql = wake_groups}, {.sql = repair_rules}),
+        HR_STATEMENTS({.sql = repair_jobs}, {.sql = wake_groups}, {.sql = HR_REPAIR_RULES}),
         .writes = true, .of_poller = true, .failed_before = failed_before};
     const horae_status status = hr_database_query(store, &query, deadline);
     if (changed)

@@ -8,6 +8,9 @@
 
 #define IS_THE_RULE "kind = :kind AND group_name = :group"
 
+/* A change sets `written`, after which no repair could tell that the rule's other times are ahead. */
+static const char repair_rule[] = HR_REPAIR_RULES " AND " IS_THE_RULE;
+
 static const char add_pause[] =
     "INSERT INTO horae_rules AS r (kind, group_name, paused_until, written)"
     " VALUES (:kind, :group, CASE WHEN :pause < 0 THEN " HR_LARGEST " ELSE :now + :pause END, :now)"
@@ -71,7 +74,8 @@ static horae_status change_rule(horae_store *store, const char *kind, const char
         {":kind", hr_text(kind ? kind : "")},     {":group", hr_text(group ? group : "")},
         {":pause", hr_integer(change.pause)},     {":most", hr_integer(change.most)},
         {":spacing", hr_integer(change.spacing)}, {":burst", hr_integer(change.burst)}};
-    hr_query query = {HR_STATEMENTS({.sql = sql}, {.sql = drop_if_idle}, {.sql = wake_group}),
+    hr_query query = {HR_STATEMENTS({.sql = repair_rule}, {.sql = sql}, {.sql = drop_if_idle},
+                                    {.sql = wake_group}),
                       .parameters = parameters,
                       .parameter_count = sizeof parameters / sizeof *parameters};
     return hr_database_change(store, &query);

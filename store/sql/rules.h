@@ -53,6 +53,16 @@
 #define HR_CHARGE(claims)                                                                          \
     " paid_until = " HR_GREATEST "(r.paid_until, :now) + " claims " * r.spacing, written = :now"
 
+/* Brings back the times of the rules that were written by a clock that has since been set back. */
+#define HR_IF_RULE_IS_AHEAD " WHERE written > :now + " HR_MINUTE
+#define HR_MOVE_BACK(time)                                                                         \
+    time " = CASE WHEN " time " <= written THEN 0"                                                 \
+    "             WHEN " time " = " HR_LARGEST " THEN " time                                       \
+    "             ELSE " time " - written + :now END"
+#define HR_REPAIR_RULES                                                                            \
+    "UPDATE horae_rules SET written = :now,"                                                       \
+    HR_MOVE_BACK("paused_until") ", " HR_MOVE_BACK("paid_until") HR_IF_RULE_IS_AHEAD
+
 /* clang-format on */
 
 #endif
