@@ -184,7 +184,28 @@ static hr_run_record record_of(const hr_claim *claim, const hr_attempt_result *r
                            .expires = kept ? ended / HR_US + handler->keep_history : 0};
 }
 
-static int64_t end_attempt(hr_external_series *series, hr_write *write,
+/* Whether a time, in microseconds, is further off than a recurring job's next slot could be, unless
+ * that is a rare cron's. */
+static bool is_far_ahead(const hr_claim *claim, int64_t time, int64_t now)
+{
+    const horae_stored_job *const job = &claim->info.job;
+    const int64_t latest = hr_add(hr_add(now, job->period.ns), claim->handler->jitter);
+    const int64_t slack = job->cron ? HR_LARGEST_ADJUSTMENT : 60 * HR_SECOND;
+    return hr_from_micros(time) > hr_add(latest, slack);
+}
+
+/* The series holds its next slot in memory, where no repair reaches it. If that slot is by a clock
+ * that has since been corrected, the job starts afresh. */
+static void forget_slot_if_ahead(const hr_claim *claim, hr_write *write, int64_t now)
+{
+    const horae_stored_job *const job = &claim->info.job;
+    if (is_far_ahead(claim, job->cron ? claim->claimed_at : write->progress.slot, now)) {
+        write->progress.slot = 0;
+        write->due = hr_to_micros(hr_add(now, job->period.ns));
+    }
+}
+
+static int64_t end_attempt(const hr_claim *claim, hr_external_series *series, hr_write *write,
                            const hr_attempt_result *result, int64_t now)
 {
     const int64_t wait = hr_series_end(series, result->status, result->advice, now);
@@ -192,6 +213,8 @@ static int64_t end_attempt(hr_external_series *series, hr_write *write,
     write->progress.last_error = result->error;
     save(series, write, now);
     write->ends_slot = wait == HR_GIVE_UP && write->action == HR_REQUEUE;
+    if (write->ends_slot)
+        forget_slot_if_ahead(claim, write, now);
     return wait;
 }
 
@@ -199,7 +222,7 @@ static int64_t end_attempt(hr_external_series *series, hr_write *write,
 int64_t hr_claim_end(hr_claim *claim, int64_t now)
 {
     const hr_attempt_result *const result = &claim->result;
-    const int64_t wait = end_attempt(&claim->series, &claim->write, result, now);
+    const int64_t wait = end_attempt(claim, &claim->series, &claim->write, result, now);
     if (wait == HR_GIVE_UP || !result->advice.snoozes)
         claim->write.run = record_of(claim, result, claim->began, claim->ended);
     if (wait == HR_GIVE_UP && result->status == HORAE_FAILED)
@@ -216,7 +239,7 @@ hr_write hr_claim_completion(const hr_claim *claim, int64_t lasted, int64_t now)
     hr_write write = {.id = claim->write.id,
                       .fence = claim->write.fence,
                       .run = record_of(claim, &success, now - lasted, now)};
-    end_attempt(&series, &write, &success, now);
+    end_attempt(claim, &series, &write, &success, now);
     return write;
 }
 
@@ -287,22 +310,18 @@ static void give_up_on_crasher(hr_claim *claim, const char *verdict, int64_t now
 }
 
 /* A job that was claimed while the clock was ahead has a slot by that clock. A renewal after the
- * correction hides the row from the repair, and if the holder then dies, only the rescue can tell.
- * A run out of turn also has a slot that is still to come, but that is always its next one. */
+ * correction hides the row from the repair, so each claim looks for itself. A run out of turn also
+ * has a slot that is still to come, but that is always its next one. */
 static void bring_slot_back(hr_claim *claim, int64_t now)
 {
-    const horae_stored_job *const job = &claim->info.job;
-    const int64_t latest = hr_add(hr_add(now, job->period.ns), claim->handler->jitter);
-    const int64_t slack = job->cron ? HR_LARGEST_ADJUSTMENT : 60 * HR_SECOND;
-    if (claim->progress.attempts == 0 &&
-        hr_from_micros(claim->progress.slot) > hr_add(latest, slack))
-        claim->progress.slot = job->cron ? claim->claimed_at + 1 : claim->due;
+    if (claim->progress.attempts == 0 && is_far_ahead(claim, claim->progress.slot, now))
+        claim->progress.slot = claim->info.job.cron ? claim->claimed_at + 1 : claim->due;
 }
 
 void hr_claim_begin(hr_claim *claim, int64_t now)
 {
     claim->claimed_at = now / HR_US;
-    if (claim->rescued && !claim->superseded)
+    if (!claim->superseded)
         bring_slot_back(claim, now);
     hr_claim_give_back(claim, 0);
     if (claim->superseded || !load(claim, now))
