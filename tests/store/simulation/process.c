@@ -1,25 +1,49 @@
+#include <stdio.h>
+
 #include "store/database.h"
 #include "store/repair.h"
 #include "tests/store/simulation/simulation.h"
 
 process processes[PROCESSES];
 
+bool process_handles(const process *self, int kind)
+{
+    return kind < world.kind_count && (kind != OTHER || self != &processes[PROCESSES - 1]);
+}
+
+static int64_t permits_of(const horae_group *group)
+{
+    return group == world.limited ? GROUP_LIMIT : 1;
+}
+
+/* With three groups, it takes more slots before any of them may prefetch. */
+static int64_t some_slots(void)
+{
+    return world.kind_count == KINDS ? 8 + roll(16) : 5 + roll(4);
+}
+
 void process_start(process *self)
 {
     *self = (process){0};
     hr_replica *const own = &self->replica;
-    hr_replica_init(own, 5 + roll(4), LEASE, hr_random(&world.dice));
+    const int64_t concurrency = some_slots();
+    hr_replica_init(own, concurrency, LEASE, hr_random(&world.dice));
     hr_batcher_init(&self->batcher, own, !world.polls);
-    own->workers = 5 + roll(4);
-    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+    own->workers = some_slots();
+    for (int kind = 0; kind < KINDS; kind++) {
+        if (!process_handles(self, kind))
+            continue;
         const horae_retry_policy policy = {.max_attempts = MOST_ATTEMPTS,
                                            .seed = hr_random(&world.dice)};
-        const horae_job_options options = {.retry = &policy, .group = i > 0 ? world.group : NULL};
+        const horae_job_options options = {.retry = &policy, .group = world_group_of(kind)};
         hr_handler *const handler =
-            hr_handler_new(&(horae_task){.name = kinds[i]}, &options, HORAE_LATE_MERGE);
+            hr_handler_new(&(horae_task){.name = kinds[kind]}, &options, HORAE_LATE_MERGE);
+        handler->keep_history = 24 * HOUR_US;
+        handler->records_successes = world.records_successes;
         assert_ok(hr_replica_add_handler(own, handler));
+        if (handler->group)
+            handler->group_use->capacity.permits = (unsigned)permits_of(handler->group);
     }
-    hr_group_use_of(own->groups.next)->capacity.permits = GROUP_LIMIT;
 }
 
 void process_end(process *self)
@@ -54,8 +78,10 @@ static void repair(process *self)
     const bool succeeded =
         !faults_strike(8) && hr_repair(world.store, false, HR_NEVER, &changed) == HORAE_OK;
     hr_batcher_note_repair(&self->batcher, succeeded, world_now(), world_now());
-    if (changed)
+    if (changed) {
+        table_read();
         hint_all();
+    }
 }
 
 /* A batch may fail before its commit, or be committed and seem to fail. */
@@ -70,13 +96,14 @@ static void commit(process *self)
     world_spoil_commit(false);
     if (made && (plan->batch.write_count > 0 || plan->claim_count > 0))
         hint_all();
-    for (size_t i = 0; i < plan->batch.write_count && made; i++)
-        model_note_write(plan->planned[i].claim, &plan->batch.writes[i]);
+    check_batch(plan, made);
     self->committed_at = made ? world_now() : self->committed_at;
     self->batch = made && !faults_strike(30) ? COMMITTED : FAILED;
     self->offset = hr_clock_offset(world.clock);
-    if (self->batch == COMMITTED)
+    if (self->batch == COMMITTED) {
         hr_batch_load(plan, time);
+        check_saved(plan);
+    }
 }
 
 static void finish_batch(process *self)
@@ -95,11 +122,21 @@ static void finish_batch(process *self)
     }
 }
 
+/* A suspect goes first whatever its priority. */
+static void check_submitted(const process *self, const hr_claim *claim)
+{
+    require(claim->lease_ends > world_now(), "a claim was submitted after its lease ended");
+    HR_EACH_CLAIM (other, &self->replica, HR_CLAIM_PREFETCHED, HR_CLAIM_PREFETCHED)
+        require(claim->on_probation || other->info.job.priority <= claim->info.job.priority,
+                "job %d was submitted before one of a higher priority",
+                number_of(model_job_of(claim)));
+}
+
 static bool dispatch(process *self)
 {
     bool any = false;
     for (hr_claim *claim; (claim = hr_replica_take_next(&self->replica, world_now())); any = true)
-        require(claim->lease_ends > world_now(), "a claim was submitted after its lease ended");
+        check_submitted(self, claim);
     return any;
 }
 
@@ -151,7 +188,47 @@ static int64_t end_time(const hr_claim *claim)
 static bool may_begin(const hr_claim *claim)
 {
     const hr_group_use *const use = claim->handler->group_use;
-    return !use || hr_count_in(use->counts, HR_STARTED_STATES) < GROUP_LIMIT;
+    return !use || hr_count_in(use->counts, HR_STARTED_STATES) < permits_of(use->group);
+}
+
+/* NULL unless the job's handler has an ordered group. */
+static const model_job **turn_of(process *self, const model_job *job)
+{
+    return job->kind < SOLO ? NULL : &self->turns[job->kind != SOLO];
+}
+
+static bool fell_due_before(const hr_claim *one, const hr_claim *other)
+{
+    return one->due != other->due ? one->due < other->due : one->write.id < other->write.id;
+}
+
+/* A job keeps its turn through its retries. It loses that if it dies or goes, or if it has to wait
+ * for other jobs, which may be the very ones that it would hold up. Where no other process can hand
+ * a job back, the rest start as they fell due. */
+static void check_turn(process *self, const hr_claim *claim)
+{
+    const model_job *const job = model_job_of(claim);
+    const model_job **const turn = turn_of(self, job);
+    if (!turn)
+        return;
+    const model_job *const holder = *turn;
+    *turn = NULL;
+    const table_row *const row = holder ? table_row_of(holder) : NULL;
+    require(!row || holder == job || row->state == HORAE_STORED_DEAD || holder->stored.revived ||
+                holder->last || holder->put_at <= world.last_jump,
+            "job %d took the turn of job %d in its ordered group", number_of(job),
+            number_of(holder));
+    if (job->starts > 0 || world.live > 1 || !is_plain(job) || claim->on_probation)
+        return;
+    HR_EACH_CLAIM (other, &self->replica, HR_CLAIM_PREFETCHED, HR_CLAIM_TO_WRITE) {
+        const model_job *const rival = model_job_of(other);
+        require(other->handler->group != claim->handler->group || rival->starts > 0 ||
+                    other->superseded || other->rescued || !is_plain(rival) ||
+                    other->claimed_at > claim->claimed_at || !fell_due_before(other, claim) ||
+                    rival->put_at <= world.last_jump,
+                "job %d starts before job %d in its ordered group", number_of(job),
+                number_of(rival));
+    }
 }
 
 static void begin(process *self, hr_claim *claim)
@@ -159,7 +236,10 @@ static void begin(process *self, hr_claim *claim)
     claim->attempt.task = &claim->handler->task;
     claim->attempt.started = horae_ns(world_now());
     hr_replica_began(&self->replica, claim, world_now());
+    check_turn(self, claim);
     model_note_start(claim);
+    if (roll(8) == 0)
+        save_progress(claim);
 }
 
 /* `result` is NULL if it never began. */
@@ -181,6 +261,7 @@ static bool complete(hr_claim *claim, bool commits)
     assert_ok(hr_database_complete(world.store, rig_db(), &write));
     claim->completing = write.result != HR_LOST;
     sql(commits ? "COMMIT" : "ROLLBACK");
+    check_completion(claim, &write, commits);
     hint_all();
     return commits && claim->completing;
 }
@@ -194,13 +275,28 @@ static void finish(process *self, hr_claim *claim)
         process_kill(self);
         return;
     }
+    if (roll(8) == 0)
+        save_progress(claim);
+    if (job->does == ADDS_MEMBER)
+        put((model_job){.kind = (int)roll(world.kind_count),
+                        .group = job->group,
+                        .does = roll(3) ? SUCCEEDS : ADDS_MEMBER});
     const bool succeeds = job->does == COMMITS_ITSELF ? complete(claim, !first)
                           : job->does == FAILS_ONCE   ? !first
-                                                      : job->does == SUCCEEDS;
+                                                      : job->does != ALWAYS_FAILS;
     const bool says_so = succeeds || (claim->completing && roll(2)); /* it may be careless */
+    const model_job **const turn = turn_of(self, job);
+    if (turn && !succeeds && claim->state != HR_CLAIM_LOST && job->does != COMMITS_ITSELF &&
+        claim->attempt.plan.number < MOST_ATTEMPTS)
+        *turn = job;
+    char explanation[16];
+    (void)snprintf(explanation, sizeof explanation, "%d", number_of(job));
     job->successes += succeeds;
+    note_run(claim, !says_so);
     end(self, claim,
-        &(hr_attempt_result){.status = says_so ? HORAE_OK : HORAE_FAILED, .error = !says_so});
+        &(hr_attempt_result){.status = says_so ? HORAE_OK : HORAE_FAILED,
+                             .error = !says_so,
+                             .explanation = explanation});
 }
 
 /* While faults strike, a handler is slow to see that it should stop. */
@@ -235,28 +331,39 @@ int64_t process_next_time(process *self)
     return next;
 }
 
+static void check_group(const hr_replica *own, const hr_group_use *use)
+{
+    int64_t counts[HR_CLAIM_STATES] = {0};
+    HR_EACH_CLAIM (claim, own, HR_CLAIM_PREFETCHED, HR_CLAIM_DONE)
+        counts[claim->state] += claim->handler->group == use->group;
+    require(memcmp(counts, use->counts, sizeof counts) == 0,
+            "a group's counters do not match its replica's lists");
+    const int64_t slots = hr_min(own->concurrency, own->workers);
+    const int64_t permits = permits_of(use->group);
+    require(hr_count_in(counts, HR_HELD_STATES) <= permits + (slots - permits) / 2,
+            "a replica hoards its group's jobs");
+    require(use->group == world.limited || hr_count_in(counts, HR_SCHEDULED_STATES) <= 1,
+            "the scheduler has two jobs of an ordered group, and so might start either");
+}
+
 void process_check(const process *self)
 {
     const hr_replica *const own = &self->replica;
-    const hr_group_use *const use = hr_group_use_of(own->groups.next);
-    int64_t counts[HR_CLAIM_STATES] = {0}, in_group[HR_CLAIM_STATES] = {0}, bytes = 0;
+    int64_t counts[HR_CLAIM_STATES] = {0}, bytes = 0;
     bool holds_trial = false;
     HR_EACH_CLAIM (claim, own, HR_CLAIM_PREFETCHED, HR_CLAIM_DONE) {
         counts[claim->state]++;
-        in_group[claim->state] += claim->handler->group != NULL;
-        bytes += claim->state == HR_CLAIM_PREFETCHED ? hr_claim_bytes(claim) : 0;
+        bytes += hr_claim_is_in(claim, HR_WAITING_STATES) ? hr_claim_bytes(claim) : 0;
         require(claim->completing || claim->lease_ends <= self->committed_at + LEASE,
                 "a replica believes in a longer lease than the table has");
         model_check_claim(claim);
         holds_trial |= claim == own->trial && claim->state <= HR_CLAIM_DEFERRED;
     }
-    require(memcmp(counts, own->counts, sizeof counts) == 0 &&
-                memcmp(in_group, use->counts, sizeof counts) == 0 &&
-                bytes == own->prefetched_bytes && holds_trial == (own->trial != NULL),
+    require(memcmp(counts, own->counts, sizeof counts) == 0 && bytes == own->prefetched_bytes &&
+                holds_trial == (own->trial != NULL),
             "a replica's counters do not match its lists");
-    const int64_t slots = hr_min(own->concurrency, own->workers);
-    require(hr_count_in(counts, HR_SCHEDULED_STATES) <= slots,
+    require(hr_count_in(counts, HR_SCHEDULED_STATES) <= hr_min(own->concurrency, own->workers),
             "a replica gave its scheduler more than it can start");
-    require(hr_count_in(in_group, HR_HELD_STATES) <= GROUP_LIMIT + (slots - GROUP_LIMIT) / 2,
-            "a replica hoards its group's jobs");
+    for (hr_link *link = own->groups.next; link != &own->groups; link = link->next)
+        check_group(own, hr_group_use_of(link));
 }

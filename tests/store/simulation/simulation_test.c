@@ -11,8 +11,6 @@ static uint64_t first_seed, seed_count;
 
 #define YEAR (365 * 86400 * HR_SECOND)
 
-static const char *const keys[] = {"a", "b", "c"};
-
 static struct {
     model_job *rate, *cron;
     bool ahead;  /* the wall clock is a year ahead */
@@ -50,15 +48,20 @@ static bool has_free_slot(const process *self)
            hr_count_in(own->counts, HR_HELD_STATES) < hr_replica_slots(own);
 }
 
+/* Only the kinds whose handlers have no group can use any free slot. */
 static void require_no_job_waits_in_vain(void)
 {
-    bool has_room = false;
-    for (int i = 0; i < PROCESSES; i++)
-        has_room |= has_free_slot(&processes[i]);
-    require(!has_room || sql_integer("SELECT count(*) FROM horae_jobs WHERE kind = 'plain' AND "
-                                     "state <> 'dead' AND due <= %" PRId64,
-                                     hr_clock_wall(world.clock) / HR_US) == 0,
-            "a job is due, and a replica with a free slot leaves it waiting");
+    for (const process *each = processes; each < processes + PROCESSES; each++) {
+        if (!has_free_slot(each))
+            continue;
+        EACH_ROW (row) {
+            const int kind = row->job->kind;
+            const bool lapsed = row->state == HORAE_STORED_RUNNING && row->due <= world_time();
+            require(kind > OTHER || !process_handles(each, kind) || !(lapsed || is_claimable(row)),
+                    "job %d can start, and a replica with a free slot leaves it waiting",
+                    number_of(row->job));
+        }
+    }
 }
 
 /* If `punctual`, no job may be late meanwhile. */
@@ -75,10 +78,20 @@ static void pass(int64_t duration, bool punctual)
     }
 }
 
+/* A `last` job is not counted while it waits for members. Those are, unless they are dead. */
+static const model_job *job_to_run(void)
+{
+    EACH_ROW (row)
+        if (row->state != HORAE_STORED_DEAD && !recurs(row->job) &&
+            (row->state == HORAE_STORED_RUNNING || !waits_for_members(row->job)))
+            return row->job;
+    return NULL;
+}
+
 static void drain(int leases)
 {
-    while (count_jobs("state <> 'dead' AND cron IS NULL AND period IS NULL") > 0) {
-        require(leases-- > 0, "a job is stranded");
+    while (job_to_run()) {
+        require(leases-- > 0, "job %d is stranded", number_of(job_to_run()));
         pass(LEASE, true);
     }
 }
@@ -90,25 +103,128 @@ static int64_t some_ms(int64_t most)
     return roll(most) * HR_MS;
 }
 
+static int some_kind(void)
+{
+    return roll(3) ? (int)roll(world.kind_count) : PLAIN;
+}
+
+static int some_key(void)
+{
+    return 1 + (int)roll(ONE_OFF_KEYS);
+}
+
+static short some_priority(void)
+{
+    return (short)(roll(2) ? 0 : roll(5) - 2);
+}
+
+/* A job of that kind, which is plain at least a third of the time. */
+static model_job some_place(int kind)
+{
+    model_job job = {.kind = kind};
+    if (roll(3) == 0)
+        return job;
+    job.priority = some_priority();
+    job.group = roll(2) ? (int)roll(GROUPS) : 0;
+    job.last = job.group && job.group != HOST && roll(4) == 0;
+    job.order = job.last || roll(3) == 0 ? 0 : (int)roll(ORDERS);
+    return job;
+}
+
 static void put_at_random(void)
 {
-    static const behaviour behaviours[] = {SUCCEEDS,   SUCCEEDS,     SUCCEEDS,      SUCCEEDS,
-                                           FAILS_ONCE, ALWAYS_FAILS, COMMITS_ITSELF};
-    model_job job = {.kind = kinds[roll(2) ? 0 : 1 + roll(2)]};
-    job.key = roll(2) ? keys[roll(COUNT_OF(keys))] : NULL;
+    static const behaviour behaviours[] = {SUCCEEDS,     SUCCEEDS,       SUCCEEDS,   FAILS_ONCE,
+                                           ALWAYS_FAILS, COMMITS_ITSELF, ADDS_MEMBER};
+    static const way_to_put keyed[] = {REPLACING, REPLACING,      KEEPING,
+                                       UPDATING,  IN_TRANSACTION, ROLLING_BACK};
+    static const way_to_put unkeyed[] = {REPLACING, BY_INSERT, BY_INSERT, IN_TRANSACTION};
+    model_job job = some_place(some_kind());
+    job.key = roll(2) ? some_key() : 0;
     job.does = behaviours[roll(COUNT_OF(behaviours))];
     job.duration = some_ms(roll(3) ? 100 : 10000);
     job.delay = roll(3) ? 0 : some_ms(10000);
-    if (roll(30) == 0 && day.crashers++ < 2)
-        job = (model_job){.kind = job.kind, .does = CRASHES, .duration = some_ms(1000)};
-    model_put(job);
+    if (roll(30) == 0 && day.crashers++ < 2) {
+        job.does = CRASHES;
+        job.duration = some_ms(1000);
+    }
+    put_by(job.key ? keyed[roll(COUNT_OF(keyed))] : unkeyed[roll(COUNT_OF(unkeyed))], job);
 }
 
+/* Tiny jobs, so that replicas prefetch. If their handlers share a group, they are of both kinds. */
 static void put_burst(void)
 {
-    const char *const kind = kinds[roll(COUNT_OF(kinds))];
-    for (int64_t left = roll(40); left > 0; left--)
-        model_put((model_job){.kind = kind});
+    const int kind = (int)roll(world.kind_count);
+    const int partner = kind == LEFT || kind == PING ? kind + 1 : kind;
+    const bool mixed = roll(3) == 0;
+    for (int64_t left = roll(40); left > 0; left--) {
+        model_job job = {.kind = roll(2) ? kind : partner};
+        job = mixed ? some_place(job.kind) : job;
+        job.does = roll(20) ? SUCCEEDS : FAILS_ONCE;
+        put(job);
+    }
+}
+
+static void deploy(void)
+{
+    model_job schedules[KEYS - FIRST_SCHEDULE_KEY];
+    size_t count = 0;
+    for (int key = FIRST_SCHEDULE_KEY; key < KEYS; key++) {
+        model_job job = {.kind = OTHER, .key = key, .duration = some_ms(2000)};
+        job.does = roll(4) ? SUCCEEDS : FAILS_ONCE;
+        job.cron = key == FIRST_SCHEDULE_KEY ? "*/10 * * * * *" : NULL;
+        job.period = job.cron ? 0 : (roll(4) ? 9 : 11) * HR_SECOND;
+        job.priority = (short)(roll(4) == 0);
+        job.group = key == KEYS - 1 ? HOST : 0;
+        if (roll(3))
+            schedules[count++] = job;
+    }
+    set_schedules(schedules, count);
+}
+
+static void change_rule(void)
+{
+    const int rule = roll(3) ? rule_of_group(1 + (int)roll(GROUPS - 1)) : some_kind();
+    const int64_t change = roll(8);
+    horae_limits limits = {.limit = (unsigned)roll(4)};
+    limits.interval = horae_ms(roll(3) * 200);
+    limits.burst = limits.interval.ns ? 1 + (unsigned)roll(3) : 0;
+    if (change == 0)
+        rules_pause(rule, HORAE_FOREVER);
+    else if (change <= 2)
+        rules_pause(rule, horae_ms(1 + roll(8000)));
+    else if (change <= 4)
+        rules_resume(rule);
+    else
+        rules_set_limits(rule, limits);
+}
+
+/* NULL if the table has no job in that state. */
+static model_job *some_job(horae_stored_state state)
+{
+    model_job *chosen = NULL;
+    int seen = 0;
+    EACH_ROW (row)
+        if (row->state == state && roll(++seen) == 0)
+            chosen = row->job;
+    return chosen;
+}
+
+static void meddle(void)
+{
+    const int64_t choice = roll(12);
+    model_job *const job = some_job((horae_stored_state)roll(3));
+    if (choice < 5)
+        change_rule();
+    else if (choice == 5)
+        deploy();
+    else if (choice <= 7 && job && job->key && job->key <= ONE_OFF_KEYS)
+        cancel_key(job->kind, job->key);
+    else if (choice <= 7)
+        cancel_key(PLAIN, some_key());
+    else if (choice == 8 && job && !recurs(job))
+        remove_job(job);
+    else if (job)
+        retry_job(job);
 }
 
 static void toggle_clock(void)
@@ -137,7 +253,9 @@ static void strike(process *victim)
     } else {
         world_restore();
         day.unseen |=
-            !day.ahead && column("max(written)") > (hr_clock_wall(world.clock) + YEAR / 2) / HR_US;
+            !day.ahead && sql_integer("SELECT max(written) FROM (SELECT written FROM horae_jobs"
+                                      " UNION ALL SELECT written FROM horae_rules)") >
+                              world_time() + YEAR / 2 / HR_US;
     }
 }
 
@@ -147,14 +265,14 @@ static void take_step(void)
     const int64_t step = roll(100);
     if (step < 44)
         process_poll(chosen);
-    else if (step < 74)
+    else if (step < 72)
         process_work(chosen);
-    else if (step < 86)
+    else if (step < 84)
         world_advance_to(world_now() + some_ms(roll(8) ? 20 : 1000));
-    else if (step < 94)
+    else if (step < 92)
         put_at_random();
     else if (step < 95)
-        model_cancel(kinds[0], keys[roll(COUNT_OF(keys))]);
+        meddle();
     else if (step < 96)
         pass(some_ms(3000), false);
     else if (step < 97 && roll(3) == 0)
@@ -166,10 +284,10 @@ static void take_step(void)
 
 static void play_bad_day(void)
 {
-    day.rate = model_put((model_job){
-        .kind = kinds[0], .key = "rate", .duration = 900 * HR_MS, .period = 5 * HR_SECOND});
-    day.cron = model_put((model_job){
-        .kind = kinds[0], .key = "cron", .duration = 900 * HR_MS, .cron = "*/6 * * * * *"});
+    day.rate = put((model_job){
+        .kind = PLAIN, .key = RATE_KEY, .duration = 900 * HR_MS, .period = 5 * HR_SECOND});
+    day.cron = put((model_job){
+        .kind = PLAIN, .key = CRON_KEY, .duration = 900 * HR_MS, .cron = "*/6 * * * * *"});
     world_back_up();
     for (int i = 0; i < STEPS; i++)
         take_step();
@@ -179,48 +297,143 @@ static void play_bad_day(void)
 
 /* ---- what must hold afterwards ---- */
 
+static void schedules_run(void)
+{
+    const model_job *scheduled[KEYS];
+    int before[KEYS];
+    for (int key = FIRST_SCHEDULE_KEY; key < KEYS; key++) {
+        scheduled[key] = model_find(OTHER, key, HAS_ROW);
+        before[key] = scheduled[key] ? scheduled[key]->starts : 0;
+    }
+    for (int key = FIRST_SCHEDULE_KEY, leases = 20; key < KEYS; key++) {
+        while (scheduled[key] && scheduled[key]->stored.place == HAS_ROW &&
+               scheduled[key]->starts == before[key]) {
+            require(leases-- > 0, "job %d recurs, and is stranded", number_of(scheduled[key]));
+            pass(LEASE, true);
+        }
+    }
+}
+
+/* Faults may have marked a healthy job dead. The others that are dead hold up a `last` job. */
+static void clear_the_dead(void)
+{
+    EACH_JOB (job) {
+        const table_row *const row = table_row_of(job);
+        if (row && row->state == HORAE_STORED_DEAD && !should_end_dead(job))
+            retry_job(job);
+        else if (row && row->state == HORAE_STORED_DEAD && job->group && !job->last)
+            remove_job(job);
+    }
+}
+
+static bool has_unfinished_last_job(void)
+{
+    EACH_ROW (row)
+        if (row->job->last && row->state != HORAE_STORED_DEAD)
+            return true;
+    return false;
+}
+
+/* The limits, the rates and the pauses that end by themselves stay in force until it has. */
 static void everything_drains(void)
 {
     world.calm = true;
+    rules_end_endless_pauses();
     pass(3 * LEASE, false); /* for the frozen to thaw, and to notice the clock */
     if (day.unseen) {       /* it takes a routine repair */
         pass(125 * LEASE, false);
         hint_all();
         pass(3 * LEASE, false);
     }
-    drain(100);
-    model_revive_healthy();
-    drain(100);
+    drain(200);
+    schedules_run();
+    set_schedules(NULL, 0);
+    do {
+        clear_the_dead();
+        drain(200);
+    } while (has_unfinished_last_job());
     model_audit();
+    for (int rule = 0; rule < RULES; rule++)
+        if (rule != rule_of_group(0))
+            rules_set_limits(rule, (horae_limits){0});
+}
+
+static void require_start(const model_job *job, int64_t after)
+{
+    require(job->starts > 0 && job->first_start == job->put_at + after,
+            "job %d should start after %" PRId64 " ms, and took %" PRId64, number_of(job),
+            after / HR_MS, job->starts > 0 ? (job->first_start - job->put_at) / HR_MS : -1);
 }
 
 static void jobs_start_on_time(void)
 {
     pass(6 * LEASE, true); /* a recurring job may have been put off as a suspect */
     const int rate_before = day.rate->starts, cron_before = day.cron->starts;
-    const model_job *put[COUNT_OF(kinds)];
-    for (size_t i = 0; i < COUNT_OF(kinds); i++)
-        put[i] = model_put((model_job){.kind = kinds[i], .delay = some_ms(20000)});
+    const model_job *const first = &jobs[job_count];
+    for (int kind = 0; kind < world.kind_count; kind++) {
+        const short priority = some_priority();
+        put((model_job){.kind = kind, .priority = priority, .delay = some_ms(20000)});
+    }
     pass(30 * HR_SECOND, true);
-    for (size_t i = 0; i < COUNT_OF(kinds); i++)
-        require(put[i]->starts == 1 && put[i]->first_start == put[i]->put_at + put[i]->delay,
-                "a job of kind %s did not start on time", kinds[i]);
+    for (const model_job *job = first; job < jobs + job_count; job++) {
+        require_start(job, job->delay);
+        require(job->starts == 1, "job %d ran twice", number_of(job));
+    }
     require(day.rate->starts == rate_before + 6 && day.cron->starts == cron_before + 5,
             "a recurring job is stranded, or off its schedule");
 }
 
+/* Puts three jobs like that one, of any kinds unless a kind's rule is what holds them up. They must
+ * start at those seconds, and a `last` job once they have all ended. */
+static void start_at(model_job like, bool any_kind, const int seconds[3])
+{
+    const model_job *three[3];
+    like.duration = HR_SECOND;
+    like.priority = some_priority();
+    for (size_t i = 0; i < COUNT_OF(three); i++) {
+        like.kind = any_kind ? (int)roll(world.kind_count) : OTHER;
+        three[i] = put_by(roll(2) ? REPLACING : BY_INSERT, like);
+    }
+    const model_job *const last =
+        put((model_job){.kind = some_kind(), .group = like.group, .last = true});
+    pass((seconds[2] + 2) * HR_SECOND, true);
+    int64_t waits = 0;
+    for (size_t i = 0; i < COUNT_OF(three); i++) {
+        if (like.order || !any_kind)
+            require_start(three[i], seconds[i] * HR_SECOND);
+        waits += three[i]->first_start - three[i]->put_at - seconds[i] * HR_SECOND;
+    }
+    require(waits == 0, "jobs that a group's rule held up did not start on time");
+    require_start(last, (seconds[2] + 1) * HR_SECOND);
+}
+
+static void held_jobs_start_on_time(void)
+{
+    const model_job member = {.group = IMPORT};
+    const bool by_group = roll(2);
+    const int rule = by_group ? rule_of_group(IMPORT) : OTHER;
+    start_at((model_job){.group = IMPORT, .order = 1}, true, (int[]){0, 1, 2});
+    rules_set_limits(rule, (horae_limits){.limit = 1});
+    start_at(member, by_group, (int[]){0, 1, 2});
+    rules_pause(rule, horae_seconds(2));
+    start_at(member, by_group, (int[]){2, 3, 4});
+    rules_set_limits(rule, (horae_limits){.interval = horae_seconds(1), .burst = 1});
+    start_at(member, by_group, (int[]){0, 1, 2});
+    rules_set_limits(rule, (horae_limits){0});
+}
+
 static void long_jobs_resume_after_kills(void)
 {
-    const model_job *put[2];
-    for (size_t i = 0; i < COUNT_OF(put); i++)
-        put[i] = model_put((model_job){.kind = kinds[0], .duration = 20 * LEASE});
+    const model_job *added[2];
+    for (size_t i = 0; i < COUNT_OF(added); i++)
+        added[i] = put((model_job){.kind = PLAIN, .duration = 20 * LEASE});
     pass(HR_SECOND, true);
     for (int kills = 1; kills <= 2; kills++) {
         for (int i = 0; i < world.live; i++)
             process_kill(&processes[i]);
         pass(kills == 1 ? LEASE : 3 * LEASE, true);
-        for (size_t i = 0; i < COUNT_OF(put); i++)
-            require(put[i]->starts == kills + 1, "a healthy job is not running again");
+        for (size_t i = 0; i < COUNT_OF(added); i++)
+            require(added[i]->starts == kills + 1, "a healthy job is not running again");
     }
     for (int i = 0; i < world.live; i++)
         processes[i].replica.closing = true;
@@ -232,24 +445,23 @@ static void long_jobs_resume_after_kills(void)
 /* They arrive one after another. Each runs five times, and is then dead. */
 static void prompt_crashers_die(int count)
 {
-    const model_job *put[MOST_CRASHERS];
+    const model_job *added[MOST_CRASHERS];
     for (int i = 0; i < count; i++) {
-        put[i] = model_put(
-            (model_job){.kind = kinds[0], .does = CRASHES, .duration = some_ms(LEASE / HR_MS / 2)});
+        added[i] = put(
+            (model_job){.kind = PLAIN, .does = CRASHES, .duration = some_ms(LEASE / HR_MS / 2)});
         pass(some_ms(8 * LEASE / HR_MS), true);
     }
     pass(MOST_LEASES_TO_DIE * LEASE, true);
     for (int i = 0; i < count; i++)
-        require(put[i]->crashes <= 5 && put[i]->condemned_at != 0 &&
-                    put[i]->condemned_at - put[i]->first_start <= MOST_LEASES_TO_DIE * LEASE,
-                "a crasher ran %d times, and was dead after %" PRId64 " leases", put[i]->crashes,
-                (put[i]->condemned_at - put[i]->first_start) / LEASE);
+        require(added[i]->crashes <= 5 && added[i]->condemned_at != 0 &&
+                    added[i]->condemned_at - added[i]->first_start <= MOST_LEASES_TO_DIE * LEASE,
+                "a crasher ran %d times, and was dead after %" PRId64 " leases", added[i]->crashes,
+                (added[i]->condemned_at - added[i]->first_start) / LEASE);
 }
 
 static void begin(uint64_t seed, int live)
 {
     world_begin(seed);
-    model_reset();
     memset(&day, 0, sizeof day);
     world.live = live;
     for (int i = 0; i < PROCESSES; i++) {
@@ -274,6 +486,7 @@ static void replicas_recover_from_a_bad_day(void **state)
         play_bad_day();
         everything_drains();
         jobs_start_on_time();
+        held_jobs_start_on_time();
         long_jobs_resume_after_kills();
         prompt_crashers_die(2);
         drain(60);
@@ -289,11 +502,11 @@ static void long_jobs_outlive_the_crashers_beside_them(void **state)
         begin(first_seed + i, 1);
         world.calm = true;
         for (int neighbours = 0; neighbours < 2; neighbours++)
-            model_put((model_job){.kind = kinds[0], .duration = 150 * LEASE});
+            put((model_job){.kind = PLAIN, .duration = 150 * LEASE});
         if ((first_seed + i) % 2)
             prompt_crashers_die(MOST_CRASHERS);
         else
-            model_put((model_job){.kind = kinds[0], .does = CRASHES, .duration = 10 * LEASE});
+            put((model_job){.kind = PLAIN, .does = CRASHES, .duration = 10 * LEASE});
         drain(2000);
         end();
     }

@@ -38,28 +38,50 @@ static void ignore_error(void *context, const char *message)
 void world_begin(uint64_t seed)
 {
     sqlite3_auto_extension((void (*)(void))prepare_connection);
+    table_close(); /* if the last world failed */
     rig_set_up(NULL);
     world = (simulated_world){.seed = seed, .dice = seed, .last_jump = HR_AT_ONCE};
     world.polls = roll(2);
     world.clock = new_clock(1767225600); /* 2026-01-01 */
     world.scheduler =
         new_scheduler((horae_scheduler_options){.clock = world.clock, .caller_driven = true});
-    assert_ok(horae_group_create(horae_scheduler_executor(world.scheduler), NULL, &world.group));
+    world.kind_count = roll(2) ? KINDS : SOLO;
+    world.records_successes = roll(4) == 0;
+    horae_executor *const executor = horae_scheduler_executor(world.scheduler);
+    const horae_group_options ordered = {.ordered = true};
+    assert_ok(horae_group_create(executor, NULL, &world.limited));
+    assert_ok(horae_group_create(executor, &ordered, &world.solo));
+    assert_ok(horae_group_create(executor, &ordered, &world.duet));
     const horae_store_options options = {
         .scheduler = world.scheduler, .lease = horae_ns(LEASE), .on_error = ignore_error};
     assert_ok(database_open(database_name(), &options, &world.store));
     const int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX; /* there is only one thread */
     assert_int_equal(sqlite3_open_v2(":memory:", &world.backup, flags, NULL), SQLITE_OK);
+    job_count = 0;
+    rules_reset();
+    forget_runs();
+    table_read();
 }
 
 void world_end(void)
 {
+    table_close();
     sqlite3_close(world.backup);
     horae_store_close(world.store, NOW);
-    horae_group_destroy(world.group);
+    horae_group_destroy(world.limited);
+    horae_group_destroy(world.solo);
+    horae_group_destroy(world.duet);
     horae_scheduler_destroy(world.scheduler);
     horae_clock_destroy(world.clock);
     rig_tear_down(NULL);
+}
+
+horae_group *world_group_of(int kind)
+{
+    return kind < LEFT    ? NULL
+           : kind < SOLO  ? world.limited
+           : kind == SOLO ? world.solo
+                          : world.duet;
 }
 
 void world_advance_to(int64_t time)
@@ -67,9 +89,11 @@ void world_advance_to(int64_t time)
     assert_ok(horae_clock_advance(world.clock, horae_ns(time - world_now())));
 }
 
-static void note_jump(void)
+static void note_jump(bool restores)
 {
     world.last_jump = world_now();
+    rules_note_jump(restores);
+    table_read();
     hint_all();
 }
 
@@ -77,7 +101,7 @@ void world_step_wall(int64_t by)
 {
     assert_ok(
         horae_clock_set_wall(world.clock, (horae_wall_time){hr_clock_wall(world.clock) + by}));
-    note_jump();
+    note_jump(false);
 }
 
 static void copy(sqlite3 *from, sqlite3 *to)
@@ -91,13 +115,14 @@ void world_back_up(void)
 {
     copy((sqlite3 *)rig_db(), world.backup);
     model_note_backup();
+    rules_note_backup();
 }
 
 void world_restore(void)
 {
     copy(world.backup, (sqlite3 *)rig_db());
     model_note_restore();
-    note_jump();
+    note_jump(true);
 }
 
 void world_spoil_commit(bool spoils)
@@ -120,10 +145,12 @@ void world_fail(const char *format, ...)
     va_start(arguments, format);
     (void)vsnprintf(what, sizeof what, format, arguments);
     va_end(arguments);
-    print_message("the time is %" PRId64 "\n", hr_clock_wall(world.clock) / HR_US);
+    print_message("the time is %" PRId64 "\n", world_time());
     sqlite3_exec((sqlite3 *)rig_db(),
-                 "SELECT CAST(payload AS TEXT) AS job, kind, key, state, due, written, slot, "
-                 "attempts, crashes FROM horae_jobs ORDER BY state = 'dead' LIMIT 12",
+                 "SELECT CAST(payload AS TEXT) AS job, kind, key, state, due, written, slot,"
+                 "  attempts, crashes, priority, order_name, has_turn, group_name, is_last "
+                 "FROM horae_jobs ORDER BY state = 'dead', id LIMIT 40;"
+                 "SELECT * FROM horae_rules; SELECT * FROM horae_lanes",
                  print_row, NULL, NULL);
     fail_msg("HORAE_SEED=%" PRIu64 ": %s", world.seed, what);
 }
