@@ -129,7 +129,7 @@ typedef struct {
     int64_t most;         /* how many in all, if the other kinds' jobs are of a lower priority */
     int64_t most_crashed; /* how many of them may be plain jobs that have crashed */
     int64_t only;         /* unless this is 0, it takes no job but the one with this id */
-    bool only_is_gone;    /* set by the engine: that job is dead, or is not in the table */
+    bool only_is_gone;    /* set by the engine: that job is gone or dead, or waits for others */
 } hr_cursor;
 
 /* Makes the writes, and then claims jobs that are due. That is one commit as a rule. If an engine

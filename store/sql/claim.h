@@ -57,7 +57,10 @@
 /* For a cursor's `only` job, which stands for a lane of one. */
 #define HR_ONLY_JOB_IS_DUE                                                                         \
     "j.state = 'waiting' AND j.due <= :now AND (j.has_turn OR j.order_name IS NULL)"
-#define HR_IS_GONE(id) "(SELECT true FROM horae_jobs WHERE id = " id " AND state <> 'dead') IS NULL"
+#define HR_IS_GONE(id)                                                                             \
+    "(SELECT true FROM horae_jobs j WHERE j.id = " id " AND j.state <> 'dead'"                     \
+    "   AND (j.has_turn OR j.order_name IS NULL)"                                                  \
+    "   AND NOT (j.is_last AND " HR_HAS_MEMBERS("j.group_name") ")) IS NULL"
 
 /* If none of these holds for any of a batch's kinds, it need only claim their plain jobs. */
 #define HR_ANYTHING_IS_WOKEN                                                                       \
