@@ -8,7 +8,7 @@
 
 #define IS_THE_RULE "kind = :kind AND group_name = :group"
 
-/* A change sets `written`, after which no repair could tell that the rule's other times are ahead. */
+/* A change sets `written`, after which no repair could tell that the rule's times are ahead. */
 static const char repair_rule[] = HR_REPAIR_RULES " AND " IS_THE_RULE;
 
 static const char add_pause[] =

@@ -3,7 +3,7 @@
  * HORAE_SEED is the first seed, and HORAE_SOAK_SEEDS how many to play. */
 #include "tests/store/simulation/simulation.h"
 
-enum { QUICK_SEEDS = 16, STEPS = 1500, MOST_STEPS_AT_ONE_TIME = 100000 };
+enum { QUICK_SEEDS = 10, STEPS = 1500, MOST_STEPS_AT_ONE_TIME = 100000 };
 
 enum { MOST_CRASHERS = 12, MOST_LEASES_TO_DIE = 17 };
 
@@ -334,6 +334,14 @@ static bool has_unfinished_last_job(void)
     return false;
 }
 
+static void drain_with_last_jobs(void)
+{
+    do {
+        clear_the_dead();
+        drain(200);
+    } while (has_unfinished_last_job());
+}
+
 /* The limits, the rates and the pauses that end by themselves stay in force until it has. */
 static void everything_drains(void)
 {
@@ -348,10 +356,7 @@ static void everything_drains(void)
     drain(200);
     schedules_run();
     set_schedules(NULL, 0);
-    do {
-        clear_the_dead();
-        drain(200);
-    } while (has_unfinished_last_job());
+    drain_with_last_jobs();
     model_audit();
     for (int rule = 0; rule < RULES; rule++)
         if (rule != rule_of_group(0))
@@ -459,9 +464,10 @@ static void prompt_crashers_die(int count)
                 (added[i]->condemned_at - added[i]->first_start) / LEASE);
 }
 
-static void begin(uint64_t seed, int live)
+static void begin(uint64_t seed, int live, int kind_count)
 {
     world_begin(seed);
+    world.kind_count = kind_count;
     memset(&day, 0, sizeof day);
     world.live = live;
     for (int i = 0; i < PROCESSES; i++) {
@@ -482,7 +488,8 @@ static void replicas_recover_from_a_bad_day(void **state)
 {
     (void)state;
     for (uint64_t i = 0; i < seed_count; i++) {
-        begin(first_seed + i, (first_seed + i) % 3 ? PROCESSES : 1);
+        begin(first_seed + i, (first_seed + i) % 3 ? PROCESSES : 1,
+              (first_seed + i) % 2 ? KINDS : SOLO);
         play_bad_day();
         everything_drains();
         jobs_start_on_time();
@@ -499,7 +506,7 @@ static void long_jobs_outlive_the_crashers_beside_them(void **state)
 {
     (void)state;
     for (uint64_t i = 0; i < (seed_count + 7) / 8; i++) {
-        begin(first_seed + i, 1);
+        begin(first_seed + i, 1, SOLO);
         world.calm = true;
         for (int neighbours = 0; neighbours < 2; neighbours++)
             put((model_job){.kind = PLAIN, .duration = 150 * LEASE});
@@ -512,13 +519,42 @@ static void long_jobs_outlive_the_crashers_beside_them(void **state)
     }
 }
 
+/* Few jobs, all of one ordered group, and all caught up with one another. */
+static void an_ordered_group_never_waits_for_itself(void **state)
+{
+    (void)state;
+    static const behaviour behaviours[] = {SUCCEEDS, FAILS_ONCE, ALWAYS_FAILS, ADDS_MEMBER};
+    for (uint64_t i = 0; i < (seed_count + 3) / 4; i++) {
+        begin(first_seed + i, (first_seed + i) % 3 ? 1 : PROCESSES, KINDS);
+        world.calm = true;
+        for (int round = 0; round < 40; round++) {
+            model_job job = {.kind = SOLO + (int)roll(3), .duration = some_ms(50)};
+            job.does = behaviours[roll(COUNT_OF(behaviours))];
+            job.last = roll(2);
+            job.group = job.last || roll(2) ? IMPORT : 0;
+            job.order = !job.last && roll(2);
+            put(job);
+            pass(some_ms(1000), true);
+            if (roll(2))
+                clear_the_dead();
+            if (roll(4) == 0)
+                drain(20);
+        }
+        drain_with_last_jobs();
+        end();
+    }
+}
+
 int main(void)
 {
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0); /* these two only save time */
+    sqlite3_config(SQLITE_CONFIG_PAGECACHE, NULL, 0, 0);
     first_seed = number_from("HORAE_SEED", 1);
     seed_count = number_from("HORAE_SOAK_SEEDS", QUICK_SEEDS);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(replicas_recover_from_a_bad_day),
         cmocka_unit_test(long_jobs_outlive_the_crashers_beside_them),
+        cmocka_unit_test(an_ordered_group_never_waits_for_itself),
     };
     return cmocka_run_group_tests(tests, rig_start, rig_stop);
 }

@@ -45,7 +45,6 @@ void world_begin(uint64_t seed)
     world.clock = new_clock(1767225600); /* 2026-01-01 */
     world.scheduler =
         new_scheduler((horae_scheduler_options){.clock = world.clock, .caller_driven = true});
-    world.kind_count = roll(2) ? KINDS : SOLO;
     world.records_successes = roll(4) == 0;
     horae_executor *const executor = horae_scheduler_executor(world.scheduler);
     const horae_group_options ordered = {.ordered = true};
