@@ -7,7 +7,7 @@
  * - Its claims wait as QUEUED, and go to the scheduler one at a time.
  * - If one goes back to the table unfinished, it has the *turn*. The rest go back too, and the
  *   group's kinds claim no job but that one, until they get it or it is gone. It also loses the
- * turn if its `order` or `last` makes it wait for other jobs, since it might be holding those up.
+ *   turn if its `order` or `last` makes it wait for other jobs, which it might be holding up.
  * - If several kinds are in the group, a batch claims from each, and their jobs are merged. Where
  *   one kind's claims end and it may have more, the rest of the merged jobs go back.
  *

@@ -192,7 +192,8 @@ static const char find_gone[] =
 
 /* ---- after a claim ---- */
 
-static const char find_soonest[] = "SELECT min(" HR_SOONEST("k.kind") ") FROM " CURSORS;
+static const char find_soonest[] =
+    "SELECT min(" HR_SOONEST("k.kind", "k.only_id") ") FROM " CURSORS;
 
 /* A claim sends no rows. A server that is sending to a frozen process waits, and would keep its
  * locks meanwhile. So a cursor that outlasts the commit copies the rows, and they are sent once

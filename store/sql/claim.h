@@ -83,15 +83,17 @@
     " slot = CASE WHEN j.slot = 0 AND j.cron IS NOT NULL AND j.next_due IS NULL THEN j.due"        \
     "             ELSE j.slot END"
 
-/* The first time after now at which a job of the kind may be claimed, or a lease of it ends. */
+/* The first time after now at which a job of the kind may be claimed, or a lease of it ends. A
+ * lane tells only of its first job, which need not be the `only` one. */
 #define HR_FIRST_AFTER_NOW(time, from)                                                             \
     "coalesce((SELECT " time from " AND " time " > :now ORDER BY 1 LIMIT 1), " HR_LARGEST ")"
-#define HR_SOONEST(kind)                                                                           \
+#define HR_SOONEST(kind, only)                                                                     \
     HR_LEAST "("                                                                                   \
     HR_FIRST_AFTER_NOW("j.due", HR_PLAIN_WAITING(kind) " AND j.crashes <= 0") ", "                 \
     HR_FIRST_AFTER_NOW("j.due", HR_PLAIN_WAITING(kind) " AND j.crashes > 0") ", "                  \
     HR_FIRST_AFTER_NOW("j.due", " FROM horae_jobs j WHERE j.kind = " kind                          \
                                 " AND j.state = 'running'") ", "                                   \
+    HR_FIRST_AFTER_NOW("j.due", " FROM horae_jobs j WHERE j.id = " only) ", "                      \
     HR_FIRST_AFTER_NOW("l.opens_at", " FROM horae_lanes l WHERE l.kind = " kind                    \
                                      " AND l.first_due IS NOT NULL") ", "                          \
     HR_FIRST_AFTER_NOW(HR_RULE_OPENS_AT, " FROM horae_rules r WHERE " HR_IS_KINDS_RULE(kind)) ")"

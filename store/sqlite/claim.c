@@ -80,7 +80,7 @@ static const char wake_lane[] =
     "INSERT OR IGNORE INTO " HR_WOKEN_LANES
     " VALUES (:priority, :kind, :group, :last, " HR_LARGEST ")";
 
-static const char find_soonest[] = "SELECT " HR_SOONEST(":kind");
+static const char find_soonest[] = "SELECT " HR_SOONEST(":kind", ":id");
 
 /* clang-format on */
 
@@ -362,8 +362,9 @@ static bool look_ahead(claiming *self)
     bool well = admit(self);
     for (size_t i = 0; i < batch->cursor_count && well; i++)
         well = hr_sqlite_find(self->jobs, find_soonest,
-                              HR_WITH({":kind", hr_text(batch->cursors[i].kind)}), keep_soonest,
-                              &batch->soonest);
+                              HR_WITH({":kind", hr_text(batch->cursors[i].kind)},
+                                      {":id", hr_integer(batch->cursors[i].only)}),
+                              keep_soonest, &batch->soonest);
     return well;
 }
 
