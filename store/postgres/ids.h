@@ -11,11 +11,12 @@
  * the time in microseconds, if it lags by more than 100 ms. Ids are taken more slowly than one a
  * microsecond, so none that was given out before can be ahead of the time.
  *
- * It runs as the table's owner, since other roles have no right to the sequence. The exception frees
- * the lock, which would otherwise last until the caller commits. To look up the table's sequence
- * costs more than all the rest, so it first tries the usual name. */
+ * It runs as the table's owner, since other roles have no right to the sequence. The exception
+ * frees the lock, which would otherwise last until the caller commits. To look up the table's
+ * sequence costs more than all the rest, so it first tries the usual name. */
 #define HR_CLOCK "date_part('epoch', clock_timestamp()) * 1000000"
-#define HR_LAGS(sequence) "coalesce(pg_sequence_last_value(" sequence "), 0) < " HR_CLOCK " - 100000"
+#define HR_LAGS(sequence)                                                                          \
+    "coalesce(pg_sequence_last_value(" sequence "), 0) < " HR_CLOCK " - 100000"
 #define HR_CREATE_ID_TRIGGER                                                                       \
     "CREATE OR REPLACE FUNCTION horae_advance_ids() RETURNS trigger"                               \
     HR_AS_OWNER "$body$"                                                                           \

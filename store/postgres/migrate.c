@@ -67,8 +67,8 @@ static const char is_migrating[] =
  * added under one of their names fails the migration. */
 #define MODEL "horae_jobs_of_format_2"
 #define OLD_COLUMNS                                                                                \
-    "'{id, kind, key, payload, due, cron, zone, period, state, attempts, last_error, reason, slot," \
-    " started, missed, streak, crashes, fence, held_by, cancelled, next_due, written}'"
+    "'{id, kind, key, payload, due, cron, zone, period, state, attempts, last_error, reason,"      \
+    " slot, started, missed, streak, crashes, fence, held_by, cancelled, next_due, written}'"
 #define CHANGE_COLUMNS                                                                             \
     " ALTER TABLE horae_jobs RENAME holder TO held_by;"                                            \
     " EXECUTE replace($jobs$" HR_CREATE_JOBS "$jobs$, 'horae_jobs', '" MODEL "');"                 \
@@ -123,7 +123,8 @@ static const char is_migrating[] =
     "   SELECT format('GRANT EXECUTE ON FUNCTION %s TO %s', name, whom) FROM f, g"                 \
     "   WHERE privilege_type = 'UPDATE' AND prorettype <> 'trigger'::regtype"                      \
     "   UNION ALL"                                                                                 \
-    "   SELECT format('ALTER PUBLICATION %I ADD TABLE %s', pubname, name) FROM t, pg_publication p" \
+    "   SELECT format('ALTER PUBLICATION %I ADD TABLE %s', pubname, name)"                         \
+    "   FROM t, pg_publication p"                                                                  \
     "   WHERE pg_has_role(pubowner, 'USAGE') AND (SELECT count(*) FROM pg_publication_rel"         \
     "     WHERE prpubid = p.oid AND prrelid IN (jobs.oid, to_regclass('horae_schema'))) = 2"       \
     " LOOP EXECUTE command; END LOOP;"                                                             \

@@ -97,10 +97,13 @@ static bool move_rows(hr_sqlite_use *use)
 /* The application's triggers are away while the rows move, so they do not fire. */
 static bool rebuild(hr_sqlite_use *use)
 {
-    char *const reattach = rename_holder(use) ? hr_sqlite_write_sql(use, how_to_reattach, NULL, 0) : NULL;
+    char *const reattach =
+        rename_holder(use) ? hr_sqlite_write_sql(use, how_to_reattach, NULL, 0) : NULL;
     const bool well = reattach && hr_sqlite_write_and_execute(use, how_to_detach, NULL, 0) &&
                       hr_sqlite_execute(use, "ALTER TABLE horae_jobs RENAME TO " OLD) &&
-                      hr_sqlite_write_and_execute(use, how_to_create, HR_WITH({":jobs", hr_text(HR_CREATE_JOBS)}, {":last", hr_text(OLD_PAYLOAD)})) &&
+                      hr_sqlite_write_and_execute(use, how_to_create,
+                                                  HR_WITH({":jobs", hr_text(HR_CREATE_JOBS)},
+                                                          {":last", hr_text(OLD_PAYLOAD)})) &&
                       hr_sqlite_execute(use, pass_on_ids) && move_rows(use) &&
                       hr_sqlite_execute(use, finish) && hr_sqlite_execute(use, reattach);
     sqlite3_free(reattach);

@@ -52,8 +52,8 @@ static bool make_tables(hr_sqlite_connection *own, hr_call *call, int64_t *versi
                                      hr_sqlite_execute(use, HR_CREATE_TABLES HR_CREATE_TRIGGERS)));
 }
 
-/* A copy of horae_jobs that was made by hand has no triggers, and perhaps no indexes. The update has
- * the triggers notice the jobs that are there. */
+/* A copy of horae_jobs that was made by hand has no triggers, and perhaps no indexes. The update
+ * has the triggers notice the jobs that are there. */
 static bool restore_triggers(hr_sqlite_connection *own, hr_call *call)
 {
     static const char lacks_triggers[] =
@@ -63,16 +63,20 @@ static bool restore_triggers(hr_sqlite_connection *own, hr_call *call)
     static const char how[] =
         "SELECT replace(replace(:missing, 'CREATE INDEX', 'CREATE INDEX IF NOT EXISTS'),"
         "               'CREATE TRIGGER', 'CREATE TRIGGER IF NOT EXISTS')"
-        " || 'UPDATE horae_jobs SET due = due WHERE " HR_IS_SPECIAL("") ";'"
-        " || 'UPDATE horae_schema SET version = version'"; /* or the commit might be skipped */
+        " || 'UPDATE horae_jobs SET due = due WHERE " HR_IS_SPECIAL(
+            "") ";'"
+                " || 'UPDATE horae_schema SET version = version'"; /* or the commit might be skipped
+                                                                    */
     hr_sqlite_transaction self = hr_sqlite_transaction_for(own, call);
     int64_t lacks;
     if (!hr_sqlite_ask(&self.use, lacks_triggers, &lacks))
         return false;
     if (!lacks ||
         (hr_sqlite_begin(&self) &&
-         hr_sqlite_end(&self, hr_sqlite_write_and_execute(&self.use, how,
-                 HR_WITH({":missing", hr_text(HR_CREATE_INDEXES HR_CREATE_TRIGGERS)})))))
+         hr_sqlite_end(&self,
+                       hr_sqlite_write_and_execute(
+                           &self.use, how,
+                           HR_WITH({":missing", hr_text(HR_CREATE_INDEXES HR_CREATE_TRIGGERS)})))))
         return true;
     const size_t used = strlen(call->why);
     (void)snprintf(call->why + used, sizeof call->why - used,

@@ -7,7 +7,8 @@ static bool append_row(void *text, const hr_value columns[])
 }
 
 /* The space is there because an empty text would come out as NULL. */
-char *hr_sqlite_write_sql(hr_sqlite_use *use, const char *query, const hr_parameter parameters[], size_t count)
+char *hr_sqlite_write_sql(hr_sqlite_use *use, const char *query, const hr_parameter parameters[],
+                          size_t count)
 {
     sqlite3_str *const text = sqlite3_str_new(use->db);
     sqlite3_str_appendall(text, " ");
@@ -19,7 +20,8 @@ char *hr_sqlite_write_sql(hr_sqlite_use *use, const char *query, const hr_parame
     return NULL;
 }
 
-bool hr_sqlite_write_and_execute(hr_sqlite_use *use, const char *query, const hr_parameter parameters[], size_t count)
+bool hr_sqlite_write_and_execute(hr_sqlite_use *use, const char *query,
+                                 const hr_parameter parameters[], size_t count)
 {
     char *const sql = hr_sqlite_write_sql(use, query, parameters, count);
     const bool well = sql && hr_sqlite_execute(use, sql);

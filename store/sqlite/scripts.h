@@ -5,9 +5,11 @@
 #include "store/sqlite/statements.h"
 
 /* The query's rows as one text, for sqlite3_free. NULL on failure. */
-char *hr_sqlite_write_sql(hr_sqlite_use *use, const char *query, const hr_parameter parameters[], size_t count);
+char *hr_sqlite_write_sql(hr_sqlite_use *use, const char *query, const hr_parameter parameters[],
+                          size_t count);
 
 /* Runs that text. */
-bool hr_sqlite_write_and_execute(hr_sqlite_use *use, const char *query, const hr_parameter parameters[], size_t count);
+bool hr_sqlite_write_and_execute(hr_sqlite_use *use, const char *query,
+                                 const hr_parameter parameters[], size_t count);
 
 #endif

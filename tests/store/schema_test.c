@@ -167,7 +167,8 @@ static void triggers_that_are_gone_are_put_back_and_no_job_is_left_waiting(void 
         database_is_postgres ? "ON horae_jobs" : "");
     HANDLE(DEFAULT_REPLICA, "k", new_log(NULL, false), PLAINLY);
     assert_eventually(count_jobs("true") == 0);
-    assert_false(database_run(rig_db(), "INSERT INTO horae_jobs (kind, priority) VALUES ('k', 9)", NULL));
+    assert_false(
+        database_run(rig_db(), "INSERT INTO horae_jobs (kind, priority) VALUES ('k', 9)", NULL));
     sql("DROP INDEX horae_jobs_lane");
 }
 
