@@ -117,7 +117,7 @@ static void a_damaged_file_is_reported_and_left_as_it_is(void **state)
     assert_refused_and_left("malformed");
 
     write_file("w", 0, whole.bytes, whole.size);
-    write_file("r+", sizeof junk, junk, sizeof junk); /* the second page, which has the jobs */
+    write_file("r+", 2 * sizeof junk, junk, sizeof junk); /* the third page, which has the jobs */
     read_file(&damaged);
     replica *const one = DEFAULT_REPLICA;
     HANDLE(one, "k", new_log(NULL, false), PLAINLY);
