@@ -6,9 +6,12 @@ load("//tools:library.bzl", "COPTS")
         name = engine + "_ledger_test",
         size = "small",
         srcs = glob(["*.h"]) + [
+            "application.c",
             "faults.c",
             "fleet.c",
             "ledger_test.c",
+            "parcels.c",
+            "parcels_audit.c",
             "replica.c",
             engine + "_faults.c",
         ],

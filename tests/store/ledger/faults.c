@@ -3,6 +3,8 @@
 
 #include <signal.h>
 
+#include "tests/store/ledger/parcels.h"
+
 bool revive_dead_job(const saboteur *self)
 {
     const int64_t id = sql_integer("SELECT id FROM horae_jobs WHERE state = 'dead'");
@@ -12,6 +14,7 @@ bool revive_dead_job(const saboteur *self)
                              "WHERE id = %" PRId64,
                              id),
                     "times in a row");
+    note_revival(self->store, (uint64_t)id);
     horae_store_retry(self->store, (uint64_t)id);
     return true;
 }

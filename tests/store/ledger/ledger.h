@@ -27,6 +27,31 @@ enum {
     SUCCEEDED = 32,
 };
 
+/* What is known of a job with a priority, an order or a group: see parcels.h. A *tick* is a reading
+ * of the ledger's own counter, and 0 is never. */
+typedef struct {
+    /* Set before it is put. */
+    int kind, order, group;
+    uint64_t follows;        /* the parcel before it in its order, of the same put; or 0 */
+    uint64_t last;           /* the parcel that waits for it; or 0 */
+    bool adds_next;          /* its handler puts the next parcel */
+    bool replaced;           /* so it need not run */
+    _Atomic int64_t made_us; /* the first time, since a handler may put it twice */
+
+    _Atomic uint64_t put_began, acknowledged, first_start, first_success; /* ticks */
+    _Atomic int64_t acknowledged_us;
+    _Atomic uint64_t saved; /* the most progress that is known to be on disk */
+    atomic_bool rolled_back, revived;
+} parcel;
+
+/* A lease on a parcel, as a handler read it from the row. Several may have read the same one. */
+typedef struct {
+    uint64_t number;
+    _Atomic int64_t claimed_at; /* 0 until the number is set */
+} sighting;
+
+enum { MOST_PARCELS = 1 << 19, MOST_SIGHTINGS = 1 << 21 };
+
 /* Where the next handler to pass stops its process, for the test to kill or to leave frozen. */
 typedef enum { NO_TRAP, IN_CRON, BEFORE_COMMIT, AFTER_COMMIT } trap;
 
@@ -50,6 +75,14 @@ typedef struct {
     _Atomic uint64_t stale_runs;         /* that have found themselves replaced */
 
     _Atomic uint64_t numbered, acknowledged, succeeded, runs, slots_given_up;
+
+    _Atomic uint64_t ticks, parcel_count, sighting_count;
+    _Atomic int64_t parcels_outstanding;
+    /* How often each check had something to judge. */
+    _Atomic uint64_t limits_reached, priorities_judged, saves_resumed, failures_found;
+    parcel parcels[MOST_PARCELS]; /* from 1 */
+    sighting sightings[MOST_SIGHTINGS];
+
     _Atomic unsigned char jobs[]; /* `room` of them */
 } ledger;
 

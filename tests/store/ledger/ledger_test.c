@@ -1,6 +1,7 @@
 /* Three replicas put and run jobs while they are killed and frozen, and their database fails. Then
  * the books must balance: every acknowledged job has run, no stale holder's write has counted, each
- * cron slot has completed once, and each receipt is there exactly once.
+ * cron slot has completed once, and each receipt is there exactly once. Some jobs have
+ * priorities, orders and groups, which must have held too: see parcels.h.
  *
  * HORAE_SEED picks the faults and the puts; the interleaving is the kernel's. HORAE_SOAK_JOBS=N
  * goes on until N jobs have been acknowledged, and requires flat memory of a replica that lives on.
@@ -13,6 +14,7 @@
 #include <unistd.h>
 
 #include "tests/store/ledger/faults.h"
+#include "tests/store/ledger/parcels.h"
 
 enum { QUICK_JOBS = 2000, MEMORY_SLACK_KIB = 4096, MOST_FAULTS = 16 };
 
@@ -59,8 +61,13 @@ static void play_round(const fault *chosen)
                               JOB(.kind = "vigil", .payload = &vigil, .size = sizeof vigil), 1));
     await(find_holder(vigil) || !revive_dead_job(&vandal));
     pause_for(horae_ms((int64_t)roll(&vandal.dice, 200)));
+    const bool pauses = vigil % 3 == 0;
+    if (pauses)
+        pause_parcels(vandal.store, vigil % 2);
     chosen->strike(&vandal);
     await((find_holder(vigil) && !has_stale_run()) || !revive_dead_job(&vandal));
+    if (pauses)
+        resume_parcels(vandal.store, vigil % 2);
     books->vigils_ended = vigil;
     await(count_jobs("kind = 'vigil'") == 0 || !revive_dead_job(&vandal));
 }
@@ -124,6 +131,22 @@ static void audit_crons(int64_t first_slots)
     print_message("%" PRId64 " cron slots, %" PRId64 " given up\n", slots, slots - receipts);
 }
 
+#define count_runs(condition) sql_integer("SELECT count(*) FROM horae_history WHERE " condition)
+
+/* A soak may outgrow what the history keeps. */
+static void audit_history(void)
+{
+    assert_int_equal(
+        sql_integer("SELECT count(*) FROM horae_history WHERE error = %d", STALE_ERROR), 0);
+    assert_string_equal(
+        sql_text("SELECT job FROM horae_history GROUP BY job, fence HAVING count(*) > 1"), "");
+    if (soak_jobs)
+        return;
+    assert_true(count_runs("kind = 'vigil' AND outcome = 'lost'") >= (int64_t)books->stale_runs);
+    assert_int_equal(count_runs("kind = 'cron' AND outcome = 'ok'"),
+                     sql_integer("SELECT count(*) FROM receipts WHERE name LIKE 'cron%%'"));
+}
+
 static void audit(int64_t first_slots)
 {
     assert_string_equal(sql_text("SELECT name || ' ' || number FROM receipts "
@@ -132,6 +155,8 @@ static void audit(int64_t first_slots)
     assert_int_equal(count_jobs("kind <> 'cron'"), 0);
     audit_jobs();
     audit_crons(first_slots);
+    audit_history();
+    audit_parcels();
     print_message("%" PRIu64 " jobs acknowledged, %" PRIu64 " runs, %" PRIu64 " faults, %" PRIu64
                   " stale holders\n",
                   (uint64_t)books->acknowledged, (uint64_t)books->runs,
@@ -167,13 +192,14 @@ static void the_books_balance(void **state)
     assert_ok(database_open(database_name(), NULL, &vandal.store));
     sql("CREATE TABLE receipts (name text, number bigint)");
     assert_ok(put_crons(vandal.store));
+    limit_parcels(vandal.store);
     const int64_t first_slots = column("sum(due / 1000000)");
 
     books->trap = IN_CRON; /* a job's first slot is a case of its own */
     fleet_start(path);
     spring_trap(&vandal, true);
     play_every_fault();
-    await(books->acknowledged >= QUICK_JOBS);
+    await(books->acknowledged >= QUICK_JOBS && every_check_has_judged());
     if (soak_jobs)
         soak();
     wind_down();

@@ -1,50 +1,13 @@
 /* One replica: it puts numbered jobs and runs them until it is told to leave. */
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "tests/store/ledger/ledger.h"
+#include "tests/store/ledger/application.h"
+#include "tests/store/ledger/parcels.h"
 
 enum { WORKERS = 8, PRODUCERS = 3, MOST_OUTSTANDING = 3000 };
 
 static int own_index;
-static pthread_key_t own_connection;
-
-static void breach(const char *what)
-{
-    (void)fprintf(stderr, "replica %d: %s\n", own_index, what);
-    abort();
-}
-
-/* ---- the application's own transactions ---- */
-
-static void disconnect(void *db)
-{
-    if (db)
-        database_disconnect(db);
-}
-
-/* Ends this thread's transaction, however it stands. Returns false. */
-static bool hang_up(void)
-{
-    disconnect(pthread_getspecific(own_connection));
-    pthread_setspecific(own_connection, NULL);
-    return false;
-}
-
-static bool ask(const char *statement, char first[LONGEST_VALUE])
-{
-    if (!pthread_getspecific(own_connection))
-        pthread_setspecific(own_connection, database_connect(books->database));
-    connection *const db = pthread_getspecific(own_connection);
-    return (db && database_run(db, statement, first)) || hang_up();
-}
-
-static void pass_trap(trap here)
-{
-    if (atomic_compare_exchange_strong(&books->trap, &here, NO_TRAP))
-        (void)raise(SIGSTOP);
-}
 
 /* Writes a receipt and completes the job, in one transaction. */
 static bool commit_receipt(horae_run *run, const char *name, uint64_t number)
@@ -52,23 +15,10 @@ static bool commit_receipt(horae_run *run, const char *name, uint64_t number)
     char insert[100];
     (void)snprintf(insert, sizeof insert, "BEGIN; INSERT INTO receipts VALUES ('%s', %" PRIu64 ")",
                    name, number);
-    if (!ask(insert, NULL) ||
-        database_complete(run, pthread_getspecific(own_connection)) != HORAE_OK)
-        return hang_up();
-    pass_trap(BEFORE_COMMIT);
-    const bool committed = ask("COMMIT", NULL);
-    pass_trap(AFTER_COMMIT);
-    return committed;
+    return ask(insert, NULL) && commit_completion(run);
 }
 
 /* ---- handlers ---- */
-
-static uint64_t number_of(const horae_run *run)
-{
-    uint64_t number;
-    memcpy(&number, horae_run_stored(run)->job.payload, sizeof number);
-    return number;
-}
 
 static int run_numbered(void *arg, horae_run *run)
 {
@@ -92,10 +42,12 @@ static int run_cron(void *arg, horae_run *run)
                            (uint64_t)(horae_run_slot(run).unix_ns / horae_seconds(1).ns));
 }
 
-/* The job is running elsewhere. Each such run tries the next of three things. */
+/* The job is running elsewhere. Each such run tries to save, and then the next of three things. */
 static int act_stale(horae_run *run)
 {
     const uint64_t choice = books->stale_runs++ % 3;
+    if (horae_run_save(run, "stale", 5) == HORAE_OK)
+        breach("a stale holder saved its progress");
     if (choice == 0 && commit_receipt(run, "stale", number_of(run)))
         breach("a stale holder completed its job");
     for (const int64_t give_up = patience_ends(); choice == 1 && !horae_run_should_stop(run);)
@@ -207,10 +159,8 @@ static void put_together(horae_store *store, uint64_t first, size_t count, uint6
     if (way > 1) {
         if (horae_store_put(store, jobs, count) == HORAE_OK)
             mark(first, count, ACKNOWLEDGED);
-    } else if (!ask(database_is_postgres ? "BEGIN" : "BEGIN IMMEDIATE", NULL) ||
-               database_put(store, pthread_getspecific(own_connection), jobs, count) != HORAE_OK) {
-        hang_up();
-    } else if (ask(way ? "COMMIT" : "ROLLBACK", NULL)) {
+    } else if (begin_transaction() && put_in_transaction(store, jobs, count) &&
+               ask(way ? "COMMIT" : "ROLLBACK", NULL)) {
         mark(first, count, way ? ACKNOWLEDGED : ROLLED_BACK);
     }
 }
@@ -243,6 +193,8 @@ static void *produce(void *store)
         books->putting[own_index]++;
         if (!books->stop_putting && !backlog_is_long())
             put_some(store, &dice);
+        if (!books->stop_putting && roll(&dice, 4) == 0)
+            put_parcels(store, &dice);
         books->putting[own_index]--;
         pause_for(horae_ms(roll(&dice, 2) ? 0 : 60));
     }
@@ -256,14 +208,15 @@ static void add_handler(horae_store *store, const char *kind, int (*fn)(void *, 
     const horae_job_options options = {
         .late = HORAE_LATE_CATCH_UP,
         POLICY(.max_attempts = 1000000, .first_backoff = horae_ms(5), .max_backoff = horae_ms(50))};
-    if (horae_store_handle(store, (horae_task){.fn = fn, .name = kind}, &options) != HORAE_OK)
+    if (horae_store_handle(store, (horae_task){.fn = fn, .arg = store, .name = kind}, &options) !=
+        HORAE_OK)
         breach("a handler was refused");
 }
 
 int be_replica(int index)
 {
     own_index = index;
-    pthread_key_create(&own_connection, disconnect);
+    application_start();
     const horae_store_options options = {
         .scheduler = new_scheduler(
             (horae_scheduler_options){.threads = WORKERS, .hooks = {.failed = note_failure}}),
@@ -279,6 +232,8 @@ int be_replica(int index)
     add_handler(store, "odd", run_numbered);
     add_handler(store, "cron", run_cron);
     add_handler(store, "vigil", keep_vigil);
+    for (int i = 0; i < PARCEL_KINDS; i++)
+        add_handler(store, parcel_kinds[i], run_parcel);
 
     pthread_t producers[PRODUCERS];
     for (int i = 0; i < PRODUCERS; i++)
