@@ -26,7 +26,8 @@ enum {
 
 #define FIND_IDS "SELECT id, %s FROM horae_jobs j WHERE "
 #define FIND_ANY FIND_IDS "%s LIMIT :most"
-#define FIND_NEXT FIND_IDS "id BETWEEN :first AND :last AND " HIDDEN_CONDITION " ORDER BY id LIMIT :most"
+#define FIND_NEXT                                                                                  \
+    FIND_IDS "id BETWEEN :first AND :last AND " HIDDEN_CONDITION " ORDER BY id LIMIT :most"
 static const char find_last[] = "SELECT max(id) FROM horae_jobs";
 
 /* clang-format on */
@@ -77,7 +78,8 @@ static horae_status read_page(bulk *self, size_t most, bool is_first)
     hr_query query = {.statements = statements,
                       .count = is_first ? 2 : 1,
                       .parameters = where.parameters,
-                      .parameter_count = where.count};
+                      .parameter_count = where.count,
+                      .by_index = !is_first};
     self->found = 0;
     return hr_database_query(self->store, &query, HR_NEVER);
 }
@@ -144,7 +146,8 @@ static horae_status change_page(bulk *self)
     for (size_t done = 0; done < self->found && self->changed < self->wanted;) {
         const size_t size = plan_slice(self, done);
         hr_query query = {HR_STATEMENTS({.sql = self->sql}), .parameters = self->where.parameters,
-                          .parameter_count = self->where.count, .gives_way = size > 1};
+                          .parameter_count = self->where.count, .by_index = true,
+                          .gives_way = size > 1};
         let_others_write(self);
         const horae_status status = hr_database_change(self->store, &query);
         if (query.gave_way) {

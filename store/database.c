@@ -191,6 +191,30 @@ horae_status hr_database_batch(horae_store *store, hr_batch *batch, int64_t dead
     return conclude(store, &self, batch->write_count > 0);
 }
 
+bool hr_database_tend(horae_store *store, hr_call *call, hr_query *query)
+{
+    use self = new_use(store, BATCHES_FAIL, call->deadline);
+    query->of_poller = true;
+    if (take_channel(store, &self)) {
+        self.succeeded = store->engine->ops->query(store->engine, &self.call, query);
+        leave_channel(store, &self);
+    }
+    *call = self.call;
+    return self.succeeded;
+}
+
+bool hr_database_shrink(horae_store *store, hr_call *call, bool *has_more)
+{
+    use self = new_use(store, BATCHES_FAIL, call->deadline);
+    self.succeeded = !store->engine->ops->shrink;
+    if (!self.succeeded && take_channel(store, &self)) {
+        self.succeeded = store->engine->ops->shrink(store->engine, &self.call, has_more);
+        leave_channel(store, &self);
+    }
+    *call = self.call;
+    return self.succeeded;
+}
+
 /* Trouble on the caller's own connection is no part of the store's, and is always reported. */
 static horae_status conclude_on_callers(horae_store *store, const use *self)
 {

@@ -26,6 +26,11 @@ horae_status hr_database_complete(horae_store *store, void *db, hr_write *write)
 /* `*now` gets the database's time during the batch. */
 horae_status hr_database_batch(horae_store *store, hr_batch *batch, int64_t deadline, int64_t *now);
 
+/* These two are for upkeep, on the poller's thread. `call` has the deadline, and gets the outcome.
+ * They report nothing, and neither begin nor end a spell of trouble. */
+bool hr_database_tend(horae_store *store, hr_call *call, hr_query *query);
+bool hr_database_shrink(horae_store *store, hr_call *call, bool *has_more);
+
 /* These two may let a job start, so they have this process look for jobs at once. That job may even
  * close the store before they return. `db` is the caller's own connection, or NULL, and
  * `whole_kind` is as in hr_engine_ops. */

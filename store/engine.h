@@ -13,7 +13,7 @@
 
 typedef struct horae_engine_ hr_engine;
 
-enum { HR_STORE_FORMAT = 2, HR_MOST_STATEMENTS = 16 };
+enum { HR_STORE_FORMAT = 2 };
 enum { HR_LOWEST_PRIORITY = -2, HR_HIGHEST_PRIORITY = 2 };
 
 #define HR_NO_SCHEMA "the database has no horae tables"
@@ -173,27 +173,43 @@ typedef struct {
     const char *sql;
     hr_take_row take; /* may be NULL */
     void *context;
+    const hr_parameter *own; /* parameters that it has beside the query's */
+    size_t own_count;
     int64_t changes; /* set by the engine: how many rows it inserted, updated or deleted */
 } hr_statement;
 
 /* Statements that commit together. They share the parameters, and each uses those that it names. */
 typedef struct {
     hr_statement *statements;
-    size_t count; /* at most HR_MOST_STATEMENTS */
+    size_t count;
     const hr_parameter *parameters;
     size_t parameter_count;
     bool writes;
-    bool frees_jobs;    /* it may let a job start, so other processes should hear of it */
-    bool of_poller;     /* it goes where the batches go, and so waits for no other call */
-    bool failed_before; /* and that was reported, so another failure is no news */
-    bool gives_way;     /* it fails, unreported, rather than wait long for a row's lock */
-    bool gave_way;      /* set by the store: it did, and changed nothing */
+    bool frees_jobs;     /* it may let a job start, so other processes should hear of it */
+    bool of_poller;      /* it goes where the batches go, and so waits for no other call */
+    bool failed_before;  /* and that was reported, so another failure is no news */
+    bool by_index;       /* its SQL leads to the right indexes, whatever the statistics say */
+    bool is_dispensable; /* on a full disk it fails, and takes no room that jobs need */
+    bool gives_way;      /* it fails, unreported, rather than wait long for a row's lock */
+    bool gave_way;       /* set by the store: it did, and changed nothing */
 } hr_query;
 
 /* The first two fields of one, from a list of hr_statement. */
 #define HR_STATEMENTS(...)                         \
     .statements = ((hr_statement[]){__VA_ARGS__}), \
     .count = sizeof((hr_statement[]){__VA_ARGS__}) / sizeof(hr_statement)
+
+enum { HR_MOST_QUERY_PARAMETERS = 24 }; /* for one statement, with its own */
+
+/* Lists them all for one of the query's statements, and returns how many there are. */
+static inline size_t hr_parameters_of(const hr_query *query, const hr_statement *statement,
+                                      hr_parameter all[HR_MOST_QUERY_PARAMETERS])
+{
+    const size_t shared = query->parameter_count;
+    for (size_t i = 0; i < shared + statement->own_count; i++)
+        all[i] = i < shared ? query->parameters[i] : statement->own[i - shared];
+    return shared + statement->own_count;
+}
 
 static inline bool hr_query_changed(const hr_query *query)
 {
@@ -216,6 +232,8 @@ typedef struct {
     /* NULL, or why the caller's connection will not do for a put, or else for a completion. */
     const char *(*check_callers)(const hr_engine *engine, void *db, bool completes);
     bool (*query)(hr_engine *engine, hr_call *call, hr_query *query);
+    /* Optional. Gives a little free space back to the system, if much is free. */
+    bool (*shrink)(hr_engine *engine, hr_call *call, bool *has_more);
     /* Optional. Blocks until there may be new jobs, or the descriptor `stop` is readable. */
     void (*listen)(hr_engine *engine, int stop);
     void (*free)(hr_engine *engine);

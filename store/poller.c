@@ -5,6 +5,7 @@
 #include "store/batch.h"
 #include "store/database.h"
 #include "store/dispatch.h"
+#include "store/duties.h"
 #include "store/hints.h"
 #include "store/repair.h"
 #include "store/report.h"
@@ -20,6 +21,7 @@ typedef struct hr_store_poller {
     horae_store *store;
     void (*dispose)(horae_store *store);
     hr_batcher batcher;
+    hr_duties duties;
     hr_hints hints;
     hr_step_observer observer; /* of a manual clock */
 
@@ -85,6 +87,7 @@ static bool run_batch(hr_store_poller *self)
     hr_wake_all(&store->hinter, &store->lock);
     hr_unlock(&store->lock);
     succeeded = succeeded && commit(self, &plan, &offset);
+    hr_upkeep_note_batch(&self->duties.upkeep, &plan, succeeded, hr_clock_now(store->clock));
     hr_lock(&store->lock);
     if (succeeded)
         hr_batch_apply(&self->batcher, &plan, hr_clock_now(store->clock), offset);
@@ -97,6 +100,17 @@ static bool run_batch(hr_store_poller *self)
 }
 
 /* ---- between batches ---- */
+
+static void run_upkeep(hr_store_poller *self, int64_t now)
+{
+    horae_store *const store = self->store;
+    const int64_t deadline =
+        store->clock ? HR_NEVER : hr_upkeep_deadline(&self->duties.upkeep, now);
+    hr_unlock(&store->lock);
+    const bool woke_jobs = hr_duties_step(&self->duties, deadline);
+    hr_lock(&store->lock);
+    store->hinted |= woke_jobs;
+}
 
 /* A shutdown is no trouble: the user asked for it. */
 static void report_refusal(hr_store_poller *self)
@@ -195,12 +209,16 @@ static void run_until_closed(hr_store_poller *self)
         self->batcher.hinted = store->hinted;
         const int64_t due =
             self->awake_since < self->try_again_at ? HR_NEVER : hr_batch_due(&self->batcher, now);
-        if (due <= now) {
+        const int64_t upkeep_due = hr_upkeep_due(&self->duties.upkeep, now, due <= now);
+        if (upkeep_due <= now) {
+            run_upkeep(self, now);
+        } else if (due <= now) {
             const bool succeeded = run_batch(self);
             if (ending)
                 last_tries += succeeded ? hr_now() >= patient_until : LAST_TRIES;
         } else if (!store->stirred) {
-            sleep_until(self, hr_min(due, check_at));
+            /* A manual clock may be advanced by years, and need not stop each minute for upkeep. */
+            sleep_until(self, hr_min(hr_min(due, check_at), store->clock ? HR_NEVER : upkeep_due));
         }
     }
 }
@@ -225,6 +243,7 @@ static void run_poller(hr_thread *thread)
     hr_finish_reports(store);
     const bool disposes = store->closer == HR_CLOSER_LEFT;
     hr_unlock(&store->lock);
+    hr_duties_finish(&self->duties);
     close_helpers(self);
     if (disposes) {
         pthread_detach(pthread_self());
@@ -244,6 +263,7 @@ horae_status hr_store_poller_start(horae_store *store, void (*dispose)(horae_sto
     self->dispose = dispose;
     self->observer.stepped = stepped;
     hr_batcher_init(&self->batcher, &store->replica, store->clock != NULL);
+    hr_duties_init(&self->duties, store);
     const horae_status status = hr_hints_start(&self->hints, store);
     if (status != HORAE_OK) {
         free(self);

@@ -59,30 +59,43 @@ static const char *check_callers(const hr_engine *engine, void *db, bool complet
     return completes && PQtransactionStatus(db) == PQTRANS_IDLE ? HR_NO_TRANSACTION : NULL;
 }
 
-static bool query(hr_engine *engine, hr_call *call, hr_query *query)
+enum { AROUND_QUERY = 5 }; /* the most statements that are added to a query's own */
+
+static bool run_query(hr_pg_session *session, hr_call *call, hr_query *query,
+                      hr_pg_statement statements[])
 {
-    const hr_pg_purpose purpose = query->of_poller ? HR_PG_BATCH
-                                  : query->writes  ? HR_PG_WRITE
-                                                   : HR_PG_READ;
-    hr_pg_session *const session = hr_pg_take(sessions_of(engine), purpose, call);
-    if (!session)
-        return false;
-    hr_pg_statement statements[HR_MOST_STATEMENTS + 5] = {0};
-    hr_pg_statement *first = hr_pg_begin(statements, hr_pg_call_settings, call);
+    hr_pg_statement *first =
+        hr_pg_begin(statements, query->by_index ? hr_pg_batch_settings : hr_pg_call_settings, call);
     if (query->gives_way) /* well before the server would look for a deadlock */
         first++->sql = "SET LOCAL lock_timeout = '50ms'";
     hr_pg_statement *next = first;
     for (const hr_statement *each = query->statements; next < first + query->count; each++) {
+        hr_parameter all[HR_MOST_QUERY_PARAMETERS];
         *next = (hr_pg_statement){.sql = each->sql, .take = each->take, .context = each->context};
-        hr_pg_add(next++, query->parameters, query->parameter_count);
+        hr_pg_add(next++, all, hr_parameters_of(query, each, all));
     }
     *next++ = HR_PG_COMMIT;
     if (query->frees_jobs)
         *next++ = HR_PG_NOTIFY;
     const bool well = hr_pg_transact(session, HR_PG_PLAN_AFRESH, call, statements, next);
-    hr_pg_leave(session);
     for (size_t i = 0; i < query->count; i++)
         query->statements[i].changes = first[i].take ? 0 : first[i].changes;
+    return well;
+}
+
+static bool query(hr_engine *engine, hr_call *call, hr_query *query)
+{
+    const hr_pg_purpose purpose = query->of_poller ? HR_PG_BATCH
+                                  : query->writes  ? HR_PG_WRITE
+                                                   : HR_PG_READ;
+    hr_pg_statement *const statements = calloc(query->count + AROUND_QUERY, sizeof *statements);
+    if (!statements)
+        return hr_pg_refuse(call, "out of memory");
+    hr_pg_session *const session = hr_pg_take(sessions_of(engine), purpose, call);
+    const bool well = session && run_query(session, call, query, statements);
+    if (session)
+        hr_pg_leave(session);
+    free(statements);
     return well;
 }
 

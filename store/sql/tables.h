@@ -152,8 +152,8 @@
         "seen bigint NOT NULL, "                                                                   \
         "PRIMARY KEY (replica, kind))" HR_KEYED ";"
 
-/* The runs of a kind that ended in the minute from `minute` on, in parts that are to be summed. Only
- * one replica writes each row, and always with its whole sums, so to write one again does no harm. */
+/* The runs of a kind that ended in the minute from `minute` on, in parts that are to be summed.
+ * Only one replica writes each row, and with whole sums, so to write one again does no harm. */
 #define HR_CREATE_TALLIES                                                                          \
     "CREATE TABLE IF NOT EXISTS horae_tallies ("                                                   \
         "minute bigint NOT NULL, "                                                                 \

@@ -109,8 +109,9 @@ static bool run_statements(hr_sqlite_use *use, hr_query *query)
 {
     for (hr_statement *each = query->statements; each < query->statements + query->count; each++) {
         const int before = sqlite3_total_changes(use->db);
-        if (!hr_sqlite_run(use, each->sql, NULL, query->parameters, query->parameter_count,
-                           each->take, each->context))
+        hr_parameter all[HR_MOST_QUERY_PARAMETERS];
+        const size_t count = hr_parameters_of(query, each, all);
+        if (!hr_sqlite_run(use, each->sql, NULL, all, count, each->take, each->context))
             return false;
         each->changes = sqlite3_total_changes(use->db) == before ? 0 : sqlite3_changes(use->db);
     }
@@ -130,9 +131,13 @@ bool hr_sqlite_query(hr_engine *engine, hr_call *call, hr_query *query)
         init(&self, engine, call);
         return check_format(&self) && run_statements(&self.on.use, query);
     }
+    if (query->is_dispensable && ((hr_sqlite_engine *)engine)->own.short_of_room) {
+        init(&self, engine, call);
+        return hr_sqlite_refuse(&self.on.use, "the disk is full");
+    }
     if (change(&self, engine, call, query))
         return true;
-    if (!self.on.use.disk_is_full)
+    if (!self.on.use.disk_is_full || query->is_dispensable)
         return false;
     hr_sqlite_make_room(self.on.own);
     return change(&self, engine, call, query);

@@ -7,6 +7,7 @@
 #include "store/sqlite/jobs.h"
 #include "store/sqlite/put.h"
 #include "store/sqlite/schema.h"
+#include "store/sqlite/shrink.h"
 
 /* A file that is read-only or locked must still open, so the last step is only tried. */
 static bool open_engine(hr_engine *engine, hr_call *call, bool may_create)
@@ -59,6 +60,7 @@ static const hr_engine_ops ops = {.open = open_engine,
                                   .complete = hr_sqlite_complete,
                                   .check_callers = check_callers,
                                   .query = hr_sqlite_query,
+                                  .shrink = hr_sqlite_shrink,
                                   .free = free_engine,
                                   .payload_size = HR_PAYLOAD_SIZE,
                                   .id_list = {"id IN (", ")"},

@@ -301,6 +301,7 @@ static bool is_out_of_use(horae_store *store, connection *db)
 {
     horae_stored_count *counts;
     horae_stored_info *jobs;
+    horae_stored_run *runs;
     size_t count;
     const horae_status statuses[] = {
         horae_store_put(store, JOB(.kind = "k"), 1),
@@ -310,6 +311,10 @@ static bool is_out_of_use(horae_store *store, connection *db)
         horae_store_remove(store, 1),
         horae_store_counts(store, &counts, &count),
         horae_store_jobs(store, NULL, 0, 1, &jobs, &count),
+        horae_store_find(store, NULL, &jobs, &count),
+        horae_store_history(store, NULL, &runs, &count),
+        horae_store_retry_all(store, NULL, &count),
+        horae_store_remove_all(store, NULL, &count),
         horae_store_handle(store, (horae_task){.fn = succeed, .name = "other"}, NULL)};
     horae_store_close(store, HORAE_FOREVER);
     for (size_t i = 0; i < COUNT_OF(statuses); i++)

@@ -215,7 +215,7 @@ typedef struct {
     uint64_t id;    /* the job's */
     uint64_t lease; /* a number that no other run of that job has */
     const char *kind, *key, *order, *group;
-    horae_wall_time slot; /* 0 unless the job recurs */
+    horae_wall_time slot; /* of a cron's run, as from horae_run_slot; 0 for a one-off job */
     horae_wall_time due, started;
     horae_wall_time ended; /* for a lost lease, when a replica noticed */
     unsigned attempt;
