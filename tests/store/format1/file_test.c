@@ -133,6 +133,10 @@ static void a_file_in_utf16_migrates(void **state)
 static bool opens_and_can_give_space_back(void)
 {
     enum { INCREMENTAL = 2 };
+    /* With a large log the store's own checkpoint may have the lock, and leave this to a later
+     * open. */
+    if (size_of(beside("-wal")) > 0)
+        sql("PRAGMA wal_checkpoint(TRUNCATE)");
     close_replica(DEFAULT_REPLICA, NOW);
     return stored_format() == 2 && sql_integer("PRAGMA auto_vacuum") == INCREMENTAL;
 }
