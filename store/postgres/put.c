@@ -10,21 +10,11 @@
 
 /* clang-format off */
 
-/* One new job, which is the usual put, and is far cheaper to plan than the rest. On a caller's
- * connection it gives no row if that leads to another table, or if the key is taken. */
+/* One new job, which is the usual put, and costs far less than the rest. */
 static const char put_new[] = HR_INSERT_JOBS "VALUES (" HR_ONE_JOB ") RETURNING id";
-#define IF_ALL_IS_WELL " WHERE :this_table = :table AND " HR_PG_CHECK_FORMAT " IS NULL"
-#define PUT_NEW_FOR_CALLER HR_INSERT_JOBS "SELECT " HR_ONE_JOB IF_ALL_IS_WELL
-static const char put_new_for_caller[] = PUT_NEW_FOR_CALLER " RETURNING txid_current(), id";
-static const char put_new_key_for_caller[] =
-    PUT_NEW_FOR_CALLER
-    " ON CONFLICT (kind, key) WHERE key IS NOT NULL DO NOTHING RETURNING txid_current(), id";
-
-/* On a caller's connection a statement is parsed and planned each time. So a plain job with no key
- * that is due now, which is the commonest, leaves all it can to the table's defaults. */
-static const char put_plain_for_caller[] =
-    "INSERT INTO horae_jobs (kind, payload) SELECT :kind, :payload" IF_ALL_IS_WELL
-    " RETURNING txid_current(), id";
+static const char put_new_for_caller[] =
+    "SELECT * FROM horae_put_new(:kind, :key, :payload, :cron, :zone, :period, :due, :relative,"
+    "   :timed, :priority, :order, :group, :last, :if_present, :table)";
 
 #define INSERT_MANY                                                                                \
     HR_INSERT_JOBS                                                                                 \
@@ -289,14 +279,9 @@ static bool note_new_job(void *context, const hr_value columns[])
 static bool try_as_new(const hr_pg_sessions *sessions, hr_call *call, const hr_put *put,
                        int64_t *transaction)
 {
-    const horae_stored_job *const job = put->job;
-    new_job made = {.id = job->id};
+    new_job made = {.id = put->job->id};
     hr_pg_statement statement = {.take = note_new_job, .context = &made};
-    const bool is_plain = job->priority == 0 && !job->order && !job->group;
-    const char *const sql = job->key                                     ? put_new_key_for_caller
-                            : is_plain && put->relative && put->due == 0 ? put_plain_for_caller
-                                                                         : put_new_for_caller;
-    add_one(&statement, sql, put);
+    add_one(&statement, put_new_for_caller, put);
     hr_pg_add(&statement, HR_WITH({":table", hr_integer(sessions->table)}));
     const bool well = hr_pg_exchange((hr_pg_route){.db = call->db}, call, &statement, 1);
     *transaction = made.transaction;

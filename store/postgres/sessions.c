@@ -243,9 +243,12 @@ bool hr_pg_transact(hr_pg_session *session, hr_pg_plans plans, hr_call *call,
         .db = session->db, .names = keeps ? &session->names : NULL, .has_begin = true};
     if (hr_pg_exchange(route, call, first, (size_t)(end - first)))
         return true;
+    const PGTransactionStatusType status = PQtransactionStatus(session->db);
+    hr_call rollback = {.deadline = call->deadline};
     const bool goes_on =
-        (call->busy || call->rejected) && PQtransactionStatus(session->db) == PQTRANS_INERROR &&
-        hr_pg_ask(session->db, &(hr_call){.deadline = call->deadline}, "ROLLBACK", NULL, 0);
+        (call->busy || call->rejected) &&
+        (status == PQTRANS_IDLE ||
+         (status == PQTRANS_INERROR && hr_pg_ask(session->db, &rollback, "ROLLBACK", NULL, 0)));
     if (!goes_on)
         hang_up(session);
     return false;

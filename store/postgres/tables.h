@@ -2,6 +2,8 @@
 #ifndef HORAE_STORE_POSTGRES_TABLES_H
 #define HORAE_STORE_POSTGRES_TABLES_H
 
+#include "store/postgres/wire.h"
+#include "store/sql/put.h"
 #include "store/sql/tables.h"
 #include "store/sql/triggers.h"
 
@@ -36,7 +38,28 @@
 /* These functions run as the tables' owner, so that other roles need no more rights to put a job. */
 #define HR_AS_OWNER " LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS "
 
+/* Puts one new job on a caller's connection. There a statement is planned each time it is sent, but
+ * one in a function is planned once. It gives NULLs if the connection does not lead to the table
+ * `store`, or if the key is taken. Its other arguments are HR_ONE_JOB's. */
+#define HR_INSERT_ARGUMENTS                                                                        \
+    HR_INSERT_JOBS "VALUES ($1, $2, $3, $4, $5, nullif($6, 0), $7 + $8 * :now, $9 * :now,"         \
+    "   $10, $11, $12, $13 = 1, $14)"
+#define HR_CREATE_PUT                                                                              \
+    "CREATE OR REPLACE FUNCTION horae_put_new(text, text, bytea, text, text, bigint, bigint,"      \
+    "   bigint, bigint, bigint, text, text, bigint, bigint, store bigint,"                         \
+    "   OUT transaction bigint, OUT job bigint) LANGUAGE plpgsql AS $body$"                        \
+    " BEGIN"                                                                                       \
+    "   IF :this_table IS DISTINCT FROM store THEN RETURN; END IF;"                                \
+    "   PERFORM " HR_PG_CHECK_FORMAT ";"                                                           \
+    "   IF $2 IS NULL THEN " HR_INSERT_ARGUMENTS                                                   \
+    "     RETURNING txid_current(), id INTO transaction, job;"                                     \
+    "   ELSE " HR_INSERT_ARGUMENTS " ON CONFLICT (kind, key) WHERE key IS NOT NULL DO NOTHING"     \
+    "     RETURNING txid_current(), id INTO transaction, job;"                                     \
+    "   END IF;"                                                                                   \
+    " END $body$;"
+
 #define HR_CREATE_TRIGGERS                                                                         \
+    HR_CREATE_PUT                                                                                  \
     "CREATE OR REPLACE FUNCTION horae_wake() RETURNS trigger" HR_AS_OWNER "$body$"                 \
     " DECLARE path text = set_config('search_path',"                                               \
     "   'pg_catalog, ' || quote_ident(TG_TABLE_SCHEMA) || ', pg_temp', true);"                     \

@@ -9,9 +9,8 @@
 
 #include "store/postgres/encoding.h"
 
-/* In bytes. libpq sends more than this in pieces. A put that needs many statements fills each with
- * more than this, however short its keys are. */
-enum { LARGE_STATEMENT = 8 << 10 };
+/* In bytes. libpq sends in pieces of 8 KiB, and this leaves room for what follows a commit. */
+enum { PIECE = 7 << 10, MESSAGE_OVERHEAD = 100 };
 
 enum { NAME_SIZE = 20 };
 
@@ -54,6 +53,33 @@ static bool pump(PGconn *db, hr_call *call, bool for_result)
 
 /* ---- sending ---- */
 
+typedef struct {
+    hr_pg_route route;
+    hr_call *call;
+    size_t syncs;
+    size_t unsent;    /* bytes since the last sync */
+    bool holds_locks; /* in a transaction of the engine's own */
+} sender;
+
+static bool send_sync(sender *self)
+{
+    self->syncs++;
+    self->unsent = 0;
+    return PQpipelineSync(self->route.db) ||
+           hr_pg_refuse(self->call, PQerrorMessage(self->route.db));
+}
+
+/* A process may freeze between two pieces. After a sync the server counts the transaction as idle
+ * until a whole message has come, and so can time it out and free its locks. So a sync goes before
+ * each message that could be cut in two, and after it. */
+static bool before_message(sender *self, size_t size)
+{
+    size += MESSAGE_OVERHEAD;
+    const bool well = !self->holds_locks || self->unsent + size < PIECE || send_sync(self);
+    self->unsent += size;
+    return well;
+}
+
 /* Where the statement is among the names, or else a free place; -1 if there is neither. */
 static int place_of(const hr_pg_names *names, const char *sql)
 {
@@ -65,8 +91,10 @@ static int place_of(const hr_pg_names *names, const char *sql)
 }
 
 /* Makes it ready to run under `name`, which is left empty unless the session is to keep it. */
-static bool parse(hr_pg_route route, hr_call *call, hr_pg_statement *statement, char *name)
+static bool parse(sender *self, hr_pg_statement *statement, char *name)
 {
+    const hr_pg_route route = self->route;
+    hr_call *const call = self->call;
     const int place = place_of(route.names, statement->sql);
     if (place >= 0)
         (void)snprintf(name, NAME_SIZE, "horae_%d", place);
@@ -78,7 +106,8 @@ static bool parse(hr_pg_route route, hr_call *call, hr_pg_statement *statement, 
     char *const text = hr_pg_expand(statement, route.has_begin);
     if (!text)
         return hr_pg_refuse(call, "out of memory");
-    statement->parsing = PQsendPrepare(route.db, name, text, statement->parameter_count, types);
+    statement->parsing = before_message(self, strlen(text) + sizeof types) &&
+                         PQsendPrepare(route.db, name, text, statement->parameter_count, types);
     free(text);
     if (statement->parsing && place >= 0) {
         statement->naming = &route.names->sql[place];
@@ -87,17 +116,9 @@ static bool parse(hr_pg_route route, hr_call *call, hr_pg_statement *statement, 
     return statement->parsing || hr_pg_refuse(call, PQerrorMessage(route.db));
 }
 
-static bool send_sync(PGconn *db, hr_call *call, size_t *syncs)
+static bool send_statement(sender *self, hr_pg_statement *statement)
 {
-    ++*syncs;
-    return PQpipelineSync(db) || hr_pg_refuse(call, PQerrorMessage(db));
-}
-
-/* A process may freeze while it is sending a large statement. After a sync the server counts the
- * transaction as idle until a whole message has come, and so can time it out and free its locks. */
-static bool send_statement(hr_pg_route route, hr_call *call, hr_pg_statement *statement,
-                           size_t *syncs)
-{
+    PGconn *const db = self->route.db;
     const char *values[HR_PG_MOST_PARAMETERS];
     int lengths[HR_PG_MOST_PARAMETERS];
     int formats[HR_PG_MOST_PARAMETERS];
@@ -107,19 +128,17 @@ static bool send_statement(hr_pg_route route, hr_call *call, hr_pg_statement *st
         values[i] = parameter->is_null ? NULL : parameter->bytes;
         lengths[i] = (int)parameter->size;
         formats[i] = 1;
-        size += parameter->size;
+        size += parameter->size + 6; /* with its length and its format */
     }
-    const bool large = size >= LARGE_STATEMENT;
-    const bool stands_apart = large && route.has_begin;
     char name[NAME_SIZE] = "";
-    if (!parse(route, call, statement, name) || (stands_apart && !send_sync(route.db, call, syncs)))
+    if (!parse(self, statement, name) || !before_message(self, size))
         return false;
-    if (!PQsendQueryPrepared(route.db, name, statement->parameter_count, values, lengths, formats,
-                             1))
-        return hr_pg_refuse(call, PQerrorMessage(route.db));
+    if (!PQsendQueryPrepared(db, name, statement->parameter_count, values, lengths, formats, 1))
+        return hr_pg_refuse(self->call, PQerrorMessage(db));
+    /* After the commit, a sync would let a pooler give the session to another client. */
+    self->holds_locks &= strcmp(statement->sql, "COMMIT") != 0;
     /* After each send libpq moves all that is left, so that must not pile up. */
-    return (!stands_apart || send_sync(route.db, call, syncs)) &&
-           (!large || pump(route.db, call, false));
+    return size < PIECE || pump(db, self->call, false);
 }
 
 /* ---- receiving ---- */
@@ -221,11 +240,11 @@ bool hr_pg_exchange(hr_pg_route route, hr_call *call, hr_pg_statement statements
                 ((PQpipelineStatus(db) == PQ_PIPELINE_OFF && PQenterPipelineMode(db)) ||
                  hr_pg_refuse(call, "the connection is in the middle of another command"));
     if (well) {
-        size_t syncs = 0;
+        sender out = {.route = route, .call = call, .holds_locks = route.has_begin};
         PQsetnonblocking(db, 1);
         for (size_t i = 0; i < count && well; i++)
-            well = send_statement(route, call, &statements[i], &syncs);
-        well = well && send_sync(db, call, &syncs) && receive(db, call, statements, count, syncs);
+            well = send_statement(&out, &statements[i]);
+        well = well && send_sync(&out) && receive(db, call, statements, count, out.syncs);
         /* If that fails, the connection is no longer usable. */
         if (PQexitPipelineMode(db))
             PQsetnonblocking(db, was_nonblocking);
