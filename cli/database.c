@@ -36,6 +36,8 @@ static void keep_error(void *context, const char *message)
     (void)snprintf(last_error, sizeof last_error, "%s%s", message,
                    strstr(message, "has no horae tables")
                        ? "; if it is the right one, the command 'init' makes them"
+                   : strstr(message, "have not been migrated")
+                       ? "; the command 'init' does that, and older versions then start no job"
                        : "");
 }
 
@@ -122,7 +124,8 @@ static void close_database(void)
 
 horae_store *open_database(const char *name, bool create)
 {
-    const horae_store_options options = {.must_exist = !create, .on_error = keep_error};
+    const horae_store_options options = {
+        .must_exist = !create, .keep_format = !create, .on_error = keep_error};
     struct stat file;
     const int error = stat(name, &file) == 0 ? 0 : errno;
     const bool is_server = error && is_connection_string(name + strspn(name, " \t\r\n"));

@@ -161,6 +161,7 @@ horae_status hr_database_open(horae_store *store)
 {
     use self = new_use(store, CALLS_FAIL, HR_NEVER);
     stamp(store, &self);
+    self.call.keeps_format = store->options.keep_format;
     self.succeeded =
         store->engine->ops->open(store->engine, &self.call, !store->options.must_exist);
     self.began = hr_now(); /* the engine reads the time last, perhaps after a long migration */

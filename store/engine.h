@@ -18,6 +18,7 @@ enum { HR_LOWEST_PRIORITY = -2, HR_HIGHEST_PRIORITY = 2 };
 
 #define HR_NO_SCHEMA "the database has no horae tables"
 #define HR_NO_TRANSACTION "the connection has no open transaction: BEGIN one first"
+#define HR_NOT_MIGRATED "its horae tables are of an older format, and have not been migrated"
 #define HR_TOO_NEW "its horae tables are of a newer format: upgrade this program"
 
 /* A parameter or a column. */
@@ -63,13 +64,14 @@ static inline bool hr_keep_integer(void *value, const hr_value columns[])
 /* One use of the database. */
 typedef struct {
     int64_t deadline;
-    int64_t now;     /* given, if the engine `uses_callers_clock`; else the engine may set it */
-    bool clock_runs; /* so a wait is to be added to a `now` that was given */
-    void *db;        /* for a put or a completion: the caller's own connection, or NULL */
-    bool busy;       /* it failed only for another's lock, and changed nothing */
-    bool rejected;   /* it failed for what it would have written, and changed nothing */
-    bool invalid;    /* it was rejected for the caller's mistake, and `why` is the whole message */
-    char why[400];   /* it failed */
+    int64_t now;       /* given, if the engine `uses_callers_clock`; else the engine may set it */
+    bool clock_runs;   /* so a wait is to be added to a `now` that was given */
+    void *db;          /* for a put or a completion: the caller's own connection, or NULL */
+    bool keeps_format; /* for an open: it must not migrate */
+    bool busy;         /* it failed only for another's lock, and changed nothing */
+    bool rejected;     /* it failed for what it would have written, and changed nothing */
+    bool invalid;  /* it was rejected for the caller's mistake, and `why` is the whole message */
+    char why[400]; /* it failed */
 } hr_call;
 
 /* A job to put. The engine stores its id where the job says, even if the put then fails. */

@@ -178,6 +178,8 @@ static bool try_to_migrate(PGconn *db, hr_call *call, int64_t patience)
         return false;
     if (need == NOTHING)
         return true;
+    if (need == MIGRATE && call->keeps_format)
+        return hr_pg_refuse(call, HR_NOT_MIGRATED);
     const int64_t deadline = call->deadline;
     call->deadline = horae_clock_now(NULL).ns + HR_LONGEST_MIGRATION;
     const bool well = run(db, call, (hr_pg_statement){.sql = need == MIGRATE ? migrate : restore});

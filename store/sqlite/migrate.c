@@ -190,6 +190,8 @@ bool hr_sqlite_migrate(hr_sqlite_connection *own, hr_call *call)
 {
     hr_sqlite_transaction self = hr_sqlite_transaction_for(own, call);
     int64_t version;
+    if (call->keeps_format)
+        return hr_sqlite_refuse(&self.use, HR_NOT_MIGRATED);
     if (!hr_sqlite_execute(&self.use, change_settings) || !hr_sqlite_begin(&self))
         return explain_failure(&self.use);
     const bool known = hr_sqlite_ask(&self.use, HR_READ_VERSION, &version);

@@ -42,7 +42,10 @@ typedef struct horae_store_options {
      */
     horae_duration keep_history HORAE_ZERO_;
     bool record_successes HORAE_ZERO_; /* of one-off jobs too */
-    char padding_[7] HORAE_ZERO_;
+    /* Refuse tables of an older format, and do not migrate them. For a tool that must not stop the
+     * replicas of an older version. */
+    bool keep_format HORAE_ZERO_;
+    char padding_[6] HORAE_ZERO_;
     uint64_t reserved[6] HORAE_ZERO_; /* must be zero */
 } horae_store_options;
 

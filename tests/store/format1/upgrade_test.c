@@ -84,6 +84,18 @@ static void a_column_or_table_that_has_a_new_name_fails_it_and_is_left(void **st
     assert_int_equal(jobs_checksum(), before);
 }
 
+static void a_store_that_keeps_the_format_leaves_it_to_another(void **state)
+{
+    (void)state;
+    load_dump(1);
+    assert_mentions(refusal_to_open(database_name(), (horae_store_options){.keep_format = true},
+                                    HORAE_STORE_FAILED),
+                    "not been migrated");
+    assert_int_equal(stored_format(), 1);
+    close_replica(REPLICA(.must_exist = true), NOW);
+    PUT(REPLICA(.keep_format = true), .kind = "k");
+}
+
 /* ---- a process of version 0.2 ---- */
 
 /* Runs the part of data/ENGINE_calls.sql that has this heading, as one transaction. */
@@ -197,6 +209,7 @@ int main(int argc, char **argv)
         rig_test(processes_migrate_a_backlog_at_once),
         rig_test(the_applications_own_objects_go_on_working),
         rig_test(a_column_or_table_that_has_a_new_name_fails_it_and_is_left),
+        rig_test(a_store_that_keeps_the_format_leaves_it_to_another),
         rig_test(its_sql_can_put_and_finish_but_cannot_claim),
         rig_test(a_job_that_it_puts_behind_a_new_run_runs_next),
         rig_test(on_sqlite_the_release_writes_its_successes_as_it_closes),
