@@ -49,8 +49,10 @@ static const char claim_plain[] =
 
 /* ---- before a full claim ---- */
 
+/* A batch's renewals wait with it, so it waits for only a small part of a lease. */
 static const char take_lock[] =
-    "SELECT pg_advisory_xact_lock(1752134241, 'horae_jobs'::regclass::oid::integer)";
+    "SELECT pg_advisory_xact_lock(1752134241, 'horae_jobs'::regclass::oid::integer)"
+    " FROM set_config('lock_timeout', least(2000, :lease / 6000 + 1)::text, true)";
 static const char ask_if_needed[] = "SELECT " NEEDS_FULL "::integer, NULL";
 
 static const char rescue[] =
@@ -105,21 +107,22 @@ static const char drop_empty_lanes[] = HR_DROP_EMPTY_LANES;
 
 #define LOCKED(jobs) "SELECT * FROM (" PLACE jobs " FOR UPDATE SKIP LOCKED) locked"
 
-/* The sources of the kind `k` at its `level`. A lane that cannot be reached is not read. */
+/* The sources of the kind `k` at its `level`, in order. None is read before it is needed. */
+#define LANES(compared)                                                                            \
+    "(SELECT 'lane', l.priority, l.group_name, l.is_last, l.first_due, l.first_id"                 \
+      HR_OPEN_LANES("k.kind") " AND l.priority = k.level AND k.only_id = 0"                        \
+    "   AND l.first_due " compared " coalesce(k.plain_at_level, " HR_LARGEST ")"                   \
+    " ORDER BY l.first_due, l.first_id)"
 #define SOURCES                                                                                    \
     "SELECT *, " HR_GROUPS_ALLOWANCE("s.group_name", "s.is_last") " AS permitted FROM ("           \
     "  SELECT 'only' AS source, j.priority, coalesce(j.group_name, '') AS group_name, j.is_last,"  \
     "    j.due AS first_due, j.id AS first_id"                                                     \
     "  FROM horae_jobs j WHERE k.only_id <> 0 AND j.id = k.only_id AND " HR_ONLY_JOB_IS_DUE        \
-    "  UNION ALL SELECT 'crashed', 0, '', false, " HR_SMALLEST ", 0"                               \
-    "  WHERE k.level = 0 AND k.has_crashed"                                                        \
-    "  UNION ALL SELECT 'plain', 0, '', false, k.plain_due, 0"                                     \
-    "  WHERE k.level = 0 AND k.plain_due IS NOT NULL"                                              \
-    "  UNION ALL ("                                                                                \
-    "    SELECT 'lane', l.priority, l.group_name, l.is_last, l.first_due, l.first_id"              \
-         HR_OPEN_LANES("k.kind") " AND l.priority = k.level AND k.only_id = 0"                     \
-    "    ORDER BY l.first_due, l.first_id LIMIT k.skip + k.take)"                                  \
-    "  ORDER BY first_due, first_id) s OFFSET 0"
+    "  UNION ALL SELECT 'crashed', 0, '', false, 0, 0 WHERE k.level = 0 AND k.has_crashed"         \
+    "  UNION ALL " LANES("<")                                                                      \
+    "  UNION ALL SELECT 'plain', 0, '', false, 0, 0 WHERE k.plain_at_level IS NOT NULL"            \
+    "  UNION ALL " LANES(">=")                                                                     \
+    "  OFFSET 0) s OFFSET 0"
 
 /* The jobs of the source `l`. */
 #define JOBS_OF_SOURCE                                                                             \
@@ -144,10 +147,11 @@ static const char claim_fully[] =
     "     k.only_id = 0 AND " HAS_CRASHED " AS has_crashed"
     "   FROM " CURSORS "),"
     " levels AS MATERIALIZED ("
-    "   SELECT k.*, least(share, allowed) AS first, level"
+    "   SELECT k.*, least(share, allowed) AS first, level,"
+    "     CASE WHEN level = 0 THEN plain_due END AS plain_at_level"
     "   FROM kinds k, generate_series(-2, 2) level"
     "   WHERE allowed > 0 AND CASE"
-    "     WHEN only_id <> 0 THEN level = 0"
+    "     WHEN only_id <> 0 THEN level = (SELECT priority FROM horae_jobs WHERE id = only_id)"
     "     WHEN level = 0 AND (has_crashed OR plain_due IS NOT NULL) THEN true"
     "     ELSE (SELECT true" HR_OPEN_LANES("k.kind") " AND l.priority = level LIMIT 1) END),"
     " turns AS MATERIALIZED ("
@@ -276,7 +280,7 @@ static hr_pg_statement *add_full_claim(hr_pg_statement *next, hr_pg_findings *fi
     bool has_only = false;
     for (size_t i = 0; i < batch->cursor_count; i++)
         has_only |= batch->cursors[i].only != 0;
-    next++->sql = take_lock;
+    next = add(next, take_lock, NULL, findings);
     next = add(next, ask_if_needed, note_findings, findings);
     if (batch->rescues)
         next = add(next, rescue, NULL, findings);

@@ -138,7 +138,7 @@ static bool send_statement(sender *self, hr_pg_statement *statement)
     /* After the commit, a sync would let a pooler give the session to another client. */
     self->holds_locks &= strcmp(statement->sql, "COMMIT") != 0;
     /* After each send libpq moves all that is left, so that must not pile up. */
-    return size < PIECE || pump(db, self->call, false);
+    return size < PIECE || (before_message(self, 0) && pump(db, self->call, false));
 }
 
 /* ---- receiving ---- */

@@ -55,7 +55,8 @@ static const char find_only[] =
     "SELECT coalesce(j.group_name, ''), j.is_last, j.due, j.id,"
         HR_GROUPS_ALLOWANCE("coalesce(j.group_name, '')", "j.is_last") ", j.priority"
     " FROM horae_jobs j WHERE j.id = :id AND " HR_ONLY_JOB_IS_DUE;
-static const char find_gone[] = "SELECT " HR_IS_GONE(":id");
+static const char find_priority[] =
+    "SELECT priority FROM horae_jobs WHERE id = :id AND NOT (" HR_IS_GONE(":id") ")";
 
 /* A source's jobs are read, and then leased all at once, which costs far less than one by one. */
 typedef struct {
@@ -175,27 +176,26 @@ static bool note_offer(void *context, const hr_value columns[])
     self->priorities = (unsigned)columns[3].integer;
     if (self->plain_due != INT64_MAX || self->has_crashed)
         self->priorities |= bit_of(0);
-    if (self->cursor->only != 0)
-        self->priorities = bit_of(0);
-    if (self->left == 0)
-        self->priorities = 0;
     return true;
 }
 
 static bool find_offer(claiming *self, hr_cursor *cursor, offer *found)
 {
-    int64_t gone = 0;
     *found = (offer){.cursor = cursor};
-    const bool well =
-        hr_sqlite_find(self->jobs, survey,
-                       HR_WITH({":kind", hr_text(cursor->kind)},
-                               {":most_crashed", hr_integer(cursor->most_crashed)},
-                               {":holder", hr_integer(self->batch->holder)}),
-                       note_offer, found) &&
-        (cursor->only == 0 ||
-         hr_sqlite_find(self->jobs, find_gone, HR_WITH({":id", hr_integer(cursor->only)}),
-                        hr_keep_integer, &gone));
-    cursor->only_is_gone = gone != 0;
+    bool well = hr_sqlite_find(self->jobs, survey,
+                               HR_WITH({":kind", hr_text(cursor->kind)},
+                                       {":most_crashed", hr_integer(cursor->most_crashed)},
+                                       {":holder", hr_integer(self->batch->holder)}),
+                               note_offer, found);
+    if (well && cursor->only != 0) {
+        int64_t priority = INT64_MAX;
+        well = hr_sqlite_find(self->jobs, find_priority, HR_WITH({":id", hr_integer(cursor->only)}),
+                              hr_keep_integer, &priority);
+        cursor->only_is_gone = priority < HR_LOWEST_PRIORITY || priority > HR_HIGHEST_PRIORITY;
+        found->priorities = cursor->only_is_gone ? 0 : bit_of((int)priority);
+    }
+    if (found->left == 0)
+        found->priorities = 0;
     return well;
 }
 

@@ -103,12 +103,31 @@ static void a_backlog_keeps_its_order_through_retries_and_claims_that_go_back(vo
     close_with(one, group);
 }
 
+static void the_job_with_the_turn_keeps_its_priority(void **state)
+{
+    (void)state;
+    replica *const one = REPLICA(.concurrency = 1);
+    horae_group *const group = ordered_group(one);
+    run_log *const urgent = new_log("10", false), *const backlog = new_log(NULL, true);
+    uint64_t id;
+    PUT(one, .kind = "a", .priority = 2, .id = &id);
+    HANDLE(one, "a", urgent, .group = group, POLICY(.first_backoff = horae_hours(1)));
+    insert_jobs(50, "kind, priority", "'b', 1");
+    HANDLE(one, "b", backlog, PLAINLY);
+    assert_eventually(backlog->started == 1 && count_jobs("attempts = 1") == 1);
+    assert_ok(horae_store_retry(one->store, id));
+    backlog->let_go = 1;
+    assert_eventually(urgent->ended == 2);
+    close_with(one, group);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         rig_test(a_retry_keeps_its_turn_across_kinds),
         rig_test(the_rest_go_on_when_it_dies_or_is_cancelled),
         rig_test(a_backlog_keeps_its_order_through_retries_and_claims_that_go_back),
+        rig_test(the_job_with_the_turn_keeps_its_priority),
     };
     return cmocka_run_group_tests(tests, rig_start, rig_stop);
 }

@@ -1,0 +1,129 @@
+/* Priorities, orders and groups beside other transactions. */
+#include "tests/store/postgres/server.h"
+#include "tests/store/rig.h"
+
+#define CLAIMS_LOCK "1752134241, 'horae_jobs'::regclass::oid::integer"
+
+static connection *begin_with(const char *statement)
+{
+    connection *const db = database_connect(database_name());
+    assert_true(db && database_run(db, "BEGIN", NULL) && database_run(db, statement, NULL));
+    return db;
+}
+
+static void lanes_whose_jobs_are_locked_hold_up_no_other(void **state)
+{
+    (void)state;
+    replica *const one = DEFAULT_REPLICA;
+    run_log *const log = new_log(NULL, false);
+    insert_jobs(50, "kind, group_name", "'k', 'locked ' || i");
+    connection *const db = begin_with("SELECT FROM horae_jobs FOR UPDATE");
+    insert_jobs(5, "kind, group_name", "'k', 'free'");
+    HANDLE(one, "k", log, PLAINLY);
+    assert_eventually(log->ended == 5);
+    database_disconnect(db);
+    assert_eventually(log->ended == 55);
+}
+
+/* A rollback fires no trigger. */
+static void a_job_that_was_locked_when_its_turn_came_gets_it_later(void **state)
+{
+    (void)state;
+    replica *const one = DEFAULT_REPLICA;
+    run_log *const log = new_log(NULL, false);
+    PUT(one, .kind = "k", .order = "o");
+    connection *const db = begin_with("DELETE FROM horae_jobs");
+    HANDLE(one, "k", log, PLAINLY);
+    let_it_claim(one);
+    assert_int_equal(log->started, 0);
+    database_disconnect(db);
+    assert_eventually(log->ended == 1);
+}
+
+static void a_put_that_commits_late_does_not_run_beside_the_one_with_the_turn(void **state)
+{
+    (void)state;
+    replica *const one = DEFAULT_REPLICA;
+    run_log *const log = new_log(NULL, true);
+    connection *const db =
+        begin_with("INSERT INTO horae_jobs (kind, payload, order_name) VALUES ('k', '1', 'o')");
+    PUT(one, .kind = "k", TEXT("2"), .order = "o");
+    HANDLE(one, "k", log, PLAINLY);
+    assert_eventually(log->started == 1);
+    assert_true(database_run(db, "COMMIT", NULL));
+    database_disconnect(db);
+    let_it_claim(one);
+    assert_int_equal(count_jobs("state = 'running'"), 1);
+    log->let_go = 2;
+    assert_eventually(log->ended == 2);
+    assert_string_equal(payloads_of(log), "21");
+}
+
+static void leases_are_renewed_while_another_batch_keeps_the_lock(void **state)
+{
+    (void)state;
+    replica *const one = REPLICA(.lease = horae_seconds(2));
+    run_log *const log = new_log(NULL, true);
+    PUT(one, .kind = "k", .group = "g");
+    HANDLE(one, "k", log, PLAINLY);
+    assert_eventually(log->started == 1);
+    connection *const db = begin_with("SELECT pg_advisory_xact_lock(" CLAIMS_LOCK ")");
+    PUT(one, .kind = "k", .group = "g");
+    const int64_t lease_ends = sql_integer("SELECT due FROM horae_jobs WHERE state = 'running'");
+    assert_eventually(column("max(written)") > lease_ends || log->stops > 0);
+    assert_true(log->started == 1 && log->stops == 0 && one->errors == 0);
+    database_disconnect(db);
+    assert_eventually(log->started == 2);
+}
+
+/* The same as for plain jobs in plans_test.c. */
+static void plans_made_for_empty_tables_suit_large_ones(void **state)
+{
+    (void)state;
+    enum { BYSTANDERS = 3000 };
+    replica *const one = DEFAULT_REPLICA;
+    const horae_limits limits = {.limit = 2, .interval = horae_us(1)};
+    sql("DO $$ DECLARE name text; BEGIN FOR name IN SELECT relname FROM pg_stat_user_tables LOOP "
+        "EXECUTE 'ALTER TABLE ' || name || ' SET (autovacuum_enabled = off)'; END LOOP; END $$");
+    sql("VACUUM ANALYZE");
+    run_log *const log = new_log("100100", false);
+    const horae_stored_job jobs[] = {{.kind = "k", .order = "o", .group = "g"},
+                                     {.kind = "k", .group = "g", .last = true}};
+    assert_ok(horae_store_set_limits(one->store, NULL, "g", &limits));
+    HANDLE(one, "k", log, POLICY(.first_backoff = horae_ms(1)));
+    assert_ok(horae_store_put(one->store, jobs, 2));
+    assert_eventually(count_jobs("true") == 0);
+
+    /* With the triggers off, these cost nothing until something reads them. */
+    sql("BEGIN; SET LOCAL session_replication_role = replica;"
+        "CREATE TEMPORARY TABLE n ON COMMIT DROP AS SELECT generate_series(1, %d) AS i;"
+        "INSERT INTO horae_jobs (kind, group_name, order_name, has_turn, state, due) "
+        "SELECT 'other', i, i, true, state, %" PRId64
+        " FROM n, unnest('{waiting, running}'::text[]) state;"
+        "INSERT INTO horae_rules (kind, group_name, most) SELECT '', i, 1 FROM n;"
+        "INSERT INTO horae_lanes SELECT 0, 'other', i, false, 1, 1, 0 FROM n; COMMIT",
+        BYSTANDERS, now_us() + HOUR_US);
+    assert_ok(horae_store_put(one->store, jobs, 2));
+    assert_eventually(log->ended == 6);
+    close_replica(one, HORAE_FOREVER);
+
+    /* A session reports what it has done as it ends. */
+    assert_eventually(
+        sql_integer("SELECT n_tup_del FROM pg_stat_user_tables WHERE relname = 'horae_jobs'") == 4);
+    assert_between(sql_integer("SELECT (SELECT sum(seq_tup_read) FROM pg_stat_user_tables "
+                               "WHERE schemaname = 'public') + sum(idx_tup_read) "
+                               "FROM pg_stat_user_indexes"),
+                   1, BYSTANDERS - 1);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        rig_test(lanes_whose_jobs_are_locked_hold_up_no_other),
+        rig_test(a_job_that_was_locked_when_its_turn_came_gets_it_later),
+        rig_test(a_put_that_commits_late_does_not_run_beside_the_one_with_the_turn),
+        rig_test(leases_are_renewed_while_another_batch_keeps_the_lock),
+        rig_test(plans_made_for_empty_tables_suit_large_ones),
+    };
+    return cmocka_run_group_tests(tests, rig_start, rig_stop);
+}
