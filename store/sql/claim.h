@@ -68,7 +68,8 @@
 #define HR_HAS_RULE_OR_LANE(kind)                                                                  \
     "((SELECT true FROM horae_rules r WHERE " HR_IS_KINDS_RULE(kind) " AND " HR_RULE_HOLDS ")"     \
     " OR (SELECT true FROM horae_lanes l"                                                          \
-    "     WHERE l.kind = " kind " AND l.opens_at <= :now AND l.first_due IS NOT NULL LIMIT 1))"
+    "     WHERE l.kind = " kind " AND l.opens_at <= :now AND l.first_due IS NOT NULL"              \
+    "     ORDER BY l.opens_at LIMIT 1))"
 
 /* ---- claiming ---- */
 

@@ -43,10 +43,14 @@
     " FROM horae_jobs o WHERE o.order_name = " name " AND o.state <> 'dead'"                       \
     " ORDER BY o.has_turn DESC, o.id LIMIT 1)"
 
-/* The lanes of a kind whose time has come, as rows of woken lanes. */
+/* The lanes of a kind whose time has come, as rows of woken lanes.
+ *
+ * A search of a kind's lanes always has an ORDER BY. It keeps PostgreSQL from the primary key, which
+ * it would read whole, and which it may prefer while the table is empty. */
 #define HR_RIPE_LANES(kind)                                                                        \
     "SELECT " HR_LANE ", " HR_LARGEST " FROM horae_lanes l"                                        \
-    " WHERE l.kind = " kind " AND opens_at BETWEEN 1 AND :now AND first_due IS NOT NULL"
+    " WHERE l.kind = " kind " AND opens_at BETWEEN 1 AND :now AND first_due IS NOT NULL"           \
+    " ORDER BY opens_at"
 
 /* Whether the job `j` is in that lane. SQLite would not use the index on that expression if it were
  * compared with a bare column, which has a type. */

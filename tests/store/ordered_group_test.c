@@ -115,6 +115,7 @@ static void the_job_with_the_turn_keeps_its_priority(void **state)
     insert_jobs(50, "kind, priority", "'b', 1");
     HANDLE(one, "b", backlog, PLAINLY);
     assert_eventually(backlog->started == 1 && count_jobs("attempts = 1") == 1);
+    assert_eventually(count_jobs("state = 'running'") == 1); /* so none is prefetched */
     assert_ok(horae_store_retry(one->store, id));
     backlog->let_go = 1;
     assert_eventually(urgent->ended == 2);
