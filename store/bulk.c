@@ -73,9 +73,9 @@ static horae_status read_page(bulk *self, size_t most, bool is_first)
     where.parameters[where.count++] = (hr_parameter){":last", hr_integer(self->last)};
     where.parameters[where.count++] = (hr_parameter){":most", hr_unsigned(most)};
     hr_statement statements[] = {
-        {.sql = self->sql, .take = keep_job, .context = self},
-        {.sql = find_last, .take = hr_keep_integer, .context = &self->last}};
-    hr_query query = {.statements = statements,
+        {.sql = find_last, .take = hr_keep_integer, .context = &self->last},
+        {.sql = self->sql, .take = keep_job, .context = self}};
+    hr_query query = {.statements = is_first ? statements : statements + 1,
                       .count = is_first ? 2 : 1,
                       .parameters = where.parameters,
                       .parameter_count = where.count,
