@@ -282,7 +282,7 @@ int run_parcel(void *store, horae_run *run)
     horae_run_explain(run, explanation);
     if (read_facts(run, facts))
         judge(number, facts);
-    if (way == 0)
+    if (way == 0 && self->put_began) /* one that a member adds may be put twice */
         save_next_step(run, self);
     if (way == 0 && horae_run_attempt(run) <= 2)
         return 1;

@@ -75,8 +75,10 @@ void model_note_start(const hr_claim *claim)
     model_job *const job = model_job_of(claim);
     const int64_t now = world_now();
     const bool undisturbed = job->put_at > world.last_jump;
-    if (job->starts++ == 0)
+    if (job->starts++ == 0) {
         job->first_start = now;
+        job->rank = world.first_starts++;
+    }
     require(!undisturbed || now >= job->put_at + job->delay, "job %d is early", number_of(job));
     require(!undisturbed || claim->claimed_at * HR_US - hr_clock_offset(world.clock) <=
                                 hr_add(job->cancelled_at, HR_US),

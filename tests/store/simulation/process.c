@@ -1,12 +1,13 @@
 #include <stdio.h>
 
 #include "store/database.h"
+#include "store/ordered.h"
 #include "store/repair.h"
 #include "tests/store/simulation/simulation.h"
 
 process processes[PROCESSES];
 
-bool process_handles(const process *self, int kind)
+static bool process_handles(const process *self, int kind)
 {
     return kind < world.kind_count && (kind != OTHER || self != &processes[PROCESSES - 1]);
 }
@@ -319,6 +320,22 @@ bool process_work(process *self)
         return true;
     }
     return false;
+}
+
+bool process_would_take(const process *self, const model_job *job)
+{
+    const hr_link *const handlers = &self->replica.handlers;
+    bool takes = false;
+    for (hr_link *link = handlers->next; link != handlers; link = link->next) {
+        const hr_handler *const handler = hr_handler_of(link);
+        const hr_group_use *const use = handler->group_use;
+        const int64_t only = hr_ordered_only(handler);
+        if (handler->group == world_group_of(job->kind) && handler->rests_until > world_now())
+            return false;
+        takes |= strcmp(handler->kind, kinds[job->kind]) == 0 && (only == 0 || only == job->id) &&
+                 (!use || hr_count_in(use->counts, HR_HELD_STATES) < permits_of(use->group));
+    }
+    return takes;
 }
 
 int64_t process_next_time(process *self)

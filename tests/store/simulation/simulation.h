@@ -36,6 +36,7 @@ typedef struct {
     horae_scheduler *scheduler; /* it only lends its clock to the store, and makes the groups */
     horae_group *limited, *solo, *duet;
     int kind_count; /* how many of the kinds are in use */
+    int first_starts;
     bool records_successes;
     horae_store *store; /* every process reaches the file through this */
     sqlite3 *backup;
@@ -119,6 +120,7 @@ typedef struct {
     int64_t condemned_at; /* when it was reported dead for its crashes; or 0 */
     int64_t cancelled_at; /* HR_NEVER if it has not been */
     int64_t overtakes;    /* the fence of a claim that must not start, for its ordered group */
+    int rank;             /* of its first start, among all */
     int starts, successes, crashes, reports, retries;
     bool optional; /* it was cancelled, replaced or lost in a restore, so it need not run */
     bool removed;
@@ -294,7 +296,8 @@ void process_end(process *self);
 /* As a supervisor would, this starts another in its place. */
 void process_kill(process *self);
 
-bool process_handles(const process *self, int kind);
+/* Whether it would claim the job if that could start, and it had a free slot. */
+bool process_would_take(const process *self, const model_job *job);
 
 /* One step of its poller, and of its scheduler. Each is false if there was nothing to do. */
 bool process_poll(process *self);

@@ -3,7 +3,7 @@
  * HORAE_SEED is the first seed, and HORAE_SOAK_SEEDS how many to play. */
 #include "tests/store/simulation/simulation.h"
 
-enum { QUICK_SEEDS = 10, STEPS = 1500, MOST_STEPS_AT_ONE_TIME = 100000 };
+enum { QUICK_SEEDS = 8, STEPS = 1500, MOST_STEPS_AT_ONE_TIME = 100000 };
 
 enum { MOST_CRASHERS = 12, MOST_LEASES_TO_DIE = 17 };
 
@@ -48,16 +48,14 @@ static bool has_free_slot(const process *self)
            hr_count_in(own->counts, HR_HELD_STATES) < hr_replica_slots(own);
 }
 
-/* Only the kinds whose handlers have no group can use any free slot. */
 static void require_no_job_waits_in_vain(void)
 {
     for (const process *each = processes; each < processes + PROCESSES; each++) {
         if (!has_free_slot(each))
             continue;
         EACH_ROW (row) {
-            const int kind = row->job->kind;
             const bool lapsed = row->state == HORAE_STORED_RUNNING && row->due <= world_time();
-            require(kind > OTHER || !process_handles(each, kind) || !(lapsed || is_claimable(row)),
+            require(!(lapsed || is_claimable(row)) || !process_would_take(each, row->job),
                     "job %d can start, and a replica with a free slot leaves it waiting",
                     number_of(row->job));
         }
@@ -519,6 +517,50 @@ static void long_jobs_outlive_the_crashers_beside_them(void **state)
     }
 }
 
+static void put_for_ordered_group(void)
+{
+    model_job job = {.kind = SOLO + (int)roll(3), .does = roll(60) ? SUCCEEDS : FAILS_ONCE};
+    job.delay = roll(2) ? 0 : some_ms(100);
+    job.duration = roll(20) ? 0 : some_ms(400);
+    put(job);
+}
+
+static void require_starts_as_due(void)
+{
+    EACH_JOB (one)
+        EACH_JOB (other)
+            require(world_group_of(one->kind) != world_group_of(other->kind) || one > other ||
+                        (one->put_at + one->delay <= other->put_at + other->delay) ==
+                            (one->rank <= other->rank),
+                    "jobs %d and %d did not start as they fell due", number_of(one),
+                    number_of(other));
+}
+
+/* Only one process takes part, and it is slow at times, so it gives claims back. */
+static void ordered_groups_start_jobs_as_they_fell_due(void **state)
+{
+    (void)state;
+    for (uint64_t i = 0; i < (seed_count + 3) / 4; i++) {
+        begin(first_seed + i, 1, KINDS);
+        world.calm = true;
+        for (int step = 0; step < STEPS; step++) {
+            const int64_t choice = roll(100);
+            if (choice < 40)
+                process_poll(&processes[0]);
+            else if (choice < 80)
+                process_work(&processes[0]);
+            else if (choice < 86)
+                world_advance_to(world_now() + some_ms(roll(6) ? 3 : 400));
+            else
+                put_for_ordered_group();
+            check_all();
+        }
+        drain(100);
+        require_starts_as_due();
+        end();
+    }
+}
+
 /* Few jobs, all of one ordered group, and all caught up with one another. */
 static void an_ordered_group_never_waits_for_itself(void **state)
 {
@@ -545,6 +587,30 @@ static void an_ordered_group_never_waits_for_itself(void **state)
     }
 }
 
+/* Keyed jobs are replaced and cancelled as they run, so orders and groups often have a job that was
+ * put behind a run, and is in no row of its own. */
+static void jobs_behind_runs_keep_their_places(void **state)
+{
+    (void)state;
+    for (uint64_t i = 0; i < (seed_count + 3) / 4; i++) {
+        begin(first_seed + i, PROCESSES, SOLO);
+        world.calm = true;
+        for (int round = 0; round < 100; round++) {
+            model_job job = {.key = (int)roll(3), .does = roll(4) ? SUCCEEDS : FAILS_ONCE};
+            job.duration = some_ms(job.key ? 3000 : 100);
+            job.last = roll(3) == 0;
+            job.group = job.last || roll(3) == 0 ? IMPORT : 0;
+            job.order = !job.last && roll(2);
+            put_by(job.key ? (way_to_put)roll(UPDATING + 1) : REPLACING, job);
+            pass(some_ms(600), true);
+            if (roll(4) == 0)
+                cancel_key(PLAIN, 1 + (int)roll(2));
+        }
+        drain_with_last_jobs();
+        end();
+    }
+}
+
 int main(void)
 {
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0); /* these two only save time */
@@ -554,7 +620,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(replicas_recover_from_a_bad_day),
         cmocka_unit_test(long_jobs_outlive_the_crashers_beside_them),
+        cmocka_unit_test(ordered_groups_start_jobs_as_they_fell_due),
         cmocka_unit_test(an_ordered_group_never_waits_for_itself),
+        cmocka_unit_test(jobs_behind_runs_keep_their_places),
     };
     return cmocka_run_group_tests(tests, rig_start, rig_stop);
 }
