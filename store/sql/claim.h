@@ -38,9 +38,19 @@
     "        ELSE " HR_LEAST "(j.slot, :now) END,"                                                 \
         HR_DUE_BEFORE_LEASE ", " HR_LEAST "(coalesce(j.claimed_at, j.written), :now), :now,"       \
     "   'lost', 0, 'its process died or stalled, and its lease ran out', :now + :keep_history"
+
+/* A job that was cancelled or replaced under the lease is claimed once more, only to be deleted or
+ * to hand over its row. It leaves its order and its group now, so that it waits for neither, and
+ * holds up neither. */
+#define HR_UNLESS_SUPERSEDED(column, otherwise)                                                    \
+    ", " column " = CASE WHEN j.cancelled = 0 AND j.next_due IS NULL THEN j." column               \
+    "                    ELSE " otherwise " END"
 #define HR_RESCUE                                                                                  \
     " state = 'waiting', rescued = true, due = " HR_DUE_BEFORE_LEASE ", written = :now,"           \
-    " crashes = " HR_LEAST "(j.crashes, " HR_ANY_NUMBER ") + 1"
+    " crashes = " HR_LEAST "(j.crashes, " HR_ANY_NUMBER ") + 1"                                    \
+    HR_UNLESS_SUPERSEDED("priority", "coalesce(j.next_priority, 0)")                               \
+    HR_UNLESS_SUPERSEDED("order_name", "NULL") HR_UNLESS_SUPERSEDED("has_turn", "false")           \
+    HR_UNLESS_SUPERSEDED("group_name", "NULL") HR_UNLESS_SUPERSEDED("is_last", "false")
 
 /* ---- the sources ---- */
 

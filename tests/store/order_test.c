@@ -201,6 +201,23 @@ static void more_orders_than_one_batch_wakes_all_run_and_leave_nothing_behind(vo
                       0);
 }
 
+/* The lost job must not wait for the member, which waits for the job behind the lost one. */
+static void a_replaced_job_that_lost_its_lease_holds_up_nothing(void **state)
+{
+    (void)state;
+    replica *const one = DEFAULT_REPLICA;
+    run_log *const log = new_log(NULL, false);
+    PUT(one, .kind = "k", .key = "a", .group = "g", .last = true, TEXT("lost"));
+    sql("UPDATE horae_jobs SET state = 'running', fence = 7, due = 1");
+    PUT(one, .kind = "k", .key = "a", .order = "o", TEXT("next"));
+    PUT(one, .kind = "k", .order = "o", .group = "g", TEXT("member"));
+    HANDLE(one, "k", log, PLAINLY);
+    assert_eventually(count_jobs("true") == 0);
+    assert_int_equal(log->started, 2);
+    assert_string_equal(log->runs[0].payload, "next");
+    assert_string_equal(log->runs[1].payload, "member");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -215,6 +232,7 @@ int main(void)
         rig_test(a_replacement_goes_to_the_back_and_an_update_keeps_its_place),
         rig_test(a_completion_in_the_handlers_transaction_passes_the_turn_on),
         rig_test(more_orders_than_one_batch_wakes_all_run_and_leave_nothing_behind),
+        rig_test(a_replaced_job_that_lost_its_lease_holds_up_nothing),
     };
     return cmocka_run_group_tests(tests, rig_start, rig_stop);
 }
