@@ -192,6 +192,21 @@ static void check_claim(const hr_batch *batch, const hr_claim *claim, int least_
         job->overtakes = batch->fence;
 }
 
+/* A job that was cancelled or replaced leaves its order and its group when it is rescued. */
+static void set_aside_if_rescued(const table_row *was)
+{
+    model_job *const job = was->job;
+    const model_job *const next = model_find(job->kind, job->key, BEHIND_RUN);
+    if (was->due > world_time() || !(next || job->stored.cancelled) ||
+        sql_integer("SELECT state = 'running' AND fence = %" PRId64 " FROM horae_jobs"
+                    " WHERE id = %" PRId64,
+                    was->fence, job->id))
+        return;
+    job->order = job->group = 0;
+    job->last = false;
+    job->priority = (short)(next ? next->priority : 0);
+}
+
 void check_batch(const hr_batch_plan *plan, bool made)
 {
     const hr_batch *const batch = &plan->batch;
@@ -213,6 +228,8 @@ void check_batch(const hr_batch_plan *plan, bool made)
         leases[lease_count] = *row;
         leases[lease_count++].due = renewed[row - table.rows] ? INT64_MAX : row->due;
     }
+    for (size_t i = 0; i < lease_count; i++)
+        set_aside_if_rescued(&leases[i]);
     table_read();
     for (const table_row *was = leases; was < leases + lease_count; was++) {
         const table_row *const row = table_row_of(was->job);

@@ -33,16 +33,27 @@ void model_vacate(model_job *job)
 
 void model_note_backup(void)
 {
-    EACH_JOB (job)
+    EACH_JOB (job) {
         job->backed_up = job->stored;
+        job->in_backup.order = job->order;
+        job->in_backup.group = job->group;
+        job->in_backup.priority = job->priority;
+        job->in_backup.last = job->last;
+    }
 }
 
 void model_note_restore(void)
 {
     EACH_JOB (job) {
         job->stored = job->backed_up;
-        job->optional |= job->stored.place == ABSENT && job->successes == 0;
         job->cancelled_at = HR_NEVER;
+        job->optional |= job->stored.place == ABSENT && job->successes == 0;
+        if (job->stored.place == ABSENT)
+            continue;
+        job->order = job->in_backup.order;
+        job->group = job->in_backup.group;
+        job->priority = job->in_backup.priority;
+        job->last = job->in_backup.last;
     }
 }
 

@@ -116,6 +116,11 @@ typedef struct {
 
     int64_t id;
     stored_facts stored, backed_up;
+    struct {
+        int order, group;
+        short priority;
+        bool last;
+    } in_backup;
     int64_t put_at, first_start;
     int64_t condemned_at; /* when it was reported dead for its crashes; or 0 */
     int64_t cancelled_at; /* HR_NEVER if it has not been */

@@ -605,6 +605,8 @@ static void jobs_behind_runs_keep_their_places(void **state)
             pass(some_ms(600), true);
             if (roll(4) == 0)
                 cancel_key(PLAIN, 1 + (int)roll(2));
+            if (roll(25) == 0)
+                process_kill(&processes[roll(PROCESSES)]);
         }
         drain_with_last_jobs();
         end();
