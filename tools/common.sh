@@ -9,7 +9,7 @@ CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/horae
 BUILD_PACKAGES=(build-essential libbsd-dev)
 ENGINE_PACKAGES=(libpq-dev libsqlite3-dev)
 BAZEL_PACKAGES=("${BUILD_PACKAGES[@]}" "${ENGINE_PACKAGES[@]}" bazel-bootstrap bazel-skylib
-    libcmocka-dev libcurl4-openssl-dev pgbouncer postgresql python3 tzdata)
+    libcmocka-dev libcurl4-openssl-dev pgbouncer postgresql prometheus python3 tzdata)
 
 read -ra FOLDERS < <(sed -n 's/^set(folders \(.*\))$/\1/p' CMakeLists.txt)
 ENGINES=(sqlite postgres)
@@ -28,15 +28,33 @@ die() {
     exit 1
 }
 
+as_root() {
+    if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
+# Runs a command that installs packages, and lets it start no service. The tests start their own
+# servers, and of Prometheus they want only promtool. A machine that has its own policy keeps it.
+without_services() (
+    local policy=/usr/sbin/policy-rc.d
+    if [[ ! -e $policy ]]; then
+        printf '#!/bin/sh\nexit 101\n' | as_root install /dev/stdin "$policy"
+        trap 'as_root rm /usr/sbin/policy-rc.d' EXIT
+    fi
+    "$@"
+)
+
 # Installs the Debian packages named, unless they are all there.
 need() {
     local installed apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300)
     installed=$(dpkg-query -Wf '${db:Status-Status}\n' "$@" 2>/dev/null) &&
         ! grep -qvx installed <<<"$installed" && return
     echo "Installing what is missing of: $*" >&2
-    ((EUID == 0)) || apt=(sudo "${apt[@]}")
+    apt=(as_root "${apt[@]}")
     "${apt[@]}" update >&2
-    "${apt[@]}" install -y --no-install-recommends "$@" >/dev/null
+    local service=/etc/init.d/prometheus had_service=
+    [[ ! -e $service ]] || had_service=true
+    without_services "${apt[@]}" install -y --no-install-recommends "$@" >/dev/null
+    [[ $had_service || ! -e $service ]] || as_root update-rc.d prometheus disable >&2
 }
 
 # Sets SCRATCH to an empty folder outside the checkout, which is removed on exit.
