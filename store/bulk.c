@@ -39,6 +39,7 @@ typedef struct {
 typedef struct {
     horae_store *store;
     const char *change;
+    const horae_store_filter *filter;
     hr_condition where;
     size_t wanted, changed;
     int64_t first, last; /* the ids that are still to be read */
@@ -159,6 +160,8 @@ static horae_status change_page(bulk *self)
         done += size;
         self->changed += (size_t)query.statements->changes;
         self->slice_jobs = least(2 * self->slice_jobs, SLICE_JOBS);
+        if (self->filter->progress)
+            self->filter->progress(self->filter->context, self->changed);
     }
     return HORAE_OK;
 }
@@ -189,6 +192,7 @@ horae_status hr_change_in_bulk(horae_store *store, const char *change,
         return HORAE_NO_MEMORY;
     self->store = store;
     self->change = change;
+    self->filter = filter;
     self->where = hr_condition_of(filter, HR_OF_JOBS);
     self->wanted = filter->limit != 0 ? filter->limit : SIZE_MAX;
     self->first = filter->after != 0 ? hr_unsigned(filter->after).integer : INT64_MIN;

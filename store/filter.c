@@ -4,6 +4,7 @@
 
 #include "base/options.h"
 #include "store/database.h"
+#include "store/sql/apart.h"
 
 static const char *check(const horae_store_filter *filter, hr_filter_use use)
 {
@@ -15,6 +16,8 @@ static const char *check(const horae_store_filter *filter, hr_filter_use use)
         return problem;
     if (use == HR_OF_RUNS && filter->states != 0)
         return "states is for jobs: a run has none";
+    if (use == HR_OF_RUNS && filter->recurring)
+        return "recurring is for jobs: select a schedule's runs by its kind and key";
     if (use == HR_OF_RUNS && filter->after != 0)
         return "after is for jobs: page through runs with after_run";
     if (use == HR_OF_JOBS && filter->after_run)
@@ -93,8 +96,10 @@ hr_condition hr_condition_of(const horae_store_filter *filter, hr_filter_use use
     add_if(&self, filter->key, "key = :key", hr_text(filter->key));
     add_if(&self, filter->order, "order_name = :order", hr_text(filter->order));
     add_if(&self, filter->group, "group_name = :group", hr_text(filter->group));
-    add_if(&self, filter->error != 0, of_jobs ? "last_error = :error" : "error = :error",
-           hr_integer(filter->error));
+    if (filter->recurring)
+        add_test(&self, HR_IS_RECURRING);
+    add_if(&self, filter->error != 0 || filter->exact_error,
+           of_jobs ? "last_error = :error" : "error = :error", hr_integer(filter->error));
     if (filter->after_run)
         add_older_than(&self, filter->after_run);
     add_value(&self, ":limit", hr_unsigned(filter->limit != 0 ? filter->limit : UINT64_MAX));

@@ -9,11 +9,14 @@
 /* The blanks are for the payload's size, the condition, and what to sort by. The inner statement
  * finds only ids, since SQLite would read the payload of each row that it sorts. */
 #define HR_PAYLOAD_SIZE "%s"
-#define FIND(columns)                                                                              \
-    "SELECT " columns HR_DUE_SINCE ", j.state, j.reason FROM horae_jobs j"                         \
+#define FIND(columns, more)                                                                        \
+    "SELECT " columns HR_DUE_SINCE ", j.state, j.reason, j.streak" more " FROM horae_jobs j"       \
     " WHERE j.id IN (SELECT id FROM horae_jobs WHERE %s ORDER BY %s LIMIT :limit) ORDER BY j.id"
-#define FIND_WITH_PAYLOADS FIND(HR_DESCRIPTION(HR_AS_SQL))
-#define FIND_WITH_SIZES FIND(HR_DESCRIPTION_WITH(HR_AS_SQL, HR_PAYLOAD_SIZE, "length(j.saved)"))
+#define FIND_WITH_PAYLOADS FIND(HR_DESCRIPTION(HR_AS_SQL), "")
+#define FIND_WITH_SIZES                                                                            \
+    FIND(HR_DESCRIPTION_WITH(HR_AS_SQL, HR_PAYLOAD_SIZE, "length(j.saved)"),                       \
+         ", CASE WHEN :preview > 0 THEN substr(j.payload, 1, CAST(:preview AS integer)) END")
+enum { PREVIEW = HR_LISTED_COLUMNS };
 
 /* clang-format on */
 
@@ -28,14 +31,17 @@ static void read_job(const hr_value columns[], void *item, char **space)
                                                   : HORAE_STORED_WAITING;
     info->reason =
         info->state == HORAE_STORED_DEAD ? hr_copy_text(columns[HR_COLUMN_REASON], space) : NULL;
+    if (info->job.cron || info->job.period.ns != 0)
+        info->streak = (uint64_t)hr_max(columns[HR_COLUMN_LISTED_STREAK].integer, 0);
 }
 
 static void read_job_with_sizes(const hr_value columns[], void *item, char **space)
 {
     horae_stored_info *const info = item;
-    hr_value without[HR_COLUMN_REASON + 1];
+    hr_value without[HR_LISTED_COLUMNS];
     memcpy(without, columns, sizeof without);
-    without[HR_COLUMN_PAYLOAD] = without[HR_COLUMN_SAVED] = (hr_value){0};
+    without[HR_COLUMN_PAYLOAD] = columns[PREVIEW];
+    without[HR_COLUMN_SAVED] = (hr_value){0};
     read_job(without, info, space);
     info->job.size = (size_t)columns[HR_COLUMN_PAYLOAD].integer;
     info->saved_size = (size_t)columns[HR_COLUMN_SAVED].integer;
@@ -59,14 +65,18 @@ static horae_status find(horae_store *store, const horae_store_filter *filter, b
         jobs && count ? hr_check_filter(store, &filter, HR_OF_JOBS, "list jobs") : HORAE_INVALID;
     if (status != HORAE_OK)
         return status;
-    const hr_condition where = hr_condition_of(filter, HR_OF_JOBS);
+    hr_condition where = hr_condition_of(filter, HR_OF_JOBS);
+    const size_t most = HORAE_STORE_MAX_PAYLOAD;
+    where.parameters[where.count++] =
+        (hr_parameter){":preview", hr_unsigned(filter->preview < most ? filter->preview : most)};
     char sql[sizeof FIND_WITH_PAYLOADS + 2 * sizeof where.sql];
     (void)snprintf(sql, sizeof sql, filter->without_payloads ? FIND_WITH_SIZES : FIND_WITH_PAYLOADS,
                    store->engine->ops->payload_size, finds_none ? "false" : where.sql,
                    sort_key(filter));
     const hr_query query = {HR_STATEMENTS({.sql = sql}), .parameters = where.parameters,
                             .parameter_count = where.count};
-    const hr_row_form form = {HR_COLUMN_REASON + 1, sizeof **jobs,
+    const hr_row_form form = {filter->without_payloads ? PREVIEW + 1 : HR_LISTED_COLUMNS,
+                              sizeof **jobs,
                               filter->without_payloads ? read_job_with_sizes : read_job};
     *jobs = hr_list_rows(store, query, form, count, &status);
     return status;

@@ -25,6 +25,7 @@
 /* When a table is empty every index costs the same, and a plan that is made then may be kept. With
  * this, a statement that names no kind cannot use an index that begins with the kind. */
 #define HR_BY_KIND " AND kind IS NOT NULL"
+#define HR_CREATE_APART_INDEXES HR_CREATE_EACH_APART_INDEX
 
 #define HR_REFUSE_IF(condition, message)                                                           \
     " IF " condition " THEN RAISE check_violation USING MESSAGE = '" message "'; END IF;"

@@ -52,7 +52,13 @@ enum {
 };
 
 /* A listed row ends with these. */
-enum { HR_COLUMN_LISTED_DUE = HR_COLUMN_LAST_ERROR + 1, HR_COLUMN_STATE, HR_COLUMN_REASON };
+enum {
+    HR_COLUMN_LISTED_DUE = HR_COLUMN_LAST_ERROR + 1,
+    HR_COLUMN_STATE,
+    HR_COLUMN_REASON,
+    HR_COLUMN_LISTED_STREAK,
+    HR_LISTED_COLUMNS,
+};
 
 /* What the end of a run writes: the fields of hr_job_progress, each to the column of its name. */
 #define HR_PROGRESS(X) X(slot) X(started) X(attempts) X(missed) X(crashes) X(streak) X(last_error)

@@ -5,11 +5,13 @@
  *
  *     HR_WRITER       a number for the transaction, which no concurrent one has
  *     HR_KEYED        what ends a table that is read only by its primary key
- *     HR_BY_KIND      more of an index's condition, which holds for every row */
+ *     HR_BY_KIND      more of an index's condition, which holds for every row
+ *     HR_CREATE_APART_INDEXES   one of the two forms in apart.h */
 #ifndef HORAE_STORE_SQL_TABLES_H
 #define HORAE_STORE_SQL_TABLES_H
 
 #include "store/engine.h"
+#include "store/sql/apart.h"
 #include "store/sql/words.h"
 
 /* clang-format off */
@@ -77,7 +79,8 @@
     "CREATE INDEX horae_jobs_group ON horae_jobs (group_name, state, is_last)"                     \
     " WHERE group_name IS NOT NULL;"                                                               \
     "CREATE INDEX horae_jobs_next ON horae_jobs (next_order, next_id)"                             \
-    " WHERE next_order IS NOT NULL OR next_group IS NOT NULL;"
+    " WHERE next_order IS NOT NULL OR next_group IS NOT NULL;"                                     \
+    HR_CREATE_APART_INDEXES HR_CREATE_RECURRING_INDEX
 #define HR_CREATE_KEY_INDEX                                                                        \
     "CREATE UNIQUE INDEX horae_jobs_key ON horae_jobs (kind, key) WHERE key IS NOT NULL;"
 

@@ -127,7 +127,7 @@ static void a_bad_filter_is_refused_with_its_cause(void **state)
                  {{.states = 8}, "1 << HORAE_STORED_DEAD", "states is for jobs"},
                  {{.after_run = &run}, "after_run is for runs", NULL},
                  {{.after = 1}, NULL, "after is for jobs"},
-                 {{.reserved[7] = 1}, "reserved", "reserved"}};
+                 {{.reserved[4] = 1}, "reserved", "reserved"}};
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         const horae_store_filter *const filter = &cases[i].filter;
         horae_stored_info *jobs;

@@ -112,7 +112,7 @@ typedef struct {
 #if UINTPTR_MAX == UINT32_MAX
     uint32_t padding_[3];
 #endif
-    uint64_t reserved[1];
+    uint64_t streak; /* in a list: how many slots in a row a recurring job has given up */
 } horae_stored_info;
 
 typedef struct {
@@ -244,8 +244,17 @@ typedef struct horae_store_filter {
     uint64_t after HORAE_ZERO_;
     /* Leaves `payload` and `saved` unread, and NULL. Their sizes are still right. */
     bool without_payloads HORAE_ZERO_;
-    char padding_[7] HORAE_ZERO_;
-    uint64_t reserved[8] HORAE_ZERO_; /* must be zero */
+    bool recurring HORAE_ZERO_;   /* only recurring jobs. Not for runs */
+    bool exact_error HORAE_ZERO_; /* `error` selects even if it is 0 */
+    char padding_[5] HORAE_ZERO_;
+    size_t preview HORAE_ZERO_; /* with `without_payloads`: `payload` has its first so many bytes */
+    /* A bulk change calls this after each commit, with how many jobs it has changed so far. */
+    void (*progress)(void *context, size_t count) HORAE_ZERO_;
+    void *context HORAE_ZERO_;
+#if UINTPTR_MAX == UINT32_MAX
+    uint32_t more_padding_[3] HORAE_ZERO_;
+#endif
+    uint64_t reserved[5] HORAE_ZERO_; /* must be zero */
 } horae_store_filter;
 
 /* The jobs that match, in order of id. `*jobs` is one block: free() it. */
@@ -269,6 +278,110 @@ horae_status horae_store_retry_all(horae_store *store, const horae_store_filter 
                                    size_t *count);
 horae_status horae_store_remove_all(horae_store *store, const horae_store_filter *filter,
                                     size_t *count);
+
+/* How the jobs of one kind stand. Each job is in one of the six counts. */
+typedef struct {
+    const char *kind;
+    uint64_t due;      /* it needs only a worker, or room under a limit or a rate */
+    uint64_t future;   /* its time has not come, and it has not failed */
+    uint64_t retrying; /* it has failed, and the time of its next attempt has not come */
+    /* It is behind another in its order; or it is due, but paused or waiting to be `last`. */
+    uint64_t blocked;
+    uint64_t running, dead;
+    /* The longest that a job has been due. A paused job counts, but none that waits for others. */
+    horae_duration oldest_wait;
+    uint64_t replicas; /* live ones that handle it */
+    uint64_t reserved[4];
+} horae_stored_kind;
+
+/* A row for each kind that has jobs, limits, a pause, a live replica, runs in the history or runs
+ * in the last day, in order of name. So a kind that has drained is there too. It reads indexes, and
+ * is quicker than horae_store_counts. While more than 10,000 orders have yet to be seen by a
+ * replica, the first jobs of the rest count as blocked. `*kinds` is one block: free() it. */
+HORAE_MUST_CHECK horae_status horae_store_kinds(horae_store *store, horae_stored_kind **kinds,
+                                                size_t *count);
+
+/* The pause and the limits of a kind or a group. */
+typedef struct {
+    const char *kind, *group;     /* one is NULL */
+    horae_wall_time paused_until; /* 0 if it is not paused; INT64_MAX if it is until resumed */
+    horae_limits limits;
+    uint64_t reserved[4];
+} horae_stored_rule;
+
+/* The rules that are in force: those of kinds and then those of groups, each in order of name.
+ * `*rules` is one block: free() it. */
+HORAE_MUST_CHECK horae_status horae_store_rules(horae_store *store, horae_stored_rule **rules,
+                                                size_t *count);
+
+typedef enum {
+    HORAE_WAITS_FOR_TIME = 0, /* which is `until` */
+    HORAE_WAITS_FOR_ORDER,    /* `job` is first in it */
+    HORAE_WAITS_FOR_MEMBERS,  /* it is `last`, and `job` is one of them: a dead one, if any is */
+    HORAE_WAITS_FOR_PAUSE,    /* which ends at `until`; INT64_MAX if it lasts until resumed */
+    HORAE_WAITS_FOR_LIMIT,    /* `limit` jobs may run at once, and so many do */
+    HORAE_WAITS_FOR_RATE,     /* which allows the next start at `until` */
+    HORAE_WAITS_FOR_REPLICA,  /* no live one handles its kind */
+} horae_wait_cause;
+
+typedef struct {
+    horae_wait_cause cause;
+    bool of_group; /* the pause, limit or rate is its group's, and not its kind's */
+    horae_wall_time until;
+    uint64_t job, limit;
+    uint64_t reserved[4];
+} horae_stored_wait;
+
+/* All that holds up a waiting job now, in order of cause. There is nothing if it needs only a free
+ * worker, or if no waiting job has that id. `*waits` is one block: free() it. */
+HORAE_MUST_CHECK horae_status horae_store_waits(horae_store *store, uint64_t id,
+                                                horae_stored_wait **waits, size_t *count);
+
+/* The dead jobs that have the same kind and `last_error`. */
+typedef struct {
+    const char *kind;
+    int error;
+    uint64_t count;
+    uint64_t id;                      /* one of them, as an example */
+    const char *reason, *explanation; /* that job's; either may be NULL */
+    uint64_t reserved[4];
+} horae_stored_error;
+
+/* Groups the dead jobs of one kind or (NULL) all, largest group first. A filter selects a group by
+ * `kind`, `error` and `exact_error`. `*errors` is one block: free() it. */
+HORAE_MUST_CHECK horae_status horae_store_errors(horae_store *store, const char *kind,
+                                                 horae_stored_error **errors, size_t *count);
+
+/* The runs of one kind that ended in one step of time. A run waits from when it is due. */
+typedef struct {
+    const char *kind;
+    horae_wall_time start; /* a multiple of the step */
+    uint64_t runs, failures;
+    horae_duration total_wait, longest_wait, total_run, longest_run;
+    uint64_t reserved[4];
+} horae_stored_tally;
+
+/* Sums the runs of one kind or (NULL) each, from the minute that has `since` on, in order of time
+ * and then of kind. `step` is a whole number of minutes, and one without runs has no row. Replicas
+ * add their runs about once a minute, and those stay for a day. `*tallies` is one block: free() it.
+ */
+HORAE_MUST_CHECK horae_status horae_store_tallies(horae_store *store, const char *kind,
+                                                  horae_wall_time since, horae_duration step,
+                                                  horae_stored_tally **tallies, size_t *count);
+
+/* One kind that an open store handles. */
+typedef struct {
+    uint64_t id; /* the same for all of that store's kinds */
+    const char *kind, *host;
+    uint64_t pid;
+    horae_wall_time since, seen; /* when it began, and when it last said that it was alive */
+    uint64_t reserved[4];
+} horae_stored_replica;
+
+/* The live replicas, oldest first, with a row for each of their kinds. One that is killed stays for
+ * up to three minutes. `*replicas` is one block: free() it. */
+HORAE_MUST_CHECK horae_status horae_store_replicas(horae_store *store,
+                                                   horae_stored_replica **replicas, size_t *count);
 
 /* Stops claiming, gives back the jobs that have yet to start, waits up to `grace` for the runs in
  * progress, asks the rest to stop, and gives them back once they return. Then it frees the store,

@@ -1,0 +1,44 @@
+/* The jobs that *stand apart*: no index that a claim reads can count them, so they have their own.
+ * A job that only waits and runs is in none of these indexes. */
+#ifndef HORAE_STORE_SQL_APART_H
+#define HORAE_STORE_SQL_APART_H
+
+/* clang-format off */
+
+#define HR_IS_DEAD "1"
+#define HR_IS_BEHIND "2"  /* it waits, and does not have its order's turn */
+#define HR_IS_LAST "3"    /* it waits, and is `last` */
+#define HR_HAS_FAILED "4" /* it waits for another attempt */
+
+/* One of those, or NULL. `row` is a prefix, such as "j.". */
+#define HR_APART(row)                                                                              \
+    "(CASE WHEN " row "state = 'running' THEN NULL"                                                \
+    "      WHEN " row "state = 'dead' THEN " HR_IS_DEAD                                            \
+    "      WHEN " row "order_name IS NOT NULL AND NOT " row "has_turn THEN " HR_IS_BEHIND          \
+    "      WHEN " row "is_last THEN " HR_IS_LAST                                                   \
+    "      WHEN " row "attempts > 0 THEN " HR_HAS_FAILED " END)"
+#define HR_IS_APART(row, how) HR_APART(row) " = " how
+
+/* An engine takes one of these two forms. On SQLite each index slows every write a little, even one
+ * of a row that is not in it. PostgreSQL would read the table to test an expression in a key. */
+#define HR_CREATE_ONE_APART_INDEX                                                                  \
+    "CREATE INDEX horae_jobs_apart ON horae_jobs (" HR_APART("") ", kind, last_error, due)"        \
+    " WHERE " HR_APART("") " IS NOT NULL;"
+
+#define HR_CREATE_APART_INDEX(name, columns, how)                                                  \
+    "CREATE INDEX horae_jobs_" name " ON horae_jobs (" columns ") WHERE " HR_IS_APART("", how)     \
+    HR_BY_KIND ";"
+#define HR_CREATE_EACH_APART_INDEX                                                                 \
+    HR_CREATE_APART_INDEX("dead", "kind, last_error, due", HR_IS_DEAD)                             \
+    HR_CREATE_APART_INDEX("behind", "kind", HR_IS_BEHIND)                                          \
+    HR_CREATE_APART_INDEX("last", "kind", HR_IS_LAST)                                              \
+    HR_CREATE_APART_INDEX("failed", "kind, due", HR_HAS_FAILED)
+
+/* A recurring job may also be any of those. */
+#define HR_IS_RECURRING "coalesce(cron, CAST(period AS text)) IS NOT NULL"
+#define HR_CREATE_RECURRING_INDEX                                                                  \
+    "CREATE INDEX horae_jobs_recurring ON horae_jobs (id) WHERE " HR_IS_RECURRING ";"
+
+/* clang-format on */
+
+#endif
