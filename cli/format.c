@@ -40,19 +40,63 @@ phrase format_duration(horae_duration duration)
     return self;
 }
 
+phrase format_roughly(horae_duration duration)
+{
+    const int64_t ns = duration.ns;
+    const horae_duration step = ns >= horae_days(1).ns      ? horae_hours(1)
+                                : ns >= horae_hours(1).ns   ? horae_minutes(1)
+                                : ns >= horae_seconds(1).ns ? horae_seconds(1)
+                                : ns >= horae_ms(1).ns      ? horae_ms(1)
+                                                            : horae_us(1);
+    return format_duration(horae_ns(ns - ns % step.ns));
+}
+
+horae_duration time_between(horae_wall_time first, horae_wall_time second)
+{
+    int64_t ns;
+    if (second.unix_ns <= first.unix_ns)
+        return horae_ns(0);
+    return horae_ns(__builtin_sub_overflow(second.unix_ns, first.unix_ns, &ns) ? INT64_MAX : ns);
+}
+
+static phrase format_seconds_between(horae_wall_time first, horae_wall_time second)
+{
+    const int64_t ns = time_between(first, second).ns;
+    return format_roughly(horae_ns(ns - ns % horae_seconds(1).ns));
+}
+
 phrase format_age(horae_wall_time time, horae_wall_time now)
 {
     const bool past = time.unix_ns <= now.unix_ns;
-    int64_t ns;
-    if (past ? __builtin_sub_overflow(now.unix_ns, time.unix_ns, &ns)
-             : __builtin_sub_overflow(time.unix_ns, now.unix_ns, &ns))
-        ns = INT64_MAX;
-    const horae_duration step = ns >= horae_days(1).ns    ? horae_hours(1)
-                                : ns >= horae_hours(1).ns ? horae_minutes(1)
-                                                          : horae_seconds(1);
     phrase self;
     (void)snprintf(self.text, sizeof self.text, past ? "%.40s ago" : "in %.40s",
-                   format_duration(horae_ns(ns - ns % step.ns)).text);
+                   format_seconds_between(past ? time : now, past ? now : time).text);
+    return self;
+}
+
+phrase format_limits(const horae_limits *limits)
+{
+    phrase self = {""};
+    size_t length = 0;
+    if (limits->limit > 0)
+        length = (size_t)snprintf(self.text, sizeof self.text, "%u at once", limits->limit);
+    if (limits->interval.ns > 0)
+        length += (size_t)snprintf(self.text + length, sizeof self.text - length, "%s1 every %.30s",
+                                   length ? ", " : "", format_duration(limits->interval).text);
+    if (limits->burst > 1 && length < sizeof self.text)
+        (void)snprintf(self.text + length, sizeof self.text - length, " in bursts of %u",
+                       limits->burst);
+    return self;
+}
+
+phrase format_pause(horae_wall_time until, horae_wall_time now)
+{
+    phrase self = {""};
+    if (until.unix_ns == INT64_MAX)
+        self = (phrase){"until resumed"};
+    else if (until.unix_ns != 0)
+        (void)snprintf(self.text, sizeof self.text, "for %.40s",
+                       format_seconds_between(now, until).text);
     return self;
 }
 
@@ -61,4 +105,9 @@ const char *format_state(horae_stored_state state)
     return state == HORAE_STORED_DEAD      ? "dead"
            : state == HORAE_STORED_RUNNING ? "running"
                                            : "waiting";
+}
+
+const char *format_outcome(horae_status outcome)
+{
+    return outcome == HORAE_OK ? "ok" : outcome == HORAE_INTERRUPTED ? "lost" : "failed";
 }

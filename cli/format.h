@@ -6,7 +6,7 @@
 
 /* Returned by value, so that it needs no freeing. */
 typedef struct {
-    char text[80];
+    char text[96];
 } phrase;
 
 phrase format_number(uint64_t number);
@@ -17,9 +17,24 @@ phrase format_time(horae_wall_time time);
 /* Exactly, such as 1h30m. */
 phrase format_duration(horae_duration duration);
 
+/* Never negative, and never overflows. */
+horae_duration time_between(horae_wall_time first, horae_wall_time second);
+
+/* To about three figures, such as 12ms, 2m5s or 3d4h. */
+phrase format_roughly(horae_duration duration);
+
 /* Roughly, such as "2m5s ago" or "in 3d4h". */
 phrase format_age(horae_wall_time time, horae_wall_time now);
 
+/* Such as "4 at once, 1 every 250ms in bursts of 10". Empty if there are none. */
+phrase format_limits(const horae_limits *limits);
+
+/* "until resumed", or such as "for 5m". Empty if `until` is 0. */
+phrase format_pause(horae_wall_time until, horae_wall_time now);
+
 const char *format_state(horae_stored_state state);
+
+/* Of a recorded run: "ok", "failed" or "lost". */
+const char *format_outcome(horae_status outcome);
 
 #endif
