@@ -1,4 +1,4 @@
-/* The tables. docs/databases.md says what the public columns mean.
+/* The tables. docs/durable-reference.md says what the public columns mean.
  *
  * An engine defines the types, as its own SQL: HR_ID, HR_NAME, HR_NUMBER, HR_COUNTER, HR_TIME,
  * HR_BLOB and HR_PAYLOAD. It also defines these:

@@ -74,8 +74,8 @@ typedef struct horae_stored_job {
     horae_duration period HORAE_ZERO_; /* now, and then at this fixed rate */
     horae_if_present if_present HORAE_ZERO_;
     short priority HORAE_ZERO_; /* -2 to 2; of the jobs that are due, a higher one starts first */
-    /* It waits until its group has no job, even a dead one, but those that are `last` too. It needs
-     * a group, and cannot recur or have an order. */
+    /* It waits until its group has no job, even a dead one, but those that are `last` too. So put
+     * it with the first member, or later. It needs a group, and cannot recur or have an order. */
     bool last HORAE_ZERO_;
     /* Jobs with the same order run one at a time, as they were put, whatever their kinds. The first
      * keeps its turn until it succeeds, dies or is cancelled. Not for a recurring job. */
@@ -178,8 +178,8 @@ HORAE_MUST_CHECK horae_status horae_store_set_schedules(horae_store *store, cons
                                                         size_t count);
 
 /* These three are for a kind or a group: give one, and NULL for the other. They are stored, and
- * hold across all replicas. Jobs that wait for them use no attempt. Jobs that a replica has already
- * claimed still start, which as a rule is within a quarter of a second.
+ * hold across all replicas. Jobs that wait for them use no attempt. They apply when a job is
+ * claimed, so one that a replica has already claimed still starts.
  *
  * A pause lasts for `duration`, which may be HORAE_FOREVER, and never shortens one in force. */
 HORAE_MUST_CHECK horae_status horae_store_pause(horae_store *store, const char *kind,
@@ -188,7 +188,8 @@ HORAE_MUST_CHECK horae_status horae_store_resume(horae_store *store, const char 
                                                  const char *group);
 
 /* The fields are as in horae_group_options, and NULL removes the limits. To set them again as they
- * are changes nothing, so every replica may do so at every start. */
+ * are changes nothing, so every replica may do so at every start. A dead process's jobs count
+ * against a limit until their leases end. */
 HORAE_MUST_CHECK horae_status horae_store_set_limits(horae_store *store, const char *kind,
                                                      const char *group, const horae_limits *limits);
 
