@@ -14,6 +14,7 @@
 enum {
     PAGE_JOBS = 100000,
     SLICE_JOBS = 5000,
+    MOST_SLICE_JOBS = 50000,
     SLICE_BYTES = 8 << 20, /* of payloads, which SQLite writes again when a row changes */
     LONGEST_ID = sizeof "-9223372036854775808,",
     LONGEST_STATEMENT = 2000, /* but for its list of ids */
@@ -43,12 +44,12 @@ typedef struct {
     hr_condition where;
     size_t wanted, changed;
     int64_t first, last; /* the ids that are still to be read */
-    size_t slice_jobs;   /* less than SLICE_JOBS for a while after a slice has met a lock */
+    size_t slice_jobs;
     bool has_written;
 
     size_t found;
     found_job page[PAGE_JOBS];
-    char sql[LONGEST_STATEMENT + SLICE_JOBS * LONGEST_ID];
+    char sql[LONGEST_STATEMENT + MOST_SLICE_JOBS * LONGEST_ID];
 } bulk;
 
 /* ---- pages ---- */
@@ -140,6 +141,19 @@ static void let_others_write(bulk *self)
     self->has_written = true;
 }
 
+/* If the jobs' keys are scattered, each commit on SQLite writes much of their index again, however
+ * few jobs it has. So slices grow there while they are quick beside a lease. */
+static size_t next_slice_jobs(const bulk *self, int64_t took)
+{
+    const int64_t quick = hr_min(self->store->options.lease.ns / 20, 200 * HR_MS);
+    const size_t jobs = self->slice_jobs;
+    if (!self->store->engine->ops->one_connection)
+        return least(2 * jobs, SLICE_JOBS);
+    if (took < quick)
+        return least(2 * jobs, MOST_SLICE_JOBS);
+    return took > 2 * quick && jobs >= (size_t)2 * SLICE_JOBS ? jobs / 2 : jobs;
+}
+
 /* A slice that waited for one row while it held others could deadlock. So it gives up instead, and
  * smaller ones are tried. Only a slice of one job waits. */
 static horae_status change_page(bulk *self)
@@ -150,6 +164,7 @@ static horae_status change_page(bulk *self)
                           .parameter_count = self->where.count, .by_index = true,
                           .gives_way = size > 1};
         let_others_write(self);
+        const int64_t began = hr_now();
         const horae_status status = hr_database_change(self->store, &query);
         if (query.gave_way) {
             self->slice_jobs = (size + 7) / 8;
@@ -159,7 +174,7 @@ static horae_status change_page(bulk *self)
             return status;
         done += size;
         self->changed += (size_t)query.statements->changes;
-        self->slice_jobs = least(2 * self->slice_jobs, SLICE_JOBS);
+        self->slice_jobs = next_slice_jobs(self, hr_now() - began);
         if (self->filter->progress)
             self->filter->progress(self->filter->context, self->changed);
     }

@@ -272,7 +272,7 @@ HORAE_MUST_CHECK horae_status horae_store_history(horae_store *store,
 /* As horae_store_retry and horae_store_remove, for each job that matches. With no `states` they
  * touch only dead jobs. They leave the jobs that are put meanwhile, and change none twice.
  *
- * They commit a few thousand jobs at a time, so that they hold up no lease, and may take longer
+ * They commit a slice of the jobs at a time, so that they hold up no lease, and may take longer
  * than other calls. If one fails, what it has committed stays. `count` may be NULL, and gets how
  * many jobs were changed, even then. */
 horae_status horae_store_retry_all(horae_store *store, const horae_store_filter *filter,
