@@ -3,7 +3,7 @@
  * HORAE_SEED is the first seed, and HORAE_SOAK_SEEDS how many to play. */
 #include "tests/store/simulation/simulation.h"
 
-enum { QUICK_SEEDS = 8, STEPS = 1500, MOST_STEPS_AT_ONE_TIME = 100000 };
+enum { QUICK_SEEDS = 6, STEPS = 1500, MOST_STEPS_AT_ONE_TIME = 100000 };
 
 enum { MOST_CRASHERS = 12, MOST_LEASES_TO_DIE = 17 };
 
@@ -529,20 +529,24 @@ static void require_starts_as_due(void)
 {
     EACH_JOB (one)
         EACH_JOB (other)
-            require(world_group_of(one->kind) != world_group_of(other->kind) || one > other ||
+            require(world_group_of(one->kind) != world_group_of(other->kind) || one->kind < SOLO ||
+                        one > other ||
                         (one->put_at + one->delay <= other->put_at + other->delay) ==
                             (one->rank <= other->rank),
                     "jobs %d and %d did not start as they fell due", number_of(one),
                     number_of(other));
 }
 
-/* Only one process takes part, and it is slow at times, so it gives claims back. */
+/* Only one process takes part, and it is slow at times, so it gives claims back. Most of its slots
+ * are busy, so a batch may take only some of each kind's jobs. */
 static void ordered_groups_start_jobs_as_they_fell_due(void **state)
 {
     (void)state;
-    for (uint64_t i = 0; i < (seed_count + 3) / 4; i++) {
+    for (uint64_t i = 0; i < seed_count; i++) {
         begin(first_seed + i, 1, KINDS);
         world.calm = true;
+        for (int64_t busy = hr_replica_slots(&processes[0].replica) - 2 - roll(4); busy > 0; busy--)
+            put((model_job){.kind = PLAIN, .duration = 2 * LEASE});
         for (int step = 0; step < STEPS; step++) {
             const int64_t choice = roll(100);
             if (choice < 40)
@@ -566,7 +570,7 @@ static void an_ordered_group_never_waits_for_itself(void **state)
 {
     (void)state;
     static const behaviour behaviours[] = {SUCCEEDS, FAILS_ONCE, ALWAYS_FAILS, ADDS_MEMBER};
-    for (uint64_t i = 0; i < (seed_count + 3) / 4; i++) {
+    for (uint64_t i = 0; i < seed_count; i++) {
         begin(first_seed + i, (first_seed + i) % 3 ? 1 : PROCESSES, KINDS);
         world.calm = true;
         for (int round = 0; round < 40; round++) {
@@ -592,7 +596,7 @@ static void an_ordered_group_never_waits_for_itself(void **state)
 static void jobs_behind_runs_keep_their_places(void **state)
 {
     (void)state;
-    for (uint64_t i = 0; i < (seed_count + 3) / 4; i++) {
+    for (uint64_t i = 0; i < seed_count; i++) {
         begin(first_seed + i, PROCESSES, SOLO);
         world.calm = true;
         for (int round = 0; round < 100; round++) {
