@@ -109,23 +109,23 @@ typedef struct {
     int kind, key, order, group;
     short priority;
     bool last;
+    behaviour does;
     int64_t duration, delay;
     const char *cron;
     int64_t period;
-    behaviour does;
 
     int64_t id;
     stored_facts stored, backed_up;
-    struct {
-        int order, group;
-        short priority;
-        bool last;
-    } in_backup;
     int64_t put_at, first_start;
     int64_t condemned_at; /* when it was reported dead for its crashes; or 0 */
     int64_t cancelled_at; /* HR_NEVER if it has not been */
     int64_t overtakes;    /* the fence of a claim that must not start, for its ordered group */
-    int rank;             /* of its first start, among all */
+    struct {
+        int order, group;
+        short priority;
+        bool last;
+    } in_backup; /* a rescue may change these */
+    int rank;    /* of its first start, among all */
     int starts, successes, crashes, reports, retries;
     bool optional; /* it was cancelled, replaced or lost in a restore, so it need not run */
     bool removed;
@@ -228,8 +228,8 @@ void rules_check_claim(const model_job *job);
 
 typedef struct {
     model_job *job;
-    horae_stored_state state;
     int64_t due, fence, crashes;
+    horae_stored_state state;
     bool has_turn;
 } table_row;
 
