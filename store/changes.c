@@ -8,13 +8,16 @@
 
 #define HAS_KEY "kind = :kind AND key = :key"
 
-/* A recurring job that is due before its next tick gets a run out of turn. */
+/* A recurring job that is due before its next tick gets a run out of turn. If a job was put behind
+ * this one, `started` and `slot` are that job's: see sql/put.h. */
 #define NEXT_TICK "CASE WHEN j.slot = 0 THEN j.due ELSE j.slot END"
 #define RETRY                                                                                      \
     "UPDATE horae_jobs AS j"                                                                       \
     " SET state = 'waiting', due = :now, written = :now, reason = NULL, rescued = false,"          \
-    "   started = 0, attempts = 0, missed = 0, crashes = 0,"                                       \
-    "   slot = CASE WHEN " HR_RECURS " AND " NEXT_TICK " > :now THEN " NEXT_TICK                   \
+    "   started = CASE WHEN j.next_due IS NULL THEN 0 ELSE j.started END,"                         \
+    "   attempts = 0, missed = 0, crashes = 0,"                                                    \
+    "   slot = CASE WHEN j.next_due IS NOT NULL THEN j.slot"                                       \
+    "               WHEN " HR_RECURS " AND " NEXT_TICK " > :now THEN " NEXT_TICK                   \
     "               WHEN j.cron IS NOT NULL THEN :now + 1"                                         \
     "               ELSE :now END"
 #define REMOVE "DELETE FROM horae_jobs"

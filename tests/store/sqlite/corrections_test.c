@@ -130,6 +130,25 @@ static void new_limits_hide_no_pause_from_the_repair(void **state)
     assert_int_equal(log->started, 1);
 }
 
+/* The first job is rescued, and is retried before any replica has handed its row to the second. */
+static void a_retry_strands_no_job_that_was_put_behind(void **state)
+{
+    (void)state;
+    horae_clock *const clock = new_clock(MIDNIGHT + YEAR);
+    replica *const only = start_on(clock);
+    run_log *const log = new_log(NULL, false);
+    PUT(only, .kind = "k", .key = "a");
+    sql("UPDATE horae_jobs SET state = 'running', fence = 7");
+    PUT(only, .kind = "k", .key = "a", .delay = horae_minutes(1));
+    sql("UPDATE horae_jobs SET state = 'waiting'");
+    set_back(clock);
+    assert_ok(horae_store_retry(only->store, (uint64_t)column("id")));
+    HANDLE(only, "k", log, PLAINLY);
+    assert_ok(horae_clock_advance(clock, horae_seconds(61)));
+    horae_clock_destroy(clock);
+    assert_int_equal(log->started, 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -139,6 +158,7 @@ int main(void)
         rig_test(and_so_does_a_cron),
         rig_test(a_retry_keeps_no_slot_that_is_ahead),
         rig_test(new_limits_hide_no_pause_from_the_repair),
+        rig_test(a_retry_strands_no_job_that_was_put_behind),
     };
     return cmocka_run_group_tests(tests, rig_start, rig_stop);
 }
