@@ -49,6 +49,7 @@ typedef struct {
     unsigned number; /* these three are what its run is told */
     int64_t slot;
     uint64_t missed;
+    int64_t tick;     /* its slot, also for a fixed rate; 0 if the series has one tick */
     int64_t deadline; /* the end of the policy's total timeout; HR_NEVER if it has none */
 } hr_attempt_plan;
 

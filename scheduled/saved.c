@@ -79,6 +79,13 @@ static hr_plan come_due(hr_series *series, int64_t now)
     return hr_series_step(series, &event);
 }
 
+/* For a run out of turn this is no real tick, but restoring it leads on to the same next one. */
+static int64_t tick_in_hand(const hr_series *series)
+{
+    const hr_trigger *const trigger = &series->trigger;
+    return trigger->ahead.cron ? series->slot : hr_subtract(trigger->ahead.next, trigger->period);
+}
+
 hr_beginning hr_series_begin(hr_external_series *self, int64_t now, hr_attempt_plan *plan)
 {
     hr_series *const series = &self->series;
@@ -88,10 +95,12 @@ hr_beginning hr_series_begin(hr_external_series *self, int64_t now, hr_attempt_p
     limit_retries(self);
     if (self->owed_slot != 0 && series->trigger.previous == HR_NO_TICK)
         series->slot = self->owed_slot;
-    *plan = (hr_attempt_plan){.number = series->attempts,
-                              .slot = series->slot,
-                              .missed = series->merged,
-                              .deadline = hr_add(self->started, series->backoff.total)};
+    *plan =
+        (hr_attempt_plan){.number = series->attempts,
+                          .slot = series->slot,
+                          .missed = series->merged,
+                          .tick = hr_trigger_is_series(&series->trigger) ? tick_in_hand(series) : 0,
+                          .deadline = hr_add(self->started, series->backoff.total)};
     return HR_ATTEMPT_BEGUN;
 }
 
@@ -101,13 +110,6 @@ int64_t hr_series_end(hr_external_series *self, horae_status status, hr_advice a
     const hr_event ran = {.kind = HR_RAN, .at = {.now = now}, .status = status, .advice = advice};
     hr_series_step(series, &ran);
     return series->state == HR_BETWEEN_ATTEMPTS ? series->retry_at - now : HR_GIVE_UP;
-}
-
-/* For a run out of turn this is no real tick, but restoring it leads on to the same next one. */
-static int64_t tick_in_hand(const hr_series *series)
-{
-    const hr_trigger *const trigger = &series->trigger;
-    return trigger->ahead.cron ? series->slot : hr_subtract(trigger->ahead.next, trigger->period);
 }
 
 hr_series_fate hr_series_save(hr_external_series *self, int64_t now, hr_saved_series *saved)

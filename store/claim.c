@@ -176,7 +176,7 @@ static hr_run_record record_of(const hr_claim *claim, const hr_attempt_result *r
     const bool kept = handler->keep_history > 0 && (failed || recurs || handler->records_successes);
     return (hr_run_record){.outcome = failed ? HR_RUN_FAILED : HR_RUN_SUCCEEDED,
                            .attempt = claim->attempt.plan.number,
-                           .slot = recurs ? hr_to_micros(claim->attempt.plan.slot) : 0,
+                           .slot = hr_to_micros(claim->attempt.plan.tick),
                            .due = hr_claim_due_since(claim),
                            .started = began / HR_US,
                            .ended = ended / HR_US,
@@ -332,7 +332,7 @@ void hr_claim_begin(hr_claim *claim, int64_t now)
         const int error = claim->info.last_error;
         claim->news.failure = error != 0 ? error : HORAE_STORE_FAILED;
     }
-    if (hr_claim_recurs(claim) && claim->saved_slot != hr_to_micros(claim->attempt.plan.slot)) {
+    if (claim->saved_slot != hr_to_micros(claim->attempt.plan.tick)) {
         claim->info.saved = NULL;
         claim->info.saved_size = 0;
     }

@@ -25,8 +25,8 @@ static const char find_next_kind[] =
 
 static const char survey[] =
     "SELECT count(*), count(CASE WHEN expires <= :now THEN 1 END),"
-    "   count(key), min(ended)"
-    " FROM " WINDOW("ended, key, expires");
+    "   count(CASE WHEN slot <> 0 THEN 1 END), min(ended)"
+    " FROM " WINDOW("ended, slot, expires");
 
 static const char delete_expired[] = DELETE_RUNS "expires <= :now";
 
@@ -35,11 +35,8 @@ static const char delete_oldest[] =
 
 /* The runs of each schedule are a series, and all those of one-off jobs are another. The longest
  * series lose their oldest runs, so neither a frequent schedule nor an outage pushes out a nightly
- * one. A run of a periodic job has no slot, so only its job shows that it is a schedule's. */
-#define SERIES                                                                                     \
-    "CASE WHEN slot <> 0 OR key IS NULL THEN key"                                                  \
-    "     ELSE (SELECT j.key FROM horae_jobs j"                                                    \
-    "           WHERE j.kind = :kind AND j.key = horae_history.key AND " HR_RECURS ") END"
+ * one. */
+#define SERIES "CASE WHEN slot <> 0 THEN key END"
 static const char delete_fairly[] =
     DELETE_RUNS IS_AMONG(RUN,
     "SELECT " RUN " FROM ("
@@ -62,7 +59,7 @@ static const char delete_rules[] =
 /* ---- the history ---- */
 
 typedef struct {
-    int64_t runs, expired, keyed, oldest;
+    int64_t runs, expired, of_schedules, oldest;
 } window;
 
 static bool keep_survey(void *context, const hr_value columns[])
@@ -82,9 +79,9 @@ static bool prune_kind(hr_step *step, hr_value kind, int64_t slice)
         return false;
     if (seen.expired == 0 && seen.runs <= HR_MOST_RUNS_OF_KIND)
         return true;
-    const char *const sql = seen.expired > 0 ? delete_expired
-                            : seen.keyed > 0 ? delete_fairly
-                                             : delete_oldest;
+    const char *const sql = seen.expired > 0        ? delete_expired
+                            : seen.of_schedules > 0 ? delete_fairly
+                                                    : delete_oldest;
     hr_query deletion = {HR_STATEMENTS({.sql = sql}),
                          .parameters = HR_WITH({":kind", kind}, {":window", hr_integer(size)},
                                                {":oldest", hr_integer(seen.oldest)},

@@ -45,7 +45,7 @@ horae_status hr_save_progress(horae_store *store, const hr_claim *claim, const v
     const hr_parameter parameters[] = {
         {":saved", {.type = HR_BYTES, .bytes = bytes, .size = size}},
         {":nothing", {.type = HR_BYTES}},
-        {":slot", hr_integer(hr_to_micros(claim->attempt.plan.slot))},
+        {":slot", hr_integer(hr_to_micros(claim->attempt.plan.tick))},
         {":id", hr_integer(claim->write.id)},
         {":fence", hr_integer(claim->write.fence)}};
     hr_query query = {HR_STATEMENTS({.sql = save}), .parameters = parameters,

@@ -13,7 +13,8 @@
     WAIT("3", of_group, "r.paused_until", "0", "0",                                                \
          "j, horae_rules r WHERE " which " AND r.paused_until > :now")                             \
     WAIT("4", of_group, "0", "0", "r.most",                                                        \
-         "j, horae_rules r WHERE " which " AND r.most > 0 AND r.most <= " HR_RUNNING_IN(column))   \
+         "j, horae_rules r WHERE " which " AND r.most > 0 AND r.most <= "                          \
+         HR_COUNT_LEASES(column, "false"))                                                         \
     WAIT("5", of_group, RATE_OPENS_AT, "0", "0",                                                   \
          "j, horae_rules r WHERE " which " AND r.spacing > 0 AND " RATE_OPENS_AT " > :now")
 

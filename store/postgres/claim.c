@@ -70,12 +70,13 @@ static const char rescue[] =
     "DELETE FROM " table " WHERE ctid = ANY (ARRAY("                                               \
     "  SELECT ctid FROM " table " ORDER BY priority DESC LIMIT " most "))"
 
-/* An order whose first job is locked by another transaction is woken again. */
+/* An order whose first job is locked by another transaction is woken again, at a priority below all
+ * the rest. */
 static const char give_turns[] =
     "WITH taken AS (" TAKE_WOKEN("horae_woken_orders", ":most_orders") " RETURNING *),"
     " nexts AS MATERIALIZED ("
-    "   SELECT w.*, " HR_NEXT_IN_ORDER("w.order_name") " AS job"
-    "   FROM (SELECT order_name, max(priority) AS priority FROM taken GROUP BY order_name) w),"
+    "   SELECT order_name, " HR_NEXT_IN_ORDER("w.order_name") " AS job"
+    "   FROM (SELECT DISTINCT order_name FROM taken) w),"
     " held AS MATERIALIZED ("
     "   SELECT nexts.*, (SELECT j.id FROM horae_jobs j WHERE j.id = job AND j.state <> 'dead'"
     "                    FOR UPDATE SKIP LOCKED) AS got"
@@ -87,10 +88,10 @@ static const char give_turns[] =
     "   INSERT INTO " HR_WOKEN_LANES " SELECT " HR_LANE ", min(due) FROM turned"
     "   GROUP BY " HR_LANE " ON CONFLICT DO NOTHING),"
     " again AS ("
-    "   INSERT INTO " HR_WOKEN_ORDERS " SELECT priority, order_name FROM held WHERE got IS NULL"
+    "   INSERT INTO " HR_WOKEN_ORDERS " SELECT -3, order_name FROM held WHERE got IS NULL"
     "   ON CONFLICT DO NOTHING)"
-    " SELECT (count(*) >= :most_orders AND (SELECT count(*) FROM held WHERE got IS NULL) = 0)::integer"
-    " FROM taken";
+    " SELECT (count(*) >= :most_orders"
+    "         AND (min(priority) > -3 OR (SELECT count(got) FROM held) > 0))::integer FROM taken";
 
 static const char work_out_lanes[] =
     "WITH taken AS ("
@@ -104,6 +105,9 @@ static const char work_out_lanes[] =
 static const char drop_empty_lanes[] = HR_DROP_EMPTY_LANES;
 
 /* ---- a full claim ---- */
+
+/* :now is from before the wait for the lock. */
+#define AFTER_WAIT "CAST(date_part('epoch', clock_timestamp()) * 1000000 AS bigint)"
 
 #define LOCKED(jobs) "SELECT * FROM (" PLACE jobs " FOR UPDATE SKIP LOCKED) locked"
 
@@ -189,7 +193,8 @@ static const char claim_fully[] =
     "     UNION ALL SELECT '', group_name, sum(claims) FROM lanes GROUP BY group_name) owed"
     "   WHERE (SELECT true FROM horae_rules WHERE spacing > 0"
     "          AND kind = owed.kind AND group_name = owed.group_name FOR UPDATE)"
-    "   ON CONFLICT (kind, group_name) DO UPDATE SET" HR_CHARGE("excluded.most") ")"
+    "   ON CONFLICT (kind, group_name) DO UPDATE SET"
+        HR_CHARGE("excluded.most", AFTER_WAIT) ")"
     " SELECT ((SELECT count(*) FROM found) > coalesce(sum(claims), 0))::integer FROM lanes";
 
 static const char find_gone[] =

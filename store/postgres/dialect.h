@@ -8,6 +8,8 @@
 #define HR_LEAST "least"
 #define HR_GREATEST "greatest"
 #define HR_NEW_ID "horae_new_id('horae_jobs')"
+#define HR_IS_LOCKED(row)                                                                          \
+    "(SELECT true FROM horae_jobs WHERE id = " row ".id FOR KEY SHARE SKIP LOCKED) IS NULL"
 
 /* The planner cannot reorder a join with a subquery that has an OFFSET or a LIMIT. */
 #define HR_LOOK_UP(table, alias, condition)                                                        \

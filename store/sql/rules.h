@@ -16,10 +16,12 @@
 #define HR_IS_GROUPS_RULE(group) "r.kind = '' AND r.group_name = " group
 #define HR_RULE_HOLDS "(r.most > 0 OR r.spacing > 0 OR r.paused_until > :now)"
 
-/* A batch's own leases are live whatever the clock says, since it does not rescue them. */
-#define HR_RUNNING_IN(column)                                                                      \
+/* The live leases. A batch's own are live whatever the clock says, since it does not rescue them. So
+ * is one whose handler has locked the row in order to complete it, since it cannot be renewed. */
+#define HR_COUNT_LEASES(column, also)                                                              \
     "(SELECT count(*) FROM horae_jobs m WHERE m." column " = r." column                            \
-    "   AND m.state = 'running' AND (m.due > :now OR m.held_by = :holder))"
+    "   AND m.state = 'running' AND (m.due > :now OR " also "))"
+#define HR_RUNNING_IN(column) HR_COUNT_LEASES(column, "m.held_by = :holder OR " HR_IS_LOCKED("m"))
 
 /* When the pause and the rate next allow a start. */
 #define HR_RULE_OPENS_AT                                                                           \
@@ -49,9 +51,9 @@
     "     WHEN " is_last " AND " HR_HAS_MEMBERS(group) " THEN 0"                                   \
     "     ELSE " HR_ALLOWANCE("group_name", HR_IS_GROUPS_RULE(group)) " END"
 
-/* Pays for that many claims. It is for the rules that have a rate. */
-#define HR_CHARGE(claims)                                                                          \
-    " paid_until = " HR_GREATEST "(r.paid_until, :now) + " claims " * r.spacing, written = :now"
+/* Pays for that many claims, which are made at `time`. It is for the rules that have a rate. */
+#define HR_CHARGE(claims, time)                                                                    \
+    " paid_until = " HR_GREATEST "(r.paid_until, " time ") + " claims " * r.spacing, written = :now"
 
 /* Brings back the times of the rules that were written by a clock that has since been set back. */
 #define HR_IF_RULE_IS_AHEAD " WHERE written > :now + " HR_MINUTE

@@ -7,6 +7,7 @@
  *     HR_PAYLOAD_SIZE         the size of the payload in the row `j`
  *     HR_LEAST, HR_GREATEST   the functions; no argument is NULL
  *     HR_NEW_ID               an id that no job has had
+ *     HR_IS_LOCKED            (alias): whether another transaction is changing that job
  *     HR_JOIN, HR_LEFT_JOIN   (table, alias, condition): a join that looks up each row on its left
  *     HR_LEFT_JOIN_FIRST      (alias, from): one with the `due` and `id` of the first job `j` */
 #ifndef HORAE_STORE_SQL_WORDS_H

@@ -8,6 +8,8 @@
 
 #define LAPSED                                                                                     \
     " WHERE j.id IN (SELECT j.id FROM horae_jobs j WHERE " HR_HAS_LAPSED(":kind") " LIMIT :most)"
+static const char find_lapsed[] =
+    "SELECT EXISTS (SELECT 1 FROM horae_jobs j WHERE " HR_HAS_LAPSED(":kind") ")";
 static const char record_losses[] = HR_RECORD_LOSS " FROM horae_jobs j" LAPSED;
 static const char rescue[] = "UPDATE horae_jobs AS j SET" HR_RESCUE LAPSED;
 
@@ -75,7 +77,7 @@ static const source_sql lanes_jobs = SOURCE_SQL(
     " AND j.due <= :now ORDER BY j.due, j.id");
 
 static const char charge[] =
-    "UPDATE horae_rules AS r SET" HR_CHARGE(":claims")
+    "UPDATE horae_rules AS r SET" HR_CHARGE(":claims", ":now")
     " WHERE r.kind = :kind AND r.group_name = :group AND r.spacing > 0";
 static const char wake_lane[] =
     "INSERT OR IGNORE INTO " HR_WOKEN_LANES
@@ -116,6 +118,11 @@ static bool rescue_kind(claiming *self, const char *kind)
                                        {":holder", hr_integer(batch->holder)},
                                        {":keep_history", hr_integer(batch->keep_history)}};
     const bool records = batch->keep_history > 0 && !self->jobs->on.own->short_of_room;
+    int64_t any = 0;
+    if (!hr_sqlite_find(self->jobs, find_lapsed, parameters, 4, hr_keep_integer, &any))
+        return false;
+    if (!any)
+        return true;
     return (!records || hr_sqlite_do(self->jobs, record_losses, parameters, 4)) &&
            hr_sqlite_do(self->jobs, rescue, parameters, 4);
 }

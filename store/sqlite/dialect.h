@@ -15,6 +15,8 @@
 /* It is new only straight after hr_sqlite_take_id. */
 #define HR_NEW_ID "(SELECT seq FROM main.sqlite_sequence WHERE name = 'horae_jobs')"
 
+#define HR_IS_LOCKED(row) "false"
+
 /* SQLite never reorders a CROSS JOIN. */
 #define HR_JOIN(table, alias, condition) " CROSS JOIN " table " " alias " ON " condition
 #define HR_LEFT_JOIN(table, alias, condition) " LEFT JOIN " table " " alias " ON " condition

@@ -201,6 +201,17 @@ static void paging_misses_no_run_though_several_ended_at_once(void **state)
     assert_int_equal(HISTORY(one, .after_run = &before), 0);
 }
 
+static void a_periodic_jobs_runs_have_their_slots(void **state)
+{
+    (void)state;
+    replica *const one = DEFAULT_REPLICA;
+    PUT(one, .kind = "k", .key = "r", .period = horae_hours(1));
+    const int64_t first = column("due");
+    HANDLE(one, "k", new_log("10", false), POLICY(.first_backoff = horae_ms(1)));
+    assert_eventually(
+        sql_integer("SELECT count(*) FROM horae_history WHERE slot = %" PRId64, first) == 2);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -212,6 +223,7 @@ int main(void)
         rig_test(a_stale_holder_records_and_tallies_nothing),
         rig_test(each_field_narrows_the_runs),
         rig_test(paging_misses_no_run_though_several_ended_at_once),
+        rig_test(a_periodic_jobs_runs_have_their_slots),
     };
     const int failures = cmocka_run_group_tests(tests, rig_start, rig_stop);
     free(last.runs);

@@ -96,15 +96,15 @@ static void the_tallies_of_many_kinds_are_all_written(void **state)
     assert_int_equal(count_in("horae_tallies WHERE runs = 1"), KINDS);
 }
 
-/* That many runs, which ended 1, 2 and so on after `since`. They are a cron's if the key begins
- * with c. */
+/* That many runs, which ended 1, 2 and so on after `since`. They are a schedule's if the key begins
+ * with c or p. */
 static void insert_runs(const char *kind, const char *key, int count, int since, int64_t expires)
 {
     sql(NUMBERS "INSERT INTO horae_history (kind, key, slot, ended, job, fence, attempt, due,"
                 "   started, outcome, error, expires)"
                 " SELECT '%s', nullif('%s', ''), %d, %d + i, 1, 1, 1, 0, 0, 'ok', 0, %" PRId64
                 " FROM n",
-        count, kind, key, *key == 'c', since, expires);
+        count, kind, key, *key == 'c' || *key == 'p', since, expires);
 }
 
 static void the_history_of_every_kind_is_pruned_by_age_and_by_number(void **state)
@@ -119,7 +119,6 @@ static void the_history_of_every_kind_is_pruned_by_age_and_by_number(void **stat
     insert_runs("mixed", "periodic", 50, 100, later);
     insert_runs("mixed", "one-off", 10200, 1000, later);
     sql("UPDATE horae_history SET key = key || ended WHERE key = 'one-off'");
-    PUT(one, .kind = "mixed", .key = "periodic", .period = horae_hours(24));
     insert_runs("old", "", 1, 0, now_us());
     begin_upkeep(one);
     assert_eventually(count_in("horae_history WHERE kind = 'old'") == 0);

@@ -92,11 +92,11 @@ horae_future *horae_run_source(const horae_run *run);
  *
  * Inline continuations that `future` has when the task returns are over before the run ends, so
  * they may still use `arg`. Until then `run` too stays valid for horae_run_explain,
- * horae_run_no_retry, horae_run_retry_after and horae_run_snooze, on any thread that is about to
- * complete `future` or is in such a continuation. A timeout or a cancel ends `future` too, so such
- * a thread must know that neither has come first. What follows a run, such as hooks and cleanup,
- * happens on the thread that ends `future`. A failed `future` also lends the run its explanation,
- * if the run has none of its own.
+ * horae_run_no_retry, horae_run_retry_after, horae_run_snooze and horae_run_save, on any thread
+ * that is about to complete `future` or is in such a continuation. A timeout or a cancel ends
+ * `future` too, so such a thread must know that neither has come first. What follows a run, such as
+ * hooks and cleanup, happens on the thread that ends `future`. A failed `future` also lends the run
+ * its explanation, if the run has none of its own.
  *
  * Only the task calls this, once in a run: else HORAE_INVALID. It can also return HORAE_DEADLOCK
  * for the task's own future or one behind it in its ordered group, HORAE_NO_MEMORY, and under a run

@@ -116,6 +116,37 @@ static void plans_made_for_empty_tables_suit_large_ones(void **state)
                    1, 2 * BYSTANDERS);
 }
 
+static void many_orders_that_are_locked_hold_up_no_other(void **state)
+{
+    (void)state;
+    replica *const one = DEFAULT_REPLICA;
+    run_log *const log = new_log(NULL, false);
+    insert_jobs(1100, "kind, order_name", "'other', 'z' || i");
+    connection *const db = begin_with("SELECT FROM horae_jobs FOR UPDATE");
+    PUT(one, .kind = "k", .order = "a");
+    HANDLE(one, "k", log, PLAINLY);
+    assert_eventually(log->ended == 1);
+    database_disconnect(db);
+    assert_eventually(count_jobs("has_turn") == 1100);
+}
+
+static void a_run_that_has_locked_its_row_keeps_its_place_past_its_lease(void **state)
+{
+    (void)state;
+    replica *const one = DEFAULT_REPLICA;
+    run_log *const log = new_log(NULL, false);
+    assert_ok(horae_store_set_limits(one->store, "k", NULL, &(horae_limits){.limit = 1}));
+    sql("INSERT INTO horae_jobs (kind, state, held_by) VALUES ('k', 'running', 7)");
+    connection *const db = begin_with("DELETE FROM horae_jobs");
+    PUT(one, .kind = "k");
+    HANDLE(one, "k", log, PLAINLY);
+    let_it_claim(one);
+    assert_int_equal(count_jobs("kind = 'k' AND state = 'waiting'"), 1);
+    assert_true(database_run(db, "COMMIT", NULL));
+    database_disconnect(db);
+    assert_eventually(log->ended == 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -124,6 +155,8 @@ int main(void)
         rig_test(a_put_that_commits_late_does_not_run_beside_the_one_with_the_turn),
         rig_test(leases_are_renewed_while_another_batch_keeps_the_lock),
         rig_test(plans_made_for_empty_tables_suit_large_ones),
+        rig_test(many_orders_that_are_locked_hold_up_no_other),
+        rig_test(a_run_that_has_locked_its_row_keeps_its_place_past_its_lease),
     };
     return cmocka_run_group_tests(tests, rig_start, rig_stop);
 }

@@ -206,7 +206,7 @@ void save_progress(const hr_claim *claim)
             "a save by job %d was not fenced", number_of(model_job_of(claim)));
     if (row) {
         row->job->stored.saved = value;
-        row->job->stored.saved_slot = claim->attempt.plan.slot;
+        row->job->stored.saved_slot = claim->attempt.plan.tick;
     }
     table_read();
 }

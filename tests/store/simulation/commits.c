@@ -253,7 +253,7 @@ void check_saved(const hr_batch_plan *plan)
         if (claim->write.action != HR_RENEW)
             continue;
         const model_job *const job = model_job_of(claim);
-        const bool applies = !recurs(job) || job->stored.saved_slot == claim->attempt.plan.slot;
+        const bool applies = !recurs(job) || job->stored.saved_slot == claim->attempt.plan.tick;
         require((claim->info.saved ? strtoll(claim->info.saved, NULL, 10) : 0) ==
                     (applies ? job->stored.saved : 0),
                 "job %d was given the wrong progress", number_of(job));
