@@ -11,6 +11,8 @@
  * - If several kinds are in the group, a batch claims from each, and their jobs are merged. Where
  *   one kind's claims end and it may have more, the rest of the merged jobs go back.
  *
+ * A batch takes one lane after another, so the order is not exact among jobs of different lanes.
+ *
  * This holds within one process. A job's `order` holds across replicas and restarts. */
 #ifndef HORAE_STORE_ORDERED_H
 #define HORAE_STORE_ORDERED_H

@@ -174,6 +174,16 @@ static bool overtakes(const model_job *job, int64_t due)
     return false;
 }
 
+/* A batch takes one lane after another, so only plain jobs come exactly as they fell due. */
+static bool took_only_plain(const hr_batch *batch, const horae_group *group)
+{
+    EACH_ROW (row)
+        if (is_claimed_by(row, batch) && world_group_of(row->job->kind) == group &&
+            !is_plain(row->job))
+            return false;
+    return true;
+}
+
 static void check_claim(const hr_batch *batch, const hr_claim *claim, int least_priority)
 {
     const table_row *const row = table_row_held(claim);
@@ -187,8 +197,8 @@ static void check_claim(const hr_batch *batch, const hr_claim *claim, int least_
             "job %d was claimed before one of a higher priority", number_of(job));
     rules_check_claim(job);
     job->stored.began_turn = true;
-    if (job->kind >= SOLO && is_plain(job) && !has_groups_turn && row->crashes <= 0 &&
-        overtakes(job, claim->due))
+    if (job->kind >= SOLO && took_only_plain(batch, world_group_of(job->kind)) &&
+        !has_groups_turn && row->crashes <= 0 && overtakes(job, claim->due))
         job->overtakes = batch->fence;
 }
 
