@@ -24,6 +24,17 @@ bool hr_ordered_is_out_of_turn(const hr_claim *claim)
     return only != 0 && only != claim->write.id;
 }
 
+bool hr_ordered_any_is_free(const hr_replica *replica)
+{
+    for (hr_link *link = replica->groups.next; link != &replica->groups; link = link->next) {
+        const hr_group_use *const use = hr_group_use_of(link);
+        if (use->kinds > 0 && use->counts[HR_CLAIM_QUEUED] > 0 &&
+            hr_count_in(use->counts, HR_CLAIM_SUBMITTED, HR_CLAIM_VERIFYING) == 0)
+            return true;
+    }
+    return false;
+}
+
 bool hr_ordered_may_start(const hr_claim *claim)
 {
     const int64_t *const counts = claim->handler->ordered->counts;

@@ -31,6 +31,9 @@ static inline bool hr_ordered_with_others(const hr_handler *handler)
 /* The id of the one job that the kind may claim; 0 if it may claim any, or -1 if none. */
 int64_t hr_ordered_only(const hr_handler *handler);
 
+/* False if no queued claim can start, which saves going through them. */
+bool hr_ordered_any_is_free(const hr_replica *replica);
+
 /* For a queued claim, when none before it in the queue is of its group. */
 bool hr_ordered_may_start(const hr_claim *claim);
 

@@ -21,7 +21,8 @@ static int64_t prefetch_for(hr_pace *pace, int64_t window, int64_t now)
 
 /* A prefetched claim of a tight group, one with fewer permits than the replica has slots, waits
  * inside that group and takes up a slot there. To leave slots for other kinds, the tight groups
- * together prefetch at most half of the slots that their permits leave over. */
+ * together prefetch at most half of the slots that their permits leave over. An ordered group's
+ * claims wait outside it, and need no such limit. */
 static int64_t most_prefetch_of_tight_group(const hr_replica *replica, int64_t slots)
 {
     int64_t spare = slots, groups = 0;
@@ -41,7 +42,8 @@ static void measure_groups(hr_replica *replica, int64_t slots, int64_t window, i
     for (hr_link *link = replica->groups.next; link != &replica->groups; link = link->next) {
         hr_group_use *const use = hr_group_use_of(link);
         const int64_t permits = hr_permits_of(use);
-        const int64_t most = permits == 0 ? 0 : permits < slots ? most_if_tight : LARGEST_PREFETCH;
+        const bool is_tight = permits < slots && use->kinds == 0;
+        const int64_t most = permits == 0 ? 0 : is_tight ? most_if_tight : LARGEST_PREFETCH;
         const int64_t wanted = permits + hr_min(prefetch_for(&use->pace, window, now), most);
         use->unplanned = use->room = hr_max(wanted - hr_count_in(use->counts, HR_HELD_STATES), 0);
     }

@@ -203,8 +203,9 @@ static bool has_free_slot(const hr_replica *self, const hr_claim *claim)
 static hr_claim *first_to_submit(hr_replica *self, int64_t now)
 {
     hr_claim *queued = NULL;
+    const bool any_free = self->counts[HR_CLAIM_QUEUED] > 0 && hr_ordered_any_is_free(self);
     HR_EACH_CLAIM (claim, self, HR_CLAIM_QUEUED, HR_CLAIM_QUEUED) {
-        if (hr_give_up_time(self, claim) <= now)
+        if (!any_free || hr_give_up_time(self, claim) <= now)
             break;
         if (hr_ordered_may_start(claim)) {
             queued = claim;

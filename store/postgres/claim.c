@@ -143,7 +143,8 @@ static const char drop_empty_lanes[] = HR_DROP_EMPTY_LANES;
  * what its kind and its group allow, but several may have the same kind or group. So `kept` drops
  * what is too much, and the statement gives whether it did.
  *
- * `charged` never inserts, since it has locked each rule. An UPDATE might read them all for each. */
+ * `charged` never inserts, since it has locked each rule. An UPDATE might read them all for
+ * each. */
 static const char claim_fully[] =
     "WITH kinds AS MATERIALIZED ("
     "   SELECT k.*, least(k.most, " HR_KINDS_ALLOWANCE("k.kind") ") AS allowed,"

@@ -27,7 +27,8 @@ static const char put_new_for_caller[] =
     "   AS p (kind, key, payload, cron, zone, period, due, relative, timed,"                       \
     "         priority, order_name, group_name, last, if_present)"
 
-/* Plain SQL cannot raise an error, so a refusal is a cast that fails, and quotes the job's index. */
+/* Plain SQL cannot raise an error, so a refusal is a cast that fails, and quotes the job's
+ * index. */
 #define REFUSE                                                                                     \
     "CAST((SELECT '" REFUSAL "' || min(number)"                                                    \
     "      FROM unnest(:kind, :key, :number) AS p (kind, key, number)"                             \

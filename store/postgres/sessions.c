@@ -20,8 +20,8 @@
     "     WHEN 'off' THEN set_config('synchronous_commit', 'local', true) END"
 const char hr_pg_call_settings[] = SETTINGS;
 
-/* A queue's statistics are always out of date, so the planner is left only the plan that is right at
- * every size. The memory keeps the claimed rows off the disk, which may be full. */
+/* A queue's statistics are always out of date, so the planner is left only the plan that is right
+ * at every size. The memory keeps the claimed rows off the disk, which may be full. */
 const char hr_pg_batch_settings[] =
     SETTINGS ","
     "   set_config('enable_seqscan', 'off', true),"

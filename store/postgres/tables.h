@@ -36,7 +36,8 @@
 #define HR_NO_LATER_THAN(due)                                                                      \
     "least(" due ", CAST(date_part('epoch', statement_timestamp()) * 1000000 AS bigint))"
 
-/* These functions run as the tables' owner, so that other roles need no more rights to put a job. */
+/* These functions run as the tables' owner, so that other roles need no more rights to put a
+ * job. */
 #define HR_AS_OWNER " LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS "
 
 /* Puts one new job on a caller's connection. There a statement is planned each time it is sent, but

@@ -8,8 +8,8 @@
 
 /* clang-format off */
 
-/* :id, :fence, :action and :place have an item for each write. A write that needs its
- * other values has them at its `place` in the remaining arrays. An `outcome` of -1 means that the row was not
+/* :id, :fence, :action and :place have an item for each write. A write that needs its other values
+ * has them at its `place` in the remaining arrays. An `outcome` of -1 means that the row was not
  * got. This gives the writes that were not simply made, by number, each with its hr_write result.
  *
  * The CASE in the fence's test, and the ANY of one id, leave the planner no way to a row but by its
@@ -58,7 +58,8 @@ static const char *const write_one[] = {WRITE("FOR UPDATE", ""), WRITE("FOR UPDA
 static const char check_format[] = "SELECT " HR_PG_CHECK_FORMAT;
 
 /* A completion locks its row until the commit, so a process that froze then would keep the job for
- * ever. This has the server end a transaction that idles for a lease, unless it would do so sooner. */
+ * ever. This has the server end a transaction that idles for a lease, unless it would do so
+ * sooner. */
 static const char limit_idling[] =
     "SELECT set_config('idle_in_transaction_session_timeout', CAST(:ms AS text), true)"
     " WHERE current_setting('idle_in_transaction_session_timeout')::interval"

@@ -74,7 +74,8 @@
 
 /* If none of these holds for any of a batch's kinds, it need only claim their plain jobs. */
 #define HR_ANYTHING_IS_WOKEN                                                                       \
-    "((SELECT true FROM horae_woken_orders LIMIT 1) OR (SELECT true FROM horae_woken_lanes LIMIT 1))"
+    "((SELECT true FROM horae_woken_orders LIMIT 1)"                                               \
+    " OR (SELECT true FROM horae_woken_lanes LIMIT 1))"
 #define HR_HAS_RULE_OR_LANE(kind)                                                                  \
     "((SELECT true FROM horae_rules r WHERE " HR_IS_KINDS_RULE(kind) " AND " HR_RULE_HOLDS ")"     \
     " OR (SELECT true FROM horae_lanes l"                                                          \

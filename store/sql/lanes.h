@@ -45,8 +45,8 @@
 
 /* The lanes of a kind whose time has come, as rows of woken lanes.
  *
- * A search of a kind's lanes always has an ORDER BY. It keeps PostgreSQL from the primary key, which
- * it would read whole, and which it may prefer while the table is empty. */
+ * A search of a kind's lanes always has an ORDER BY. It keeps PostgreSQL from the primary key,
+ * which it would read whole, and which it may prefer while the table is empty. */
 #define HR_RIPE_LANES(kind)                                                                        \
     "SELECT " HR_LANE ", " HR_LARGEST " FROM horae_lanes l"                                        \
     " WHERE l.kind = " kind " AND opens_at BETWEEN 1 AND :now AND first_due IS NOT NULL"           \
@@ -64,8 +64,8 @@
     "   AND (j.due, j.id) >= (" due ", " id ")" more                                               \
     " ORDER BY j.due, j.id"
 
-/* Works out the lanes in the relation `woken`, and the others of their groups. A lane's first job is
- * sought from where it was, since PostgreSQL may be unable to forget the rows before that.
+/* Works out the lanes in the relation `woken`, and the others of their groups. A lane's first job
+ * is sought from where it was, since PostgreSQL may be unable to forget the rows before that.
  *
  * A group that is at its limit is woken when one of its runs ends. It is also looked at after a
  * lease, in case such a run is lost and is of a kind that nobody rescues. */

@@ -16,8 +16,9 @@
 #define HR_IS_GROUPS_RULE(group) "r.kind = '' AND r.group_name = " group
 #define HR_RULE_HOLDS "(r.most > 0 OR r.spacing > 0 OR r.paused_until > :now)"
 
-/* The live leases. A batch's own are live whatever the clock says, since it does not rescue them. So
- * is one whose handler has locked the row in order to complete it, since it cannot be renewed. */
+/* The live leases. A batch's own are live whatever the clock says, since it does not rescue them.
+ * So is one whose handler has locked the row in order to complete it, since it cannot be
+ * renewed. */
 #define HR_COUNT_LEASES(column, also)                                                              \
     "(SELECT count(*) FROM horae_jobs m WHERE m." column " = r." column                            \
     "   AND m.state = 'running' AND (m.due > :now OR " also "))"
@@ -33,7 +34,8 @@
     "    CASE WHEN r.most = 0 THEN " HR_ANY_NUMBER                                                 \
     "         ELSE " HR_GREATEST "(r.most - " HR_RUNNING_IN(column) ", 0) END,"                    \
     "    CASE WHEN r.spacing = 0 THEN " HR_ANY_NUMBER                                              \
-    "         ELSE r.burst - (" HR_GREATEST "(r.paid_until - :now, 0) + r.spacing - 1) / r.spacing" \
+    "         ELSE r.burst"                                                                        \
+    "           - (" HR_GREATEST "(r.paid_until - :now, 0) + r.spacing - 1) / r.spacing"           \
     "    END) END"                                                                                 \
     "  FROM horae_rules r WHERE " which "), " HR_ANY_NUMBER ")"
 

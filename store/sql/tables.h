@@ -18,7 +18,8 @@
 
 #define HR_FLAG(name) name " boolean NOT NULL DEFAULT false"
 
-/* The payload comes last, since SQLite reads all of a large value to get to the columns after it. */
+/* The payload comes last, since SQLite reads all of a large value to get to the columns after
+ * it. */
 #define HR_CREATE_JOBS                                                                             \
     "CREATE TABLE horae_jobs ("                                                                    \
         HR_ID("id") ", "                                                                           \

@@ -27,8 +27,8 @@
 
 #define HR_RECURS "(j.cron IS NOT NULL OR j.period IS NOT NULL)"
 
-/* A *plain* job has no priority, order or group. Any other job is claimed through its *lane*, and is
- * in that while it waits, unless it is behind another in its order. See lanes.h.
+/* A *plain* job has no priority, order or group. Any other job is claimed through its *lane*, and
+ * is in that while it waits, unless it is behind another in its order. See lanes.h.
  *
  * `row` is a prefix, such as "j.". An index is used only if a statement repeats its condition. */
 #define HR_IS_PLAIN(row)                                                                           \

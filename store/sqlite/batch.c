@@ -6,7 +6,8 @@
 /* clang-format off */
 
 #define WHERE_HELD " WHERE id = :id AND fence = :fence AND state = 'running'"
-static const char look[] = "SELECT " HR_OUTCOME(":action") ", cancelled FROM horae_jobs j" WHERE_HELD;
+static const char look[] =
+    "SELECT " HR_OUTCOME(":action") ", cancelled FROM horae_jobs j" WHERE_HELD;
 static const char record_run[] = HR_RECORD_RUN " FROM horae_jobs j" WHERE_HELD;
 static const char renew[] = "UPDATE horae_jobs SET" HR_RENEW_LEASE WHERE_HELD;
 static const char delete_job[] = "DELETE FROM horae_jobs" WHERE_HELD;

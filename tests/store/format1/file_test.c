@@ -1,5 +1,4 @@
 /* Migrating an SQLite file: a kill, a full disk, a file that cannot be written, and its modes. */
-#include <sched.h>
 #include <signal.h>
 #include <sqlite3.h>
 #include <sys/mount.h>
@@ -9,6 +8,7 @@
 #include "tests/store/child.h"
 #include "tests/store/format1/dumps.h"
 #include "tests/store/sqlite/files.h"
+#include "tests/store/sqlite/small_disk.h"
 
 /* ---- a child that stops midway ---- */
 
@@ -163,21 +163,9 @@ static void so_can_an_old_one_once_it_is_small_and_has_only_horaes_tables(void *
 
 /* ---- a disk that is full or read-only ---- */
 
-static bool has_own_mounts;
-
 static int mount_small_disk(void **state)
 {
-    rig_set_up(state);
-    *state = has_own_mounts && mount("tmpfs", rig_folder(), "tmpfs", 0, "size=6m") == 0
-                 ? &has_own_mounts
-                 : NULL;
-    return 0;
-}
-
-static int unmount_small_disk(void **state)
-{
-    rig_tear_down(state);
-    return *state ? umount2(rig_folder(), MNT_DETACH) : 0;
+    return mount_disk(state, "size=6m");
 }
 
 static const char *refusal(void)
@@ -221,17 +209,13 @@ static void a_read_only_file_is_refused_with_what_to_do(void **state)
     assert_int_equal(stored_format(), 1);
 }
 
-#define small_disk_test(test) \
-    cmocka_unit_test_setup_teardown(test, mount_small_disk, unmount_small_disk)
-
 int main(int argc, char **argv)
 {
     if (argc == 3) {
         stops_before = argv[1];
         return sqlite3_auto_extension((void (*)(void))watch) || open_and_put(argv[2]);
     }
-    has_own_mounts =
-        unshare(CLONE_NEWNS) == 0 && mount("none", "/", NULL, MS_REC | MS_PRIVATE, NULL) == 0;
+    keep_mounts_private();
     const struct CMUnitTest tests[] = {
         rig_test(a_kill_midway_loses_nothing),
         rig_test(a_migration_and_the_wait_for_it_may_outlast_a_call),

@@ -357,7 +357,9 @@ static void check_group(const hr_replica *own, const hr_group_use *use)
             "a group's counters do not match its replica's lists");
     const int64_t slots = hr_min(own->concurrency, own->workers);
     const int64_t permits = permits_of(use->group);
-    require(hr_count_in(counts, HR_HELD_STATES) <= permits + (slots - permits) / 2,
+    const int64_t ahead =
+        use->group == world.limited ? (slots - permits) / 2 : 2 * (int64_t)use->pace.finished;
+    require(hr_count_in(counts, HR_HELD_STATES) <= permits + ahead,
             "a replica hoards its group's jobs");
     require(use->group == world.limited || hr_count_in(counts, HR_SCHEDULED_STATES) <= 1,
             "the scheduler has two jobs of an ordered group, and so might start either");

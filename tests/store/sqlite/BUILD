@@ -6,7 +6,7 @@ cc_library(
     name = "database",
     testonly = True,
     srcs = ["database.c"],
-    hdrs = ["files.h"],
+    hdrs = glob(["*.h"]),
     copts = COPTS,
     linkopts = ["-lsqlite3"],
     linkstatic = True,

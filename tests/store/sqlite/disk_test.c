@@ -2,7 +2,6 @@
 #include <fcntl.h>
 #include <horae/sqlite.h>
 #include <limits.h>
-#include <sched.h>
 #include <sqlite3.h>
 #include <stdio.h>
 #include <sys/mount.h>
@@ -11,28 +10,14 @@
 
 #include "tests/store/rig.h"
 #include "tests/store/sqlite/files.h"
+#include "tests/store/sqlite/small_disk.h"
 
 /* ---- a full disk ---- */
 
-static bool has_own_mounts;
-
 static int mount_small_disk(void **state)
 {
-    rig_set_up(state);
-    *state = has_own_mounts && mount("tmpfs", rig_folder(), "tmpfs", 0, "size=16m") == 0
-                 ? &has_own_mounts
-                 : NULL;
-    return 0;
+    return mount_disk(state, "size=16m");
 }
-
-static int unmount_small_disk(void **state)
-{
-    rig_tear_down(state);
-    return *state ? umount2(rig_folder(), MNT_DETACH) : 0;
-}
-
-#define small_disk_test(test) \
-    cmocka_unit_test_setup_teardown(test, mount_small_disk, unmount_small_disk)
 
 static void double_the_disk(void)
 {
@@ -401,8 +386,7 @@ static void ids_rise_though_the_caller_has_a_temporary_table_with_its_own(void *
 
 int main(void)
 {
-    has_own_mounts =
-        unshare(CLONE_NEWNS) == 0 && mount("none", "/", NULL, MS_REC | MS_PRIVATE, NULL) == 0;
+    keep_mounts_private();
     const struct CMUnitTest tests[] = {
         small_disk_test(a_disk_that_puts_have_filled_drains_and_takes_puts_again),
         small_disk_test(so_does_one_that_is_full_of_large_jobs),
