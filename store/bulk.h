@@ -6,7 +6,7 @@
 
 /* `change` is an UPDATE or a DELETE of horae_jobs, with no WHERE. The filter has been checked. Adds
  * how many jobs were changed to `*count`, even if it fails. */
-horae_status hr_change_in_bulk(horae_store *store, const char *change,
+horae_status hr_change_in_bulk(horae_store *store, const char *change, bool newest_first,
                                const horae_store_filter *filter, size_t *count);
 
 #endif

@@ -21,6 +21,7 @@
     "               WHEN j.cron IS NOT NULL THEN :now + 1"                                         \
     "               ELSE :now END"
 #define REMOVE "DELETE FROM horae_jobs"
+static const char remove_any[] = REMOVE;
 
 static const char retry[] = RETRY " WHERE id = :id AND state <> 'running'";
 
@@ -77,7 +78,9 @@ static horae_status change_all(horae_store *store, const horae_store_filter *fil
     if (narrowed.states == 0)
         return hr_complain(&store->options, HORAE_INVALID,
                            "cannot %s: states selects only jobs that are running", verb);
-    return hr_change_in_bulk(store, sql, &narrowed, count);
+    /* If the first of an order were removed first, the rest would start before they were reached.
+     */
+    return hr_change_in_bulk(store, sql, sql == remove_any, &narrowed, count);
 }
 
 horae_status horae_store_retry_all(horae_store *store, const horae_store_filter *filter,
@@ -89,5 +92,5 @@ horae_status horae_store_retry_all(horae_store *store, const horae_store_filter 
 horae_status horae_store_remove_all(horae_store *store, const horae_store_filter *filter,
                                     size_t *count)
 {
-    return change_all(store, filter, REMOVE, "remove jobs", HR_ALL_JOBS, count);
+    return change_all(store, filter, remove_any, "remove jobs", HR_ALL_JOBS, count);
 }

@@ -84,11 +84,21 @@ static horae_status change_rule(horae_store *store, const char *kind, const char
 horae_status horae_store_pause(horae_store *store, const char *kind, const char *group,
                                horae_duration duration)
 {
-    const horae_status status = check_call(store, "pause", check_names(kind, group));
+    horae_status status = check_call(store, "pause", check_names(kind, group));
     if (status != HORAE_OK || duration.ns <= 0)
         return status;
     const int64_t pause = duration.ns == HORAE_FOREVER.ns ? -1 : hr_to_micros(duration.ns);
-    return change_rule(store, kind, group, add_pause, (rule_change){.pause = pause});
+    hr_store_retain(store);
+    status = change_rule(store, kind, group, add_pause, (rule_change){.pause = pause});
+    if (status == HORAE_OK) {
+        hr_lock(&store->lock);
+        if (!store->replica.closing)
+            hr_replica_pause(&store->replica, kind, group, hr_clock_now(store->clock));
+        hr_store_wake(store);
+        hr_unlock(&store->lock);
+    }
+    hr_store_release(store);
+    return status;
 }
 
 horae_status horae_store_resume(horae_store *store, const char *kind, const char *group)

@@ -64,11 +64,13 @@ void hr_upkeep_note_batch(hr_upkeep *self, const hr_batch_plan *plan, bool succe
 
 /* ---- steps ---- */
 
-static int64_t first_lease_end(const hr_replica *replica)
+/* A run that has ended needs its lease until it has been written. */
+static int64_t first_lease_end(const hr_replica *replica, int64_t now)
 {
     int64_t earliest = HR_NEVER;
-    HR_EACH_CLAIM (claim, replica, HR_LEASED_STATES)
-        earliest = hr_min(earliest, claim->lease_ends);
+    HR_EACH_CLAIM (claim, replica, HR_CLAIM_PREFETCHED, HR_CLAIM_TO_WRITE)
+        if (claim->lease_ends > now)
+            earliest = hr_min(earliest, claim->lease_ends);
     return earliest;
 }
 
@@ -91,12 +93,12 @@ int64_t hr_upkeep_due(hr_upkeep *self, int64_t now, bool batch_is_due)
     if (replica->closing || !self->batches_work || (batch_is_due && !self->has_turn))
         return HR_NEVER;
     const int64_t due = self->due[hr_upkeep_next(self)];
-    return due <= now && first_lease_end(replica) < now + replica->lease / 2 ? HR_NEVER : due;
+    return due <= now && first_lease_end(replica, now) < now + replica->lease / 2 ? HR_NEVER : due;
 }
 
 int64_t hr_upkeep_deadline(const hr_upkeep *self, int64_t now)
 {
-    const int64_t lease_ends = first_lease_end(self->replica);
+    const int64_t lease_ends = first_lease_end(self->replica, now);
     return lease_ends == HR_NEVER ? HR_NEVER : now + (lease_ends - now) / 2;
 }
 

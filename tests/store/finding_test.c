@@ -224,20 +224,20 @@ static void a_bulk_change_of_many_pages_ends_while_jobs_die_and_arrive(void **st
     assert_int_equal(count_jobs("true"), 22);
 }
 
-/* A trigger refuses the last job, so what is gone by then was committed apart from it. */
+/* A trigger refuses the oldest job, which comes last, so what is gone by then was committed apart
+ * from it. */
 static void a_bulk_change_that_fails_says_how_far_it_came(void **state)
 {
     (void)state;
     enum { JOBS = 12000 };
     const replica *const one = DEFAULT_REPLICA;
     insert_dead(JOBS);
-#define ON_LAST "CREATE TRIGGER stop BEFORE DELETE ON horae_jobs FOR EACH ROW WHEN (OLD.id = %d)"
+#define ON_LAST "CREATE TRIGGER stop BEFORE DELETE ON horae_jobs FOR EACH ROW WHEN (OLD.id = 1)"
     if (database_is_postgres)
         sql("CREATE FUNCTION stop() RETURNS trigger LANGUAGE plpgsql"
-            " AS $$ BEGIN RAISE 'not that one'; END $$;" ON_LAST " EXECUTE FUNCTION stop()",
-            JOBS);
+            " AS $$ BEGIN RAISE 'not that one'; END $$;" ON_LAST " EXECUTE FUNCTION stop()");
     else
-        sql(ON_LAST " BEGIN SELECT RAISE(ABORT, 'not that one'); END", JOBS);
+        sql(ON_LAST " BEGIN SELECT RAISE(ABORT, 'not that one'); END");
     size_t count;
     assert_status(horae_store_remove_all(one->store, NULL, &count), HORAE_STORE_FAILED);
     assert_mentions(last_message(one), "not that one");
@@ -258,7 +258,7 @@ static void *remove_dead(void *context)
     return NULL;
 }
 
-/* The application locks one job, and then wants those before it, which one statement would hold. */
+/* The application locks one job, and then wants those after it, which one statement would hold. */
 static void a_bulk_change_holds_no_row_while_it_waits_for_one(void **state)
 {
     (void)state;
@@ -270,7 +270,7 @@ static void a_bulk_change_holds_no_row_while_it_waits_for_one(void **state)
     removal removing = {.store = one->store};
     pthread_t thread;
     assert_int_equal(pthread_create(&thread, NULL, remove_dead, &removing), 0);
-    assert_eventually(count_jobs("id < 30") == 0);
+    assert_eventually(count_jobs("id > 30") == 0);
     sql("SELECT id FROM horae_jobs FOR UPDATE NOWAIT; COMMIT");
     pthread_join(thread, NULL);
     assert_ok(removing.status);

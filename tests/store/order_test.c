@@ -218,6 +218,30 @@ static void a_replaced_job_that_lost_its_lease_holds_up_nothing(void **state)
     assert_string_equal(log->runs[1].payload, "member");
 }
 
+static void claim_between_slices(void *one, size_t changed)
+{
+    (void)changed;
+    let_it_claim(one);
+}
+
+static void removing_a_long_order_starts_none_of_it(void **state)
+{
+    (void)state;
+    replica *const one = DEFAULT_REPLICA;
+    run_log *const log = new_log(NULL, false);
+    PUT(one, .kind = "k", .order = "o", .delay = horae_hours(1));
+    insert_jobs(5100, "kind, order_name", "'k', 'o'");
+    HANDLE(one, "k", log, PLAINLY);
+    const horae_store_filter filter = {.order = "o",
+                                       .states = 1 << HORAE_STORED_WAITING,
+                                       .progress = claim_between_slices,
+                                       .context = one};
+    size_t count;
+    assert_ok(horae_store_remove_all(one->store, &filter, &count));
+    assert_int_equal(count, 5101);
+    assert_int_equal(log->started, 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -233,6 +257,7 @@ int main(void)
         rig_test(a_completion_in_the_handlers_transaction_passes_the_turn_on),
         rig_test(more_orders_than_one_batch_wakes_all_run_and_leave_nothing_behind),
         rig_test(a_replaced_job_that_lost_its_lease_holds_up_nothing),
+        rig_test(removing_a_long_order_starts_none_of_it),
     };
     return cmocka_run_group_tests(tests, rig_start, rig_stop);
 }

@@ -299,6 +299,35 @@ static void so_does_a_member_that_was_put_behind_a_run_outside_the_group(void **
     assert_string_equal(payloads_of(log), "01L");
 }
 
+typedef struct {
+    horae_store *store;
+    atomic_int runs;
+} pauser;
+
+static int pause_in_the_hundredth(void *context, horae_run *run)
+{
+    (void)run;
+    pauser *const self = context;
+    return ++self->runs == 100 &&
+           horae_store_pause(self->store, NULL, "g", HORAE_FOREVER) != HORAE_OK;
+}
+
+/* On PostgreSQL a batch can be under way beside the pause, and claim more. */
+static void a_handler_that_pauses_its_group_gives_back_what_was_prefetched(void **state)
+{
+    (void)state;
+    if (database_is_postgres)
+        skip();
+    replica *const one = REPLICA(.concurrency = 1);
+    static pauser context;
+    context.store = one->store;
+    insert_jobs(1000, "kind, group_name", "'k', 'g'");
+    const horae_task task = {.name = "k", .fn = pause_in_the_hundredth, .arg = &context};
+    assert_ok(horae_store_handle(one->store, task, NULL));
+    assert_eventually(context.runs >= 100 && count_jobs("state = 'running'") == 0);
+    assert_int_equal(context.runs, 100);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -317,6 +346,7 @@ int main(void)
         rig_test(a_last_job_waits_for_its_group_and_for_the_members_that_those_add),
         rig_test(a_dead_member_holds_it_up_until_it_is_retried_or_removed),
         rig_test(so_does_a_member_that_was_put_behind_a_run_outside_the_group),
+        rig_test(a_handler_that_pauses_its_group_gives_back_what_was_prefetched),
     };
     return cmocka_run_group_tests(tests, rig_start, rig_stop);
 }

@@ -135,7 +135,7 @@ typedef struct {
  *
  * A run's result is discarded. For a cancel or a lost lease, its stop hook is called on the store's
  * thread, and must be brief. The store claims only what the scheduler and the group can start, and
- * a few more while its jobs are tiny.
+ * a few more while its jobs end quickly.
  *
  * `finished` and `cleanup` are called once, when the store closes. HORAE_INVALID if the store has
  * no scheduler, or the kind has a handler. */
@@ -270,7 +270,9 @@ HORAE_MUST_CHECK horae_status horae_store_history(horae_store *store,
                                                   horae_stored_run **runs, size_t *count);
 
 /* As horae_store_retry and horae_store_remove, for each job that matches. With no `states` they
- * touch only dead jobs. They leave the jobs that are put meanwhile, and change none twice.
+ * touch only dead jobs. They change none twice. They leave the jobs that are put meanwhile, but a
+ * running job that is removed takes with it one that was put to run after it. A removal takes the
+ * newest first, so that it does not pass an order's turn on to a job that it has yet to reach.
  *
  * They commit a slice of the jobs at a time, so that they hold up no lease, and may take longer
  * than other calls. If one fails, what it has committed stays. `count` may be NULL, and gets how

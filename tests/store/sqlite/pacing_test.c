@@ -50,11 +50,23 @@ static void a_step_leaves_time_to_renew_the_leases(void **state)
     assert_false(step_is_due(false));
 }
 
+static void and_to_write_the_runs_that_have_ended(void **state)
+{
+    (void)state;
+    static hr_claim claim;
+    claim = (hr_claim){.state = HR_CLAIM_TO_WRITE, .lease_ends = NOW_IS + LEASE / 3 * 2};
+    hr_list_append(&replica.claims[HR_CLAIM_TO_WRITE], &claim.link);
+    assert_int_equal(hr_upkeep_deadline(&upkeep, NOW_IS), NOW_IS + LEASE / 3);
+    claim.lease_ends = NOW_IS; /* its row has been locked for that long */
+    assert_true(step_is_due(false));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup(steps_take_turns_with_batches_and_wait_while_those_fail, start),
         cmocka_unit_test_setup(a_step_leaves_time_to_renew_the_leases, start),
+        cmocka_unit_test_setup(and_to_write_the_runs_that_have_ended, start),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
