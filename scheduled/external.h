@@ -6,7 +6,6 @@
 #ifndef HORAE_SCHEDULED_EXTERNAL_H
 #define HORAE_SCHEDULED_EXTERNAL_H
 
-#include "executor/group.h" /* for hr_limits_with_defaults */
 #include "scheduled/series.h"
 
 /* ---- a series. There is no lock, thread or clock here, and all times are on one timeline ---- */

@@ -46,6 +46,9 @@ static const char wake_group[] =
 
 /* clang-format on */
 
+/* Each claim takes a commit. With no burst to catch up from, a high rate would never be reached. */
+static const int64_t DEFAULT_BURST_LASTS = 50 * HR_MS;
+
 /* The values for those statements. Times are in microseconds. */
 typedef struct {
     int64_t pause; /* negative for ever */
@@ -129,8 +132,10 @@ horae_status horae_store_set_limits(horae_store *store, const char *kind, const 
     if (status != HORAE_OK)
         return status;
     rule_change change = {.most = limits->limit, .spacing = hr_to_micros(limits->interval.ns)};
-    if (change.spacing > 0)
+    if (change.spacing > 0) {
+        const int64_t fit = hr_max(DEFAULT_BURST_LASTS / limits->interval.ns, 1);
         change.burst =
-            hr_min(hr_limits_with_defaults(limits).burst, longest_burst / change.spacing);
+            hr_min(limits->burst > 0 ? limits->burst : fit, longest_burst / change.spacing);
+    }
     return change_rule(store, kind, group, set_limits, change);
 }

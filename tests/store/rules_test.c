@@ -328,6 +328,16 @@ static void a_handler_that_pauses_its_group_gives_back_what_was_prefetched(void 
     assert_int_equal(context.runs, 100);
 }
 
+static void a_high_rate_has_a_burst_to_cover_its_commits(void **state)
+{
+    (void)state;
+    const replica *const one = DEFAULT_REPLICA;
+    assert_ok(horae_store_set_limits(one->store, "high", NULL, LIMITS(.interval = horae_ms(10))));
+    assert_ok(horae_store_set_limits(one->store, "low", NULL, LIMITS(.interval = horae_ms(100))));
+    assert_int_equal(sql_integer("SELECT burst FROM horae_rules WHERE kind = 'high'"), 5);
+    assert_int_equal(sql_integer("SELECT burst FROM horae_rules WHERE kind = 'low'"), 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -347,6 +357,7 @@ int main(void)
         rig_test(a_dead_member_holds_it_up_until_it_is_retried_or_removed),
         rig_test(so_does_a_member_that_was_put_behind_a_run_outside_the_group),
         rig_test(a_handler_that_pauses_its_group_gives_back_what_was_prefetched),
+        rig_test(a_high_rate_has_a_burst_to_cover_its_commits),
     };
     return cmocka_run_group_tests(tests, rig_start, rig_stop);
 }

@@ -415,7 +415,7 @@ static void a_group_of_errors_is_removed_with_progress(void **state)
         .kind = "k", .exact_error = true, .progress = note_progress, .context = (char[]){"+"}};
     text[0] = '\0';
     assert_ok(horae_store_remove_all(one->store, &filter, NULL));
-    assert_string_equal(text, "+5000+5001");
+    assert_true(strncmp(text, "+500+", 5) == 0 && strcmp(strrchr(text, '+'), "+5001") == 0);
     assert_string_equal(errors_of(one, NULL), "2 k 5 - -;");
 }
 

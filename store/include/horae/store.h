@@ -187,9 +187,10 @@ HORAE_MUST_CHECK horae_status horae_store_pause(horae_store *store, const char *
 HORAE_MUST_CHECK horae_status horae_store_resume(horae_store *store, const char *kind,
                                                  const char *group);
 
-/* The fields are as in horae_group_options, and NULL removes the limits. To set them again as they
- * are changes nothing, so every replica may do so at every start. A dead process's jobs count
- * against a limit until their leases end. */
+/* The fields are as in horae_group_options, but a `burst` of 0 is as many as fit in 50 ms, and at
+ * least one. NULL removes the limits. To set them again as they are changes nothing, so every
+ * replica may do so at every start. A dead process's jobs count against a limit until their leases
+ * end. */
 HORAE_MUST_CHECK horae_status horae_store_set_limits(horae_store *store, const char *kind,
                                                      const char *group, const horae_limits *limits);
 
