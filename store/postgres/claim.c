@@ -121,7 +121,8 @@ static const char drop_empty_lanes[] = HR_DROP_EMPTY_LANES;
     "SELECT *, " HR_GROUPS_ALLOWANCE("s.group_name", "s.is_last") " AS permitted FROM ("           \
     "  SELECT 'only' AS source, j.priority, coalesce(j.group_name, '') AS group_name, j.is_last,"  \
     "    j.due AS first_due, j.id AS first_id"                                                     \
-    "  FROM horae_jobs j WHERE k.only_id <> 0 AND j.id = k.only_id AND " HR_ONLY_JOB_IS_DUE        \
+    "  FROM horae_jobs j WHERE k.only_id <> 0 AND j.id = k.only_id"                                \
+    "    AND " HR_ONLY_JOB_IS_DUE("k.kind")                                                        \
     "  UNION ALL SELECT 'crashed', 0, '', false, 0, 0 WHERE k.level = 0 AND k.has_crashed"         \
     "  UNION ALL " LANES("<")                                                                      \
     "  UNION ALL SELECT 'plain', 0, '', false, 0, 0 WHERE k.plain_at_level IS NOT NULL"            \
@@ -137,7 +138,7 @@ static const char drop_empty_lanes[] = HR_DROP_EMPTY_LANES;
     " UNION ALL " LOCKED(HR_CRASHED_JOBS("k.kind")                                                 \
                          " LIMIT CASE WHEN l.source = 'crashed' THEN k.most_crashed ELSE 0 END")   \
     " UNION ALL " LOCKED(" FROM horae_jobs j WHERE l.source = 'only' AND j.id = l.first_id"        \
-                         "   AND " HR_ONLY_JOB_IS_DUE " LIMIT l.permitted")
+                         "   AND " HR_ONLY_JOB_IS_DUE("k.kind") " LIMIT l.permitted")
 
 /* `found` reads and locks jobs only until it has enough. Each of its turns and sources keeps within
  * what its kind and its group allow, but several may have the same kind or group. So `kept` drops
@@ -199,7 +200,7 @@ static const char claim_fully[] =
     " SELECT ((SELECT count(*) FROM found) > coalesce(sum(claims), 0))::integer FROM lanes";
 
 static const char find_gone[] =
-    "SELECT k.turn FROM " CURSORS " WHERE k.only_id <> 0 AND " HR_IS_GONE("k.only_id");
+    "SELECT k.turn FROM " CURSORS " WHERE k.only_id <> 0 AND " HR_IS_GONE("k.kind", "k.only_id");
 
 /* ---- after a claim ---- */
 

@@ -64,12 +64,14 @@
 #define HR_OPEN_LANES(kind)                                                                        \
     " FROM horae_lanes l WHERE l.kind = " kind " AND l.opens_at = 0 AND l.first_due IS NOT NULL"
 
-/* For a cursor's `only` job, which stands for a lane of one. */
-#define HR_ONLY_JOB_IS_DUE                                                                         \
-    "j.state = 'waiting' AND j.due <= :now AND (j.has_turn OR j.order_name IS NULL)"
-#define HR_IS_GONE(id)                                                                             \
+/* For a cursor's `only` job, which stands for a lane of one. After a restore, its id may be that of
+ * a job of another kind. */
+#define HR_ONLY_JOB_IS_DUE(kind)                                                                   \
+    "j.kind = " kind " AND j.state = 'waiting' AND j.due <= :now"                                  \
+    " AND (j.has_turn OR j.order_name IS NULL)"
+#define HR_IS_GONE(kind, id)                                                                       \
     "(SELECT true FROM horae_jobs j WHERE j.id = " id " AND j.state <> 'dead'"                     \
-    "   AND (j.has_turn OR j.order_name IS NULL)"                                                  \
+    "   AND j.kind = " kind " AND (j.has_turn OR j.order_name IS NULL)"                            \
     "   AND NOT (j.is_last AND " HR_HAS_MEMBERS("j.group_name") ")) IS NULL"
 
 /* If none of these holds for any of a batch's kinds, it need only claim their plain jobs. */

@@ -56,9 +56,9 @@ static const char find_lane[] =
 static const char find_only[] =
     "SELECT coalesce(j.group_name, ''), j.is_last, j.due, j.id,"
         HR_GROUPS_ALLOWANCE("coalesce(j.group_name, '')", "j.is_last") ", j.priority"
-    " FROM horae_jobs j WHERE j.id = :id AND " HR_ONLY_JOB_IS_DUE;
+    " FROM horae_jobs j WHERE j.id = :id AND " HR_ONLY_JOB_IS_DUE(":kind");
 static const char find_priority[] =
-    "SELECT priority FROM horae_jobs WHERE id = :id AND NOT (" HR_IS_GONE(":id") ")";
+    "SELECT priority FROM horae_jobs WHERE id = :id AND NOT (" HR_IS_GONE(":kind", ":id") ")";
 
 /* A source's jobs are read, and then leased all at once, which costs far less than one by one. */
 typedef struct {
@@ -196,8 +196,10 @@ static bool find_offer(claiming *self, hr_cursor *cursor, offer *found)
                                note_offer, found);
     if (well && cursor->only != 0) {
         int64_t priority = INT64_MAX;
-        well = hr_sqlite_find(self->jobs, find_priority, HR_WITH({":id", hr_integer(cursor->only)}),
-                              hr_keep_integer, &priority);
+        well = hr_sqlite_find(
+            self->jobs, find_priority,
+            HR_WITH({":kind", hr_text(cursor->kind)}, {":id", hr_integer(cursor->only)}),
+            hr_keep_integer, &priority);
         cursor->only_is_gone = priority < HR_LOWEST_PRIORITY || priority > HR_HIGHEST_PRIORITY;
         found->priorities = cursor->only_is_gone ? 0 : bit_of((int)priority);
     }
