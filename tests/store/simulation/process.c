@@ -225,8 +225,9 @@ static void check_turn(process *self, const hr_claim *claim)
         const model_job *const rival = model_job_of(other);
         require(other->handler->group != claim->handler->group || rival->starts > 0 ||
                     other->superseded || other->rescued || !is_plain(rival) ||
-                    other->claimed_at > claim->claimed_at || !fell_due_before(other, claim) ||
-                    rival->put_at <= world.last_jump,
+                    (other->claimed_at >= claim->claimed_at &&
+                     other->write.fence != claim->write.fence) ||
+                    !fell_due_before(other, claim) || rival->put_at <= world.last_jump,
                 "job %d starts before job %d in its ordered group", number_of(job),
                 number_of(rival));
     }
