@@ -14,24 +14,55 @@ static const char help[] =
     "Looks at and changes the durable jobs in DATABASE, which is an SQLite file or a\n"
     "PostgreSQL connection string: postgresql://host/name or 'host=... dbname=...'.\n"
     "\n"
-    "  counts                   jobs by kind and state; the default command\n"
-    "  list [KIND]              a line for each job\n"
-    "    --state STATE            only those that are waiting, running or dead\n"
-    "  show ID                  all of one job\n"
+    "Looking:\n"
+    "  counts                   how each kind's jobs stand; the default command\n"
+    "  list [KIND]              a line for each job; takes filters\n"
+    "    --after ID               only those with a higher id\n"
+    "  show ID                  all of one job, why it waits, and its last runs\n"
+    "  history [KIND]           recorded runs, newest first; takes filters\n"
+    "    --id ID                  only those of this job\n"
+    "  schedules [KIND]         recurring jobs: next run, last result and failures\n"
+    "    --run KEY                run the one of this kind and key now\n"
+    "  errors [KIND]            dead jobs, grouped by their error\n"
+    "  rules                    the pauses and limits that are in force\n"
+    "  replicas                 the live replicas, and the kinds that they handle\n"
+    "  metrics                  figures in Prometheus's text format\n"
+    "\n"
+    "Changing:\n"
     "  put KIND PAYLOAD         add a job; PAYLOAD is - for stdin, or '' for none\n"
     "    --key KEY                replace the job of this kind and key, if any\n"
-    "    --delay DURATION         run it after this long, such as 90s or 1h30m\n"
+    "    --if-present WAY         replace, keep or update that job\n"
+    "    --delay DURATION         run it after this long, such as 90s or PT5M\n"
     "    --at TIME                or at this time, such as 2030-03-01T09:00Z\n"
     "    --cron EXPRESSION        or at these times; needs --key\n"
     "    --period DURATION        or now, and then at this rate; needs --key\n"
     "    --zone ZONE              for --at or --cron; a cron's default is UTC\n"
+    "    --priority N             from -2 to 2; a higher one starts first\n"
+    "    --order ORDER            run it after the jobs that have this order\n"
+    "    --group GROUP            for limits, a pause and --last\n"
+    "    --last                   run it once the rest of its group is done\n"
     "  cancel KIND KEY          delete a job; a running one is asked to stop\n"
     "  retry ID...              run dead jobs again, now\n"
     "  remove ID...             delete dead jobs\n"
-    "    --dead KIND              in place of ids: all the dead jobs of this kind\n"
-    "    --force                  with ids: also jobs that are not dead\n"
+    "    --dead KIND              in place of ids: this kind's; takes filters\n"
+    "    --all                    in place of ids: every kind's; takes filters\n"
+    "    --force                  with ids or --state: also jobs that are not dead\n"
+    "  pause KIND               start no more of its jobs; or give --group GROUP\n"
+    "    --for DURATION           only for this long\n"
+    "  resume KIND              end a pause; or give --group GROUP\n"
+    "  limit KIND               set its limits; or give --group GROUP\n"
+    "    --at-once N              jobs that may run at once, across all replicas\n"
+    "    --interval DURATION      between starts, on average\n"
+    "    --burst N                starts that may be saved up\n"
+    "    --none                   remove them all\n"
     "  init                     create the file, or the tables; nothing else does\n"
     "\n"
+    "Filters:\n"
+    "  --kind KIND, --key KEY, --order ORDER, --group GROUP, --error NUMBER\n"
+    "  --state STATE,...        waiting, running or dead; not for history\n"
+    "  --limit N                only the first so many\n"
+    "\n"
+    "  --json                   print JSON, for a script\n"
     "  -h, --help               show this\n"
     "  -V, --version            show the version\n"
     "\n"
@@ -51,6 +82,24 @@ static const struct option options[] = {
     [STATE] = {"state", required_argument, NULL, LONG_ONLY + STATE},
     [DEAD] = {"dead", required_argument, NULL, LONG_ONLY + DEAD},
     [FORCE] = {"force", no_argument, NULL, LONG_ONLY + FORCE},
+    [JSON] = {"json", no_argument, NULL, LONG_ONLY + JSON},
+    [KIND] = {"kind", required_argument, NULL, LONG_ONLY + KIND},
+    [ORDER] = {"order", required_argument, NULL, LONG_ONLY + ORDER},
+    [GROUP] = {"group", required_argument, NULL, LONG_ONLY + GROUP},
+    [ERROR_CODE] = {"error", required_argument, NULL, LONG_ONLY + ERROR_CODE},
+    [JOB_ID] = {"id", required_argument, NULL, LONG_ONLY + JOB_ID},
+    [LIMIT] = {"limit", required_argument, NULL, LONG_ONLY + LIMIT},
+    [AFTER] = {"after", required_argument, NULL, LONG_ONLY + AFTER},
+    [ALL] = {"all", no_argument, NULL, LONG_ONLY + ALL},
+    [PRIORITY] = {"priority", required_argument, NULL, LONG_ONLY + PRIORITY},
+    [LAST] = {"last", no_argument, NULL, LONG_ONLY + LAST},
+    [IF_PRESENT] = {"if-present", required_argument, NULL, LONG_ONLY + IF_PRESENT},
+    [RUN_NOW] = {"run", required_argument, NULL, LONG_ONLY + RUN_NOW},
+    [FOR_TIME] = {"for", required_argument, NULL, LONG_ONLY + FOR_TIME},
+    [AT_ONCE] = {"at-once", required_argument, NULL, LONG_ONLY + AT_ONCE},
+    [INTERVAL] = {"interval", required_argument, NULL, LONG_ONLY + INTERVAL},
+    [BURST] = {"burst", required_argument, NULL, LONG_ONLY + BURST},
+    [NO_LIMITS] = {"none", no_argument, NULL, LONG_ONLY + NO_LIMITS},
     {"help", no_argument, NULL, 'h'},
     {"version", no_argument, NULL, 'V'},
     {0},
@@ -66,7 +115,10 @@ static _Noreturn void refuse_option(char *argument)
 {
     char letter[] = {'-', (char)optopt, '\0'};
     if (optopt >= LONG_ONLY || optopt == 'h' || optopt == 'V')
-        refuse("--%s takes no value", optopt == 'h' ? "help" : optopt == 'V' ? "version" : "force");
+        refuse("--%s takes no value", optopt == 'h' ? "help"
+                                      : optopt == 'V'
+                                          ? "version"
+                                          : option_name((option_id)(optopt - LONG_ONLY)));
     if (!optopt)
         argument[strcspn(argument, "=")] = '\0';
     refuse("unknown or ambiguous option %s; put -- before a payload or key that starts with a dash",

@@ -3,10 +3,40 @@
 #define HORAE_CLI_ARGUMENTS_H
 
 #include <stddef.h>
+#include <stdint.h>
 
-typedef enum { KEY, DELAY, AT, CRON, ZONE, PERIOD, STATE, DEAD, FORCE, OPTION_COUNT } option_id;
+typedef enum {
+    KEY,
+    DELAY,
+    AT,
+    CRON,
+    ZONE,
+    PERIOD,
+    STATE,
+    DEAD,
+    FORCE,
+    JSON,
+    KIND,
+    ORDER,
+    GROUP,
+    ERROR_CODE,
+    JOB_ID,
+    LIMIT,
+    AFTER,
+    ALL,
+    PRIORITY,
+    LAST,
+    IF_PRESENT,
+    RUN_NOW,
+    FOR_TIME,
+    AT_ONCE,
+    INTERVAL,
+    BURST,
+    NO_LIMITS,
+    OPTION_COUNT,
+} option_id;
 
-#define OPTION_BIT(id) (1U << (id))
+#define OPTION_BIT(id) (UINT64_C(1) << (id))
 
 typedef struct {
     const char *database;
@@ -18,6 +48,12 @@ typedef struct {
 
 /* Exits after --help or --version, or on a fault. */
 command_line read_arguments(int argc, char *argv[]);
+
+/* For a command that takes at most one. NULL if there is none. */
+static inline const char *only_operand(const command_line *line)
+{
+    return line->operand_count > 0 ? line->operands[0] : NULL;
+}
 
 /* Without its dashes. */
 const char *option_name(option_id id);

@@ -5,7 +5,10 @@
 
 #include "cli/commands.h"
 #include "cli/database.h"
+#include "cli/filters.h"
 #include "cli/format.h"
+#include "cli/json.h"
+#include "cli/progress.h"
 #include "cli/values.h"
 
 exit_status run_init(const command_line *line)
@@ -27,22 +30,28 @@ exit_status run_cancel(const command_line *line)
 /* A retry or a removal of some jobs. */
 typedef struct {
     horae_status (*call)(horae_store *store, uint64_t id);
+    horae_status (*call_all)(horae_store *store, const horae_store_filter *filter, size_t *count);
     const char *verb, *past_tense;
     horae_store *store;
-    uint64_t count;
+    size_t count;
 } change;
 
-static bool change_if_dead(void *context, const horae_stored_info *job)
+/* `note` follows the sentence for people. */
+static void report(const change *self, const command_line *line, const char *note)
 {
-    change *const self = context;
-    if (job->state == HORAE_STORED_DEAD)
-        self->count += check(self->call(self->store, job->id));
-    return true;
+    if (line->options[JSON]) {
+        json_open(NULL, '{');
+        json_count(self->past_tense, self->count);
+        json_close('}');
+    } else {
+        printf("%s %zu job%s%s\n", self->past_tense, self->count, self->count == 1 ? "" : "s",
+               note);
+    }
 }
 
 static bool change_by_id(change *self, uint64_t id, bool force)
 {
-    horae_stored_info *const job = find_job(self->store, id);
+    horae_stored_info *const job = find_job(self->store, id, false);
     if (!job)
         return false;
     const horae_stored_state state = job->state;
@@ -59,38 +68,81 @@ static bool change_by_id(change *self, uint64_t id, bool force)
     return changed;
 }
 
-static exit_status run_change(const command_line *line, change self)
+/* The first filter that is given, or OPTION_COUNT. */
+static option_id first_filter(const command_line *line)
 {
-    const char *const kind = line->options[DEAD];
-    if ((kind != NULL) == (line->operand_count > 0))
-        refuse("%s takes either ids or --dead KIND", self.verb);
-    if (kind && line->options[FORCE])
-        refuse("--force goes with ids, not with --dead");
+    option_id id = 0;
+    while (id < OPTION_COUNT && !(line->options[id] && JOB_FILTERS & OPTION_BIT(id)))
+        id++;
+    return id;
+}
+
+static exit_status change_by_ids(change *self, const command_line *line)
+{
+    if (first_filter(line) != OPTION_COUNT)
+        refuse("--%s goes with --dead or --all, not with ids", option_name(first_filter(line)));
     for (size_t i = 0; i < line->operand_count; i++)
         read_id(line->operands[i]); /* so that a mistyped one stops it before any change */
-
     exit_status status = DONE;
-    self.store = open_database(line->database, false);
-    if (kind)
-        visit_jobs(self.store, kind, change_if_dead, &self);
+    self->store = open_database(line->database, false);
     for (size_t i = 0; i < line->operand_count; i++)
-        if (!change_by_id(&self, read_id(line->operands[i]), line->options[FORCE] != NULL))
+        if (!change_by_id(self, read_id(line->operands[i]), line->options[FORCE] != NULL))
             status = NO_SUCH_JOB;
-    printf("%s %" PRIu64 " job%s", self.past_tense, self.count, self.count == 1 ? "" : "s");
-    if (kind && self.count == 0)
-        printf(": none of the kind %s is dead", quoted(kind));
-    putchar('\n');
+    report(self, line, "");
     return status;
+}
+
+static horae_store_filter read_bulk_filter(const command_line *line)
+{
+    const char *const *const options = line->options;
+    const horae_store_filter filter = read_filter(line, options[DEAD]);
+    if (options[DEAD] && options[STATE])
+        refuse("--state goes with --all, not with --dead");
+    if (options[FORCE] && !options[STATE])
+        refuse("--force goes with ids, or with --all and --state");
+    if (filter.states & ~(1U << HORAE_STORED_DEAD) && !options[FORCE])
+        refuse("to change jobs that are not dead, add --force");
+    return filter;
+}
+
+/* If it fails midway, what it has changed stays changed, and so it still says how much that is. */
+static exit_status change_in_bulk(change *self, const command_line *line)
+{
+    horae_store_filter filter = read_bulk_filter(line);
+    self->store = open_database(line->database, false);
+    progress shown = start_progress(self->past_tense);
+    filter.progress = show_progress;
+    filter.context = &shown;
+    const horae_status status = self->call_all(self->store, &filter, &self->count);
+    end_progress(&shown);
+    char note[1024] = "";
+    if (self->count == 0 && line->options[DEAD] && first_filter(line) == OPTION_COUNT)
+        (void)snprintf(note, sizeof note, ": none of the kind %s is dead", quoted(filter.kind));
+    if (status == HORAE_OK || self->count > 0)
+        report(self, line, note);
+    check(status);
+    return DONE;
+}
+
+static exit_status run_change(const command_line *line, change self)
+{
+    if (!!line->options[DEAD] + !!line->options[ALL] + (line->operand_count > 0) != 1)
+        refuse("%s takes either ids or --dead KIND or --all", self.verb);
+    return (line->operand_count > 0 ? change_by_ids : change_in_bulk)(&self, line);
 }
 
 exit_status run_retry(const command_line *line)
 {
-    return run_change(
-        line, (change){.call = horae_store_retry, .verb = "retry", .past_tense = "retried"});
+    return run_change(line, (change){.call = horae_store_retry,
+                                     .call_all = horae_store_retry_all,
+                                     .verb = "retry",
+                                     .past_tense = "retried"});
 }
 
 exit_status run_remove(const command_line *line)
 {
-    return run_change(
-        line, (change){.call = horae_store_remove, .verb = "remove", .past_tense = "removed"});
+    return run_change(line, (change){.call = horae_store_remove,
+                                     .call_all = horae_store_remove_all,
+                                     .verb = "remove",
+                                     .past_tense = "removed"});
 }

@@ -6,10 +6,27 @@
 #include "cli/arguments.h"
 #include "cli/messages.h"
 
-/* look.c */
+/* summaries.c */
 exit_status run_counts(const command_line *line);
+exit_status run_errors(const command_line *line);
+exit_status run_replicas(const command_line *line);
+exit_status run_metrics(const command_line *line);
+
+/* list.c */
 exit_status run_list(const command_line *line);
+exit_status run_history(const command_line *line);
+
+/* show.c */
 exit_status run_show(const command_line *line);
+
+/* schedules.c */
+exit_status run_schedules(const command_line *line);
+
+/* rules.c */
+exit_status run_rules(const command_line *line);
+exit_status run_pause(const command_line *line);
+exit_status run_resume(const command_line *line);
+exit_status run_limit(const command_line *line);
 
 /* put.c */
 exit_status run_put(const command_line *line);

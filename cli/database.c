@@ -141,32 +141,80 @@ horae_store *open_database(const char *name, bool create)
 
 /* ---- reading jobs ---- */
 
-horae_stored_info *find_job(horae_store *store, uint64_t id)
+horae_stored_info *find_job(horae_store *store, uint64_t id, bool with_payload)
 {
+    const horae_store_filter filter = {.id = id, .without_payloads = !with_payload};
     horae_stored_info *job;
     size_t count;
-    check(horae_store_jobs(store, NULL, id - 1, 1, &job, &count));
-    if (count == 1 && job->id == id)
+    check(horae_store_find(store, &filter, &job, &count));
+    if (count == 1)
         return job;
     free(job);
     complain(NO_SUCH_JOB, "there is no job %" PRIu64, id);
     return NULL;
 }
 
-void visit_jobs(horae_store *store, const char *kind,
-                bool (*visit)(void *context, const horae_stored_info *job), void *context)
+horae_stored_run *find_runs(horae_store *store, const horae_stored_info *info, size_t limit,
+                            size_t *count)
 {
-    enum { PAGE = 32 }; /* few, since each comes with a payload of up to 16 MiB */
-    uint64_t after = 0;
-    for (bool more = true; more;) {
+    const bool by_key = info->job.key && (info->job.cron || info->job.period.ns != 0);
+    const horae_store_filter filter = {.kind = info->job.kind,
+                                       .key = by_key ? info->job.key : NULL,
+                                       .id = by_key ? 0 : info->id,
+                                       .limit = limit};
+    horae_stored_run *runs;
+    const horae_status status = horae_store_history(store, &filter, &runs, count);
+    if (status != HORAE_INVALID) /* another program stored a name that no replica can have run */
+        check(status);
+    return runs;
+}
+
+/* A page takes a few megabytes at most, since it has no whole payloads. */
+static size_t page_size(size_t limit, size_t done)
+{
+    enum { PAGE = 1000 };
+    return limit != 0 && limit - done < PAGE ? limit - done : PAGE;
+}
+
+size_t visit_jobs(horae_store *store, horae_store_filter filter,
+                  void (*visit)(void *context, const horae_stored_info *job), void *context)
+{
+    const size_t limit = filter.limit;
+    size_t done = 0;
+    filter.without_payloads = true;
+    for (bool more = true; more && (filter.limit = page_size(limit, done)) > 0;) {
         horae_stored_info *jobs;
         size_t count;
-        check(horae_store_jobs(store, kind, after, PAGE, &jobs, &count));
-        for (size_t i = 0; i < count && more; i++) {
-            after = jobs[i].id;
-            more = visit(context, &jobs[i]);
+        check(horae_store_find(store, &filter, &jobs, &count));
+        for (size_t i = 0; i < count; i++) {
+            filter.after = jobs[i].id;
+            visit(context, &jobs[i]);
         }
-        more = more && count == PAGE;
+        done += count;
+        more = count == filter.limit && !ferror(stdout);
         free(jobs);
     }
+    return done;
+}
+
+void visit_runs(horae_store *store, horae_store_filter filter,
+                void (*visit)(void *context, const horae_stored_run *run), void *context)
+{
+    const size_t limit = filter.limit;
+    horae_stored_run *before = NULL;
+    size_t done = 0;
+    for (bool more = true; more && (filter.limit = page_size(limit, done)) > 0;) {
+        horae_stored_run *runs;
+        size_t count;
+        check(horae_store_history(store, &filter, &runs, &count));
+        for (size_t i = 0; i < count; i++) {
+            filter.after_run = &runs[i];
+            visit(context, &runs[i]);
+        }
+        done += count;
+        more = count == filter.limit && !ferror(stdout);
+        free(before);
+        before = runs;
+    }
+    free(before);
 }

@@ -11,10 +11,18 @@ horae_store *open_database(const char *name, bool create);
 bool check(horae_status status);
 
 /* The job with this id, to be freed; or NULL, once it has said that there is none. */
-horae_stored_info *find_job(horae_store *store, uint64_t id);
+horae_stored_info *find_job(horae_store *store, uint64_t id, bool with_payload);
 
-/* Calls `visit` for each job of one kind or (NULL) all, in order of id, until it returns false. */
-void visit_jobs(horae_store *store, const char *kind,
-                bool (*visit)(void *context, const horae_stored_info *job), void *context);
+/* The job's last runs, to be freed. A schedule's are found by its key, since a change of schedule
+ * gives it a new id. */
+horae_stored_run *find_runs(horae_store *store, const horae_stored_info *info, size_t limit,
+                            size_t *count);
+
+/* These call `visit` for all that match, a page at a time, and stop early if stdout has failed. A
+ * job has only the filter's `preview` of its payload. The first returns how many there were. */
+size_t visit_jobs(horae_store *store, horae_store_filter filter,
+                  void (*visit)(void *context, const horae_stored_info *job), void *context);
+void visit_runs(horae_store *store, horae_store_filter filter,
+                void (*visit)(void *context, const horae_stored_run *run), void *context);
 
 #endif

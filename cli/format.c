@@ -10,10 +10,22 @@ static const struct {
 } units[] = {{HORAE_DAYS_INIT(1), "d"},    {HORAE_HOURS_INIT(1), "h"}, {HORAE_MINUTES_INIT(1), "m"},
              {HORAE_SECONDS_INIT(1), "s"}, {HORAE_MS_INIT(1), "ms"},   {HORAE_US_INIT(1), "us"}};
 
+/* A long list has millions of numbers, and snprintf would take a good part of its time. */
 phrase format_number(uint64_t number)
 {
+    phrase self = {""};
+    size_t length = 1;
+    for (uint64_t rest = number; rest >= 10; rest /= 10)
+        length++;
+    for (; length > 0; number /= 10)
+        self.text[--length] = (char)('0' + number % 10);
+    return self;
+}
+
+phrase format_error(int error)
+{
     phrase self;
-    (void)snprintf(self.text, sizeof self.text, "%" PRIu64, number);
+    (void)snprintf(self.text, sizeof self.text, "%d", error);
     return self;
 }
 
@@ -110,4 +122,14 @@ const char *format_state(horae_stored_state state)
 const char *format_outcome(horae_status outcome)
 {
     return outcome == HORAE_OK ? "ok" : outcome == HORAE_INTERRUPTED ? "lost" : "failed";
+}
+
+const char *const standing_names[STANDINGS] = {"due",     "future",  "retrying",
+                                               "blocked", "running", "dead"};
+
+uint64_t count_standing(const horae_stored_kind *kind, size_t standing)
+{
+    const uint64_t counts[STANDINGS] = {kind->due,     kind->future,  kind->retrying,
+                                        kind->blocked, kind->running, kind->dead};
+    return counts[standing];
 }

@@ -10,6 +10,7 @@ typedef struct {
 } phrase;
 
 phrase format_number(uint64_t number);
+phrase format_error(int error);
 
 /* In UTC, to the second. */
 phrase format_time(horae_wall_time time);
@@ -33,6 +34,11 @@ phrase format_limits(const horae_limits *limits);
 phrase format_pause(horae_wall_time until, horae_wall_time now);
 
 const char *format_state(horae_stored_state state);
+
+/* The counts of a kind, by number: due, future, retrying, blocked, running and dead. */
+enum { STANDINGS = 6 };
+extern const char *const standing_names[STANDINGS];
+uint64_t count_standing(const horae_stored_kind *kind, size_t standing);
 
 /* Of a recorded run: "ok", "failed" or "lost". */
 const char *format_outcome(horae_status outcome);

@@ -3,10 +3,10 @@
 #include "cli/metrics.h"
 
 #include <horae/clock.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/format.h"
 #include "cli/utf8.h"
 
 typedef enum {
@@ -32,20 +32,22 @@ enum { RECENT_MINUTES = 5 };
 static const struct {
     const char *name, *help;
 } gauges[GAUGE_COUNT] = {
-    [OLDEST_WAIT] = {"oldest_wait_seconds", "The longest that a waiting job has been due."},
-    [REPLICAS] = {"replicas", "Live replicas that handle the kind."},
-    [PAUSED] = {"paused", "1 if the kind is paused."},
-    [LIMIT] = {"limit", "Jobs that may run at once; 0 for any number."},
-    [SCHEDULES] = {"schedules", "Recurring jobs."},
-    [FAILING_SCHEDULES] = {"failing_schedules", "Recurring jobs that gave up their last slot."},
-    [LONGEST_STREAK] = {"longest_failure_streak",
+    [OLDEST_WAIT] = {"horae_oldest_wait_seconds", "The longest that a waiting job has been due."},
+    [REPLICAS] = {"horae_replicas", "Live replicas that handle the kind."},
+    [PAUSED] = {"horae_paused", "1 if the kind is paused."},
+    [LIMIT] = {"horae_limit", "Jobs that may run at once; 0 for any number."},
+    [SCHEDULES] = {"horae_schedules", "Recurring jobs."},
+    [FAILING_SCHEDULES] = {"horae_failing_schedules",
+                           "Recurring jobs that gave up their last slot."},
+    [LONGEST_STREAK] = {"horae_longest_failure_streak",
                         "The most slots in a row that a recurring job has given up."},
-    [RUNS] = {"recent_runs", "The " RECENT_RUNS "."},
-    [FAILURES] = {"recent_failures", "Failed " RECENT_RUNS "."},
-    [TOTAL_WAIT] = {"recent_wait_seconds", "The sum of the waits of the " RECENT_RUNS "."},
-    [LONGEST_WAIT] = {"recent_longest_wait_seconds", "The longest wait of the " RECENT_RUNS "."},
-    [TOTAL_RUN] = {"recent_run_seconds", "The sum of the run times of the " RECENT_RUNS "."},
-    [LONGEST_RUN] = {"recent_longest_run_seconds", "The longest of the " RECENT_RUNS "."},
+    [RUNS] = {"horae_recent_runs", "The " RECENT_RUNS "."},
+    [FAILURES] = {"horae_recent_failures", "Failed " RECENT_RUNS "."},
+    [TOTAL_WAIT] = {"horae_recent_wait_seconds", "The sum of the waits of the " RECENT_RUNS "."},
+    [LONGEST_WAIT] = {"horae_recent_longest_wait_seconds",
+                      "The longest wait of the " RECENT_RUNS "."},
+    [TOTAL_RUN] = {"horae_recent_run_seconds", "The sum of the run times of the " RECENT_RUNS "."},
+    [LONGEST_RUN] = {"horae_recent_longest_run_seconds", "The longest of the " RECENT_RUNS "."},
 };
 
 typedef struct {
@@ -153,18 +155,47 @@ static horae_status gather_tallies(figures *self, horae_store *store)
     return status;
 }
 
-/* ---- writing ---- */
-
-static void write_heading(FILE *out, const char *name, const char *help)
+static void visit_figures(const figures *self, visit_sample visit, void *context)
 {
-    (void)fprintf(out, "# HELP horae_%s %s\n# TYPE horae_%s gauge\n", name, help, name);
+    for (size_t i = 0; i < self->count; i++)
+        for (size_t j = 0; j < STANDINGS; j++)
+            visit(context,
+                  &(sample){"horae_jobs", "Stored jobs. Each is in one state.", self->kinds[i].kind,
+                            standing_names[j], (double)count_standing(&self->kinds[i], j)});
+    for (gauge each = 0; each < GAUGE_COUNT; each++)
+        for (size_t i = 0; i < self->count; i++)
+            visit(context, &(sample){gauges[each].name, gauges[each].help, self->kinds[i].kind,
+                                     NULL, self->values[i][each]});
+    visit(context, &(sample){"horae_paused_groups", "Groups that are paused.", NULL, NULL,
+                             (double)self->paused_groups});
 }
+
+horae_status visit_metrics(horae_store *store, visit_sample visit, void *context)
+{
+    figures self = {0};
+    horae_status status;
+    if ((status = gather_kinds(&self, store)) == HORAE_OK &&
+        (status = gather_rules(&self, store)) == HORAE_OK &&
+        (status = gather_schedules(&self, store)) == HORAE_OK &&
+        (status = gather_tallies(&self, store)) == HORAE_OK)
+        visit_figures(&self, visit, context);
+    free(self.values);
+    free(self.kinds);
+    return status;
+}
+
+/* ---- the text format ---- */
+
+typedef struct {
+    FILE *out;
+    const char *name; /* of the last sample */
+} writer;
 
 /* The format has no escape for a control character or a byte that is not UTF-8. So the label spells
  * such a byte as the four characters \xNN. */
-static void begin_series(FILE *out, const char *name, const char *kind)
+static void write_kind(FILE *out, const char *kind)
 {
-    (void)fprintf(out, "horae_%s{kind=\"", name);
+    (void)fputs("kind=\"", out);
     for (const char *const end = kind + strlen(kind); kind < end;) {
         uint32_t c;
         const size_t length = read_utf8(kind, (size_t)(end - kind), &c);
@@ -180,43 +211,25 @@ static void begin_series(FILE *out, const char *name, const char *kind)
     (void)fputc('"', out);
 }
 
-static void write_counts(FILE *out, const horae_stored_kind *kind)
+static void write_sample(void *context, const sample *each)
 {
-    static const char *const states[] = {"due", "future", "retrying", "blocked", "running", "dead"};
-    const uint64_t counts[] = {kind->due,     kind->future,  kind->retrying,
-                               kind->blocked, kind->running, kind->dead};
-    for (size_t i = 0; i < sizeof states / sizeof *states; i++) {
-        begin_series(out, "jobs", kind->kind);
-        (void)fprintf(out, ",state=\"%s\"} %" PRIu64 "\n", states[i], counts[i]);
+    writer *const self = context;
+    FILE *const out = self->out;
+    if (strcmp(self->name, each->name) != 0)
+        (void)fprintf(out, "# HELP %s %s\n# TYPE %s gauge\n", each->name, each->help, each->name);
+    self->name = each->name;
+    (void)fputs(each->name, out);
+    if (each->kind) {
+        (void)fputc('{', out);
+        write_kind(out, each->kind);
+        if (each->state)
+            (void)fprintf(out, ",state=\"%s\"", each->state);
+        (void)fputc('}', out);
     }
-}
-
-static void write_figures(FILE *out, const figures *self)
-{
-    write_heading(out, "jobs", "Stored jobs. Each is in one state.");
-    for (size_t i = 0; i < self->count; i++)
-        write_counts(out, &self->kinds[i]);
-    for (gauge each = 0; each < GAUGE_COUNT; each++) {
-        write_heading(out, gauges[each].name, gauges[each].help);
-        for (size_t i = 0; i < self->count; i++) {
-            begin_series(out, gauges[each].name, self->kinds[i].kind);
-            (void)fprintf(out, "} %.15g\n", self->values[i][each]);
-        }
-    }
-    write_heading(out, "paused_groups", "Groups that are paused.");
-    (void)fprintf(out, "horae_paused_groups %" PRIu64 "\n", self->paused_groups);
+    (void)fprintf(out, " %.15g\n", each->value);
 }
 
 horae_status write_metrics(FILE *out, horae_store *store)
 {
-    figures self = {0};
-    horae_status status;
-    if ((status = gather_kinds(&self, store)) == HORAE_OK &&
-        (status = gather_rules(&self, store)) == HORAE_OK &&
-        (status = gather_schedules(&self, store)) == HORAE_OK &&
-        (status = gather_tallies(&self, store)) == HORAE_OK)
-        write_figures(out, &self);
-    free(self.values);
-    free(self.kinds);
-    return status;
+    return visit_metrics(store, write_sample, &(writer){out, ""});
 }

@@ -5,7 +5,17 @@
 #include <horae/store.h>
 #include <stdio.h>
 
-/* Safe on any thread. If a call on the store fails, it writes nothing and returns that status. */
+typedef struct {
+    const char *name, *help;
+    const char *kind, *state; /* its labels; either may be NULL */
+    double value;
+} sample;
+
+typedef void (*visit_sample)(void *context, const sample *each);
+
+/* Both are safe on any thread. If a call on the store fails, they give no sample and return that
+ * status. */
+horae_status visit_metrics(horae_store *store, visit_sample visit, void *context);
 horae_status write_metrics(FILE *out, horae_store *store);
 
 #endif

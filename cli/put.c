@@ -7,16 +7,8 @@
 
 #include "cli/commands.h"
 #include "cli/database.h"
+#include "cli/json.h"
 #include "cli/values.h"
-
-/* A stray space or carriage return would make a job that no handler takes, or a second job in place
- * of a replaced one. */
-static const char *read_name(const char *what, const char *text)
-{
-    if (text && has_outer_space(text))
-        refuse("the %s %s starts or ends with space, or a line ending", what, quoted(text));
-    return text;
-}
 
 static void check_schedule(const char *const options[])
 {
@@ -68,14 +60,40 @@ static void read_payload(const char *text, horae_stored_job *job)
         refuse("a payload must be at most 16 MiB");
 }
 
+static horae_if_present read_if_present(const char *const options[])
+{
+    static const char *const ways[] = {
+        [HORAE_PUT_REPLACE] = "replace", [HORAE_PUT_KEEP] = "keep", [HORAE_PUT_UPDATE] = "update"};
+    if (!options[KEY])
+        refuse("--if-present needs --key, by which it finds the job that is there");
+    for (size_t i = 0; i < COUNT_OF(ways); i++)
+        if (is_word(options[IF_PRESENT], ways[i]))
+            return (horae_if_present)i;
+    refuse("--if-present %s: give replace, keep or update", quoted(options[IF_PRESENT]));
+}
+
 exit_status run_put(const command_line *line)
 {
+    uint64_t id;
     horae_stored_job job = {.kind = read_name("kind", line->operands[0]),
-                            .key = read_name("key", line->options[KEY])};
+                            .key = read_name("key", line->options[KEY]),
+                            .order = read_name("order", line->options[ORDER]),
+                            .group = read_name("group", line->options[GROUP]),
+                            .last = line->options[LAST] != NULL,
+                            .id = &id};
+    if (line->options[PRIORITY])
+        job.priority = (short)read_integer("--priority", line->options[PRIORITY], -2, 2);
+    if (line->options[IF_PRESENT])
+        job.if_present = read_if_present(line->options);
     read_schedule(line->options, &job);
     horae_store *const store = open_database(line->database, false);
     read_payload(line->operands[1], &job);
     check(horae_store_put(store, &job, 1));
+    if (line->options[JSON]) {
+        json_open(NULL, '{');
+        json_id("id", id);
+        json_close('}');
+    }
     free((char *)job.cron);
     free((char *)job.zone);
     return DONE;

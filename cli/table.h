@@ -5,7 +5,9 @@
 #include <stddef.h>
 
 /* A long table is printed in batches, and a later batch may have wider columns. */
-enum { MOST_COLUMNS = 9, MOST_CELLS = 4096 };
+enum { MOST_COLUMNS = 10, MOST_CELLS = 4096 };
+
+enum { WHOLE = 200, LONG_LINE = 160, BRIEF = 40 }; /* for a column's `most` */
 
 typedef struct {
     const char *title;
@@ -13,13 +15,15 @@ typedef struct {
 } table_column;
 
 typedef struct {
+    char *text; /* with no zero byte after it */
+    size_t size, width;
+} table_cell;
+
+typedef struct {
     const table_column *columns;
     size_t column_count;
     size_t widths[MOST_COLUMNS];
-    struct {
-        char *text;
-        size_t width;
-    } cells[MOST_CELLS];
+    table_cell cells[MOST_CELLS];
     size_t cell_count;
 } table;
 

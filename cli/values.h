@@ -1,11 +1,14 @@
-/* Reading what people type: words, ids, durations and times. Space around a value is ignored. On a
- * fault each function says what is wrong, and exits. */
+/* Reading what people type: words, numbers, durations and times. Space around a value is ignored.
+ * On a fault each function says what is wrong, and exits. */
 #ifndef HORAE_CLI_VALUES_H
 #define HORAE_CLI_VALUES_H
 
 #include <horae/duration.h>
 #include <stdbool.h>
 #include <stdint.h>
+
+#define DIGITS "0123456789"
+#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 
 /* A copy, to be freed, in which each run of space is one plain space and none is at either end.
  * No-break spaces and a byte-order mark, which come with pasted text, count as space. */
@@ -19,7 +22,13 @@ bool is_word(const char *text, const char *word);
 
 uint64_t read_id(const char *text);
 
-/* Such as 90s, 1h30m or "1.5 days". */
+/* Returns `text`, which may be NULL. A stray space or carriage return would make a job that no
+ * handler takes, or pause a kind that does not exist, so that is a fault. */
+const char *read_name(const char *what, const char *text);
+
+int64_t read_integer(const char *option, const char *text, int64_t least, int64_t most);
+
+/* Such as 90s, 1h30m, "1.5 days", PT5M or 01:30:00. */
 horae_duration read_duration(const char *option, const char *text);
 
 /* A date and time with an offset or, if `zone` is not NULL, without one; or @SECONDS. */

@@ -21,27 +21,36 @@ def stored_ids() -> list[str]:
 
 
 class Looking(Case):
-    def test_counts_by_kind_and_state_with_the_oldest_age(self) -> None:
-        self.assertEqual(self.jobs(), "KIND  WAITING  RUNNING  DEAD  OLDEST DUE\n")
+    def test_counts_tell_how_each_job_stands(self) -> None:
+        titles = "KIND DUE FUTURE RETRYING BLOCKED RUNNING DEAD OLDEST WAIT REPLICAS RULES"
+        self.assertEqual(self.jobs().split(), titles.split())
         now = int(time.time())
-        add("email", "waiting", 2, due=now * 10**6)
+        add("email", "waiting", 3, due=4 * 10**15)
+        sql("UPDATE horae_jobs SET attempts = 1")
+        add("email", "waiting", 2, due=4 * 10**15)
         add("email", "waiting", due=(now - 50 * 3600 - 60) * 10**6)
-        add("email", "running", 2)
-        add("email", "dead")
-        add("later", "waiting", due=(now + 73 * 3600 + 1800) * 10**6)
-        add("sunk", "dead", 4)
+        add("email", "running", 5)
+        add("email", "dead", 6)
+        add("later", "waiting", due=4 * 10**15)
+        for _ in range(4):
+            self.jobs("put", "email", "", "--group", "g", "--last")
+        sql("UPDATE horae_jobs SET group_name = 'g' WHERE state = 'dead'")
+        self.jobs("pause", "later")
         expected = [
-            ["email", "3", "2", "1", "2d2h ago"],
-            ["later", "1", "0", "0", "in 3d1h"],
-            ["sunk", "0", "0", "4", "-"],
+            ["email", "1", "2", "3", "4", "5", "6", "2d2h", "0", "-"],
+            ["later", "0", "1", "0", "0", "0", "0", "-", "0", "paused until resumed"],
         ]
         self.assertEqual(cells(self.jobs()), expected)
         self.assertEqual(cells(self.jobs("counts")), expected)
+        email, later = self.json("counts")
+        self.assertEqual([email[name] for name in titles.lower().split()[1:7]], [1, 2, 3, 4, 5, 6])
+        self.assertEqual(email["oldest_wait_seconds"] // 3600, 50)
+        self.assertEqual((later["paused"], later["paused_until"]), (True, None))
 
     def test_extreme_times_from_another_program_are_shown(self) -> None:
         add("a", "waiting", due=-(2**63) + 1)
         add("b", "waiting", due=2**63 - 1)
-        self.assertRegex(self.jobs(), r"a .*\d+d\w* ago\nb .*in \d+d")
+        self.assertRegex(self.jobs(), r"a +1 .* \d+d\w* .*\nb +0 +1 ")
         self.assertEqual([row[4][:4] for row in cells(self.jobs("list"))], ["1677", "2262"])
 
     def test_list_has_every_job_once_and_filters(self) -> None:
@@ -168,7 +177,7 @@ class Changing(Case):
         self.assertEqual(self.jobs("remove", "--dead", "b"), "removed 70 jobs\n")
         self.assertIn('none of the kind "d" is dead', self.jobs("remove", "--dead", "d"))
         self.assertEqual(
-            [row[:4] for row in cells(self.jobs())],
+            [[row[0], row[1], row[5], row[6]] for row in cells(self.jobs())],
             [["a", "71", "1", "0"], ["b", "1", "1", "0"], ["c", "1", "1", "70"]],
         )
 
@@ -221,9 +230,9 @@ class Running(Case):
     def test_help_and_the_man_page_name_the_same_options(self) -> None:
         manual = Path("cli/horae-jobs.1").read_text().replace("\\-", "-")
         help_text, _ = self.command("--help", status=0)
-        options = set(re.findall(r"--[a-z]+", help_text))
+        options = set(re.findall(r"--[a-z][a-z-]+", help_text))
         self.assertIn("--delay", options)
-        self.assertEqual(options, set(re.findall(r"--[a-z]+", manual)))
+        self.assertEqual(options, set(re.findall(r"--[a-z][a-z-]+", manual)))
 
     def test_version(self) -> None:
         self.assertRegex(self.command("--version", status=0)[0], r"^horae-jobs \d+\.\d+\.\d+\n$")

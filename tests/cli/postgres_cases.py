@@ -1,10 +1,12 @@
 """Naming a server. Every host here is a socket's folder of the tests' own."""
 
+import signal
 import subprocess
+import tempfile
 import time
 from urllib.parse import quote
 
-from rig import BAD_USAGE, DATABASE, FAILED, FOLDER, Case, add, cells, sql
+from rig import BAD_USAGE, DATABASE, FAILED, FOLDER, LOOKS, Case, add, sql
 
 HOST = quote(str(FOLDER), safe="")
 
@@ -18,7 +20,7 @@ class Servers(Case):
             f"\thost = '{FOLDER}'  dbname = postgres\r",
             "dbname=postgres",
         ]:
-            self.assertEqual(cells(self.jobs(database=name)), [["k", "0", "0", "1", "-"]], name)
+            self.assertEqual(self.json(database=name)[0]["dead"], 1, name)
 
     def test_only_init_creates_tables(self) -> None:
         sql("SET client_min_messages = error; DROP SCHEMA public CASCADE; CREATE SCHEMA public")
@@ -39,6 +41,22 @@ class Servers(Case):
             said = self.command(name, status=status)[1]
             self.assertIn(cause, said)
             self.assertNotIn("hunter2", said)
+
+    def test_a_standby_can_be_looked_at(self) -> None:
+        self.jobs("put", "k", "", "--key", "a", "--period", "1h")
+        folder = self.enterContext(tempfile.TemporaryDirectory(prefix="horae-cli-", dir="/tmp"))
+        server = subprocess.Popen(
+            ["tools/cluster", "--standby-of", FOLDER, folder, "-F"], stderr=subprocess.DEVNULL
+        )
+        self.addCleanup(server.wait)
+        self.addCleanup(server.send_signal, signal.SIGQUIT)
+        while subprocess.run(["pg_isready", "-qh", folder], check=False).returncode != 0:
+            self.assertIsNone(server.poll())
+            time.sleep(0.05)
+        for look in LOOKS:
+            self.json(look, database=f"host={folder}")
+        self.jobs("show", *sql("SELECT id FROM horae_jobs"), database=f"host={folder}")
+        self.refused("the job store failed", "pause", "k", database=f"host={folder}", status=FAILED)
 
     def test_a_wrong_password(self) -> None:
         sql("CREATE ROLE guarded SUPERUSER LOGIN PASSWORD 'right one'")

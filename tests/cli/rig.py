@@ -1,6 +1,7 @@
 """A real database of the engine that $ENGINE names, and ways to run horae-jobs on it."""
 
 import atexit
+import json
 import os
 import re
 import signal
@@ -11,10 +12,12 @@ import time
 import unittest
 from contextlib import closing
 from pathlib import Path
+from typing import Any
 
 ENGINE = os.environ["ENGINE"]
 COMMAND = str(Path("cli/horae-jobs").absolute())
 FAILED, BAD_USAGE, NO_SUCH_JOB = 1, 2, 3
+LOOKS = ["counts", "list", "history", "schedules", "errors", "rules", "replicas", "metrics"]
 
 # A socket's path must be short, which Bazel's own temporary folder is not.
 _folder = tempfile.TemporaryDirectory(prefix="horae-cli-", dir="/tmp")
@@ -69,7 +72,7 @@ class Case(unittest.TestCase):
 
     def setUp(self) -> None:
         if ENGINE == "postgres":
-            sql("SET client_min_messages = error; DROP TABLE IF EXISTS horae_jobs, horae_schema")
+            sql("SET client_min_messages = error; DROP SCHEMA public CASCADE; CREATE SCHEMA public")
         for file in FOLDER.glob("jobs.db*"):
             file.unlink()
         self.jobs("init")
@@ -89,6 +92,22 @@ class Case(unittest.TestCase):
         out, err = self.command(database, *words, status=0, stdin=stdin)
         self.assertEqual(err, "")
         return out
+
+    def json(self, *words: str | bytes, database: str = DATABASE) -> Any:
+        """Runs a command with --json, and returns what it printed."""
+        out = self.jobs("--json", *words, database=database)
+        self.assertTrue(out.isascii())
+        return json.loads(out)
+
+    def metrics(self) -> dict[str, float]:
+        """Each series with its value, once Prometheus's own checker has found no fault."""
+        out = self.jobs("metrics")
+        run = subprocess.run(
+            ["promtool", "check", "metrics"], input=out.encode(), capture_output=True, check=False
+        )
+        self.assertEqual((run.returncode, run.stdout + run.stderr), (0, b""))
+        lines = [line.rsplit(" ", 1) for line in out.splitlines() if not line.startswith("#")]
+        return {series: float(value) for series, value in lines}
 
     def refused(
         self, cause: str, *words: str | bytes, status: int = BAD_USAGE, database: str = DATABASE

@@ -1,6 +1,9 @@
 """Naming a file."""
 
-from rig import FAILED, FOLDER, Case, add, cells, sql
+import os
+import subprocess
+
+from rig import COMMAND, DATABASE, FAILED, FOLDER, LOOKS, Case, add, cells, sql
 
 
 class Files(Case):
@@ -41,4 +44,18 @@ class Files(Case):
         add("k", "dead")
         sql("UPDATE horae_jobs SET kind = CAST(x'9b324aff' AS TEXT)")
         self.assertEqual(cells(self.jobs())[0][0], r"\x9b2J\xff")
+        self.assertEqual(self.json("list")[0]["kind"], "\ufffd2J\ufffd")
+        self.assertEqual(self.metrics()[r'horae_jobs{kind="\\x9b2J\\xff",state="dead"}'], 1)
+        self.assertIn("dead", self.jobs("show", *sql("SELECT id FROM horae_jobs")))
         self.assertEqual(self.jobs("remove", *sql("SELECT id FROM horae_jobs")), "removed 1 job\n")
+
+    def test_a_file_that_is_read_only_can_be_looked_at(self) -> None:
+        self.jobs("put", "k", "", "--key", "a", "--period", "1h")
+        [job] = sql("SELECT id FROM horae_jobs")
+        os.chmod(DATABASE, 0o444)
+        # Root may write to any file, until it gives up that right.
+        limited = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
+        for line in [*LOOKS, f"show {job}", "pause k"]:
+            words = [*limited, COMMAND, DATABASE, *line.split()]
+            run = subprocess.run(words, capture_output=True, check=False)
+            self.assertEqual(run.returncode, FAILED if line == "pause k" else 0, run)

@@ -11,9 +11,10 @@ class Values(Case):
     def test_durations(self) -> None:
         spellings = {
             5400 * SECOND: ["90m", "1h30m", "1.5h", "1 hour, 30 mins", "+1H 30Min", "5400 s\r\n",
-                            "\ufeff90\u00a0minutes"],
-            8 * 86400 * SECOND: ["1w1d", "8 Days"],
-            1500: ["1.5ms", "1500µs", ".0015s"],
+                            "\ufeff90\u00a0minutes", "PT90M", "pt1h30m", "PT1,5H", "1:30:00",
+                            "P0Y0M0DT1H30M0.000S", "01:30:00", "1h30m0s"],
+            8 * 86400 * SECOND: ["1w1d", "8 Days", "P8D", "P1W1D", "P7DT24H", "8 days, 0:00:00"],
+            1500: ["1.5ms", "1500µs", ".0015s", "PT0.0015S", "0:00:00.001500"],
         }
         for micros, texts in spellings.items():
             for text in texts:
@@ -26,12 +27,14 @@ class Values(Case):
 
     def test_bad_durations(self) -> None:
         for cause, texts in {
-            "needs a unit": ["5", "1h30", "1 month", "1:30", "5 mn"],
+            "needs a unit": ["5", "1h30", "1 month", "1:30", "5 mn", "1:60:00", "1.02:03:04"],
             "minutes or months": ["1M", "1h 5 M"],
             "no comma": ["1,5h", "1,500ms"],
-            "negative: write 5m": ["-5m", "1h -5m"],
+            "negative: write 5m": ["-5m", "1h -5m", "-PT5M", "PT-5M"],
+            "no fixed length": ["P5M", "P1Y"],
+            "ISO 8601's form": ["P", "PT", "PT5", "P5H", "P1DT", "PT5M1H", "PT1D", "PT1HT1M"],
             "empty": ["", " "],
-            "numbers with units": ["soon", "PT5M", "inf", "1e3s", "0x10s", "1.2.3s", "５m", "+"],
+            "numbers with units": ["soon", "inf", "1e3s", "0x10s", "1.2.3s", "５m", "+"],
             "100 years": ["36526d", "9" * 400 + "s"],
         }.items():
             for text in texts:
@@ -46,9 +49,17 @@ class Values(Case):
     def test_times(self) -> None:
         for text in ["2030-03-01T09:00Z", "2030-03-01t09:00:00.000z", " 2030/3/1  9:00 UTC\r",
                      "2030-03-01 10:00:00+01", "2030-03-01 14:30 +0530", "@1898586000",
-                     "2030-02-28T23:30-09:30", "2030-03-01\u00a009:00\u202fGMT"]:
+                     "2030-02-28T23:30-09:30", "2030-03-01\u00a009:00\u202fGMT",
+                     "20300301T090000Z", "20300301T1000+0100", "Fri, 01 Mar 2030 09:00:00 GMT",
+                     "Friday, 01-Mar-30 09:00:00 GMT", "Fri, 01-Mar-2030 09:00:00 GMT",
+                     "1 Mar 2030 04:00:00 -0500 (EST)", "Fri Mar  1 09:00:00 UTC 2030",
+                     "Fri Mar 1 10:00:00 2030 +0100", "2030-03-01 10:00:00 +0100 CET",
+                     "Fri Mar 01 2030 10:00:00 GMT+0100 (Central European Standard Time)",
+                     "2030-03-01T10:00+01:00[Europe/Paris]"]:
             self.assert_due("2030-03-01T09:00", text)
         self.assert_due("2030-03-01T09:00:00.250", "2030-03-01T09:00:00,25Z")
+        self.assert_due("2030-03-01T09:00:00.250", "20300301T090000.25Z")
+        self.assert_due("2030-03-01T09:00", "Fri Mar  1 09:00:00 2030", "--zone", "UTC")
         self.assert_due("2030-03-01T09:00:00.500", "@1898586000.5")
 
     def test_times_in_a_zone(self) -> None:
@@ -63,11 +74,13 @@ class Values(Case):
 
     def test_bad_times(self) -> None:
         for cause, texts in {
-            "say which zone": ["2030-03-01 09:00"],
+            "say which zone": ["2030-03-01 09:00", "20300301T090000", "Fri Mar  1 09:00:00 2030"],
+            "another day of the week": ["Sat, 01 Mar 2030 09:00:00 GMT"],
             "year first": ["01/02/2030 09:00Z", "30-03-01 09:00Z", "2030-03-01", "tomorrow", "",
-                           "2030-03-01 9:00 PM", "2030-03-01 09:00 EST", "1898586000"],
+                           "2030-03-01 9:00 PM", "2030-03-01 09:00 EST", "1898586000", "20300301",
+                           "Fri, 01 Mar 2030 09:00:00 EST"],
             "no such date": ["2030-02-29 09:00Z", "2030-13-01 09:00Z", "2030-03-01 24:00Z",
-                             "2030-03-01 09:00:61Z"],
+                             "2030-03-01 09:00:61Z", "Sat, 30 Feb 2030 09:00:00 GMT"],
             "in seconds": ["@1898586000000", "1969-12-31 09:00Z", "2200-01-01 09:00Z"],
         }.items():
             for text in texts:
@@ -109,6 +122,28 @@ class Usage(Case):
             ("either ids or --dead", "remove"),
             ("either ids or --dead", "retry 1 --dead k"),
             ("--force goes with ids", "remove --dead k --force"),
+            ("--json takes no value", "list --json=yes"),
+            ("--error goes with --dead or --all", "remove 1 --error 5"),
+            ("either ids or --dead", "remove --kind k"),
+            ("add --force", "remove --all --state waiting"),
+            ("--state goes with --all", "remove --dead k --state waiting --force"),
+            ("only jobs that are running", "retry --all --state running --force"),
+            ("kind is given twice", "list k --kind k"),
+            ("waiting, running or dead", "list --state dead,"),
+            ("whole number from 1", "list --limit 1,000"),
+            ("history does not take --state", "history --state dead"),
+            ("from -2 to 2", "put k p --priority 3"),
+            ("a last job needs a group", "put k p --last"),
+            ("--if-present needs --key", "put k p --if-present keep"),
+            ("replace, keep or update", "put k p --key a --if-present skip"),
+            ("--run needs the kind", "schedules --run a"),
+            ("either a kind or --group", "pause"),
+            ("either a kind or --group", "resume k --group g"),
+            ("starts or ends with space", "pause k\r"),
+            ("more than zero", "pause k --for 0"),
+            ("or else --none", "limit k"),
+            ("or else --none", "limit k --none --at-once 1"),
+            ("a burst needs an interval", "limit k --burst 2"),
             ("remove --force", "cancel 1"),
             ('"\\x1b[2J" is not', "show \x1b[2J"),
         ]:

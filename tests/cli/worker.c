@@ -13,6 +13,7 @@ static int echo(void *result, horae_run *run)
 {
     const horae_stored_job *const job = &horae_run_stored(run)->job;
     const bool written = fwrite(job->payload, 1, job->size, stdout) == job->size;
+    horae_run_explain(run, "as it was told to");
     horae_run_no_retry(run);
     sem_post(&ran);
     return written && strcmp(result, "fail") != 0 ? 0 : 42;

@@ -1,0 +1,29 @@
+#include "cli/progress.h"
+
+#include <horae/clock.h>
+#include <stdio.h>
+#include <unistd.h>
+
+/* A change is long once it has reached this many jobs, or has taken this long. */
+enum { MANY_JOBS = 5000, PAUSE_MS = 200 };
+
+progress start_progress(const char *past_tense)
+{
+    return (progress){past_tense, horae_clock_now(NULL).ns + horae_ms(PAUSE_MS).ns, 0};
+}
+
+void show_progress(void *context, size_t count)
+{
+    progress *const self = context;
+    const int64_t now = horae_clock_now(NULL).ns;
+    if ((now < self->next_at && (self->width > 0 || count < MANY_JOBS)) || !isatty(STDERR_FILENO))
+        return;
+    self->width = fprintf(stderr, "\r%s %zu so far", self->past_tense, count);
+    self->next_at = now + horae_ms(PAUSE_MS).ns;
+}
+
+void end_progress(const progress *self)
+{
+    if (self->width > 0)
+        (void)fprintf(stderr, "\r%*s\r", self->width, "");
+}
