@@ -23,13 +23,10 @@ enum {
 
 /* clang-format off */
 
-/* A condition in this form leads to no index, so the database goes by the ids. */
-#define HIDDEN_CONDITION "CASE WHEN %s THEN true ELSE false END"
-
 #define FIND_IDS "SELECT id, %s FROM horae_jobs j WHERE "
 #define FIND_ANY FIND_IDS "%s LIMIT :most"
 #define FIND_NEXT                                                                                  \
-    FIND_IDS "id BETWEEN :first AND :last AND " HIDDEN_CONDITION " ORDER BY id %s"                 \
+    FIND_IDS "id BETWEEN :first AND :last AND " HR_HIDDEN("%s") " ORDER BY id %s"                  \
     " LIMIT :most"
 static const char find_ends[] =
     "SELECT (SELECT min(id) FROM horae_jobs), (SELECT max(id) FROM horae_jobs)";
@@ -135,8 +132,8 @@ static size_t plan_slice(bulk *self, size_t start)
     const size_t most = least(self->slice_jobs, self->found - start);
     const char *const limit = self->sql + sizeof self->sql;
     char *end = self->sql;
-    end += snprintf(end, (size_t)(limit - end), "%s WHERE " HIDDEN_CONDITION " AND %s",
-                    self->change, self->where.sql, list[0]);
+    end += snprintf(end, (size_t)(limit - end), "%s WHERE " HR_HIDDEN("%s") " AND %s", self->change,
+                    self->where.sql, list[0]);
     size_t size = 0;
     for (int64_t bytes = 0; size < most && bytes < SLICE_BYTES; size++) {
         const size_t place = start + size;

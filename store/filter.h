@@ -23,6 +23,9 @@ typedef struct {
     size_t count;
 } hr_condition;
 
+/* A condition in this form leads to no index, so the database goes by the ids. */
+#define HR_HIDDEN(blank) "CASE WHEN " blank " THEN true ELSE false END"
+
 /* An id or a count, as a parameter. */
 static inline hr_value hr_unsigned(uint64_t value)
 {

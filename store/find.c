@@ -54,6 +54,19 @@ static const char *sort_key(const horae_store_filter *filter)
     return filter->states == HR_RUNNING_JOBS ? "id + 0" : "id";
 }
 
+/* On stale statistics PostgreSQL may expect few matches, and read the whole table to sort them. For
+ * each page of a long list that would be quadratic. So later pages go up through the ids. */
+static void go_by_id_after_first_page(hr_condition *where, const horae_store_filter *filter)
+{
+    const bool has_index = filter->id != 0 || (filter->kind && filter->key) || filter->recurring ||
+                           filter->states == HR_RUNNING_JOBS;
+    if (filter->after == 0 || filter->limit == 0 || has_index)
+        return;
+    const hr_condition plain = *where;
+    (void)snprintf(where->sql, sizeof where->sql, "id > :after AND " HR_HIDDEN("%.400s"),
+                   plain.sql);
+}
+
 static horae_status find(horae_store *store, const horae_store_filter *filter, bool finds_none,
                          horae_stored_info **jobs, size_t *count)
 {
@@ -66,6 +79,7 @@ static horae_status find(horae_store *store, const horae_store_filter *filter, b
     if (status != HORAE_OK)
         return status;
     hr_condition where = hr_condition_of(filter, HR_OF_JOBS);
+    go_by_id_after_first_page(&where, filter);
     const size_t most = HORAE_STORE_MAX_PAYLOAD;
     where.parameters[where.count++] =
         (hr_parameter){":preview", hr_unsigned(filter->preview < most ? filter->preview : most)};
