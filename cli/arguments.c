@@ -27,6 +27,12 @@ static const char help[] =
     "  rules                    the pauses and limits that are in force\n"
     "  replicas                 the live replicas, and the kinds that they handle\n"
     "  metrics                  figures in Prometheus's text format\n"
+    "  serve                    serve a web page and /metrics, and print its link\n"
+    "    --port PORT              by default, any free one\n"
+    "    --listen ADDRESS         by default, 127.0.0.1\n"
+    "    --allow-host NAME        also answer to this host name\n"
+    "    --token-file FILE        also accept the token in it, as from a scraper\n"
+    "    --read-only              forbid changes\n"
     "\n"
     "Changing:\n"
     "  put KIND PAYLOAD         add a job; PAYLOAD is - for stdin, or '' for none\n"
@@ -100,6 +106,11 @@ static const struct option options[] = {
     [INTERVAL] = {"interval", required_argument, NULL, LONG_ONLY + INTERVAL},
     [BURST] = {"burst", required_argument, NULL, LONG_ONLY + BURST},
     [NO_LIMITS] = {"none", no_argument, NULL, LONG_ONLY + NO_LIMITS},
+    [PORT] = {"port", required_argument, NULL, LONG_ONLY + PORT},
+    [LISTEN] = {"listen", required_argument, NULL, LONG_ONLY + LISTEN},
+    [ALLOW_HOST] = {"allow-host", required_argument, NULL, LONG_ONLY + ALLOW_HOST},
+    [TOKEN_FILE] = {"token-file", required_argument, NULL, LONG_ONLY + TOKEN_FILE},
+    [READ_ONLY] = {"read-only", no_argument, NULL, LONG_ONLY + READ_ONLY},
     {"help", no_argument, NULL, 'h'},
     {"version", no_argument, NULL, 'V'},
     {0},

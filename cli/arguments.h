@@ -33,6 +33,11 @@ typedef enum {
     INTERVAL,
     BURST,
     NO_LIMITS,
+    PORT,
+    LISTEN,
+    ALLOW_HOST,
+    TOKEN_FILE,
+    READ_ONLY,
     OPTION_COUNT,
 } option_id;
 

@@ -37,4 +37,10 @@ exit_status run_cancel(const command_line *line);
 exit_status run_retry(const command_line *line);
 exit_status run_remove(const command_line *line);
 
+/* page/serve.c, or page/absent.c in a build without the page */
+exit_status run_serve(const command_line *line);
+
+/* page/serve.c, or page/absent.c in a build without the page */
+exit_status run_serve(const command_line *line);
+
 #endif

@@ -26,6 +26,15 @@ static bool starts_with(const char *text, const char *start)
     return strncmp(text, start, strlen(start)) == 0;
 }
 
+const char *advice_on(const char *message)
+{
+    return strstr(message, "has no horae tables")
+               ? "; if it is the right one, the command 'init' makes them"
+           : strstr(message, "have not been migrated")
+               ? "; the command 'init' does that, and older versions then start no job"
+               : "";
+}
+
 /* The library numbers the jobs of a put, and here that would be read as an id. */
 static void keep_error(void *context, const char *message)
 {
@@ -33,12 +42,7 @@ static void keep_error(void *context, const char *message)
     (void)context;
     if (starts_with(message, numbered))
         message += strlen(numbered);
-    (void)snprintf(last_error, sizeof last_error, "%s%s", message,
-                   strstr(message, "has no horae tables")
-                       ? "; if it is the right one, the command 'init' makes them"
-                   : strstr(message, "have not been migrated")
-                       ? "; the command 'init' does that, and older versions then start no job"
-                       : "");
+    (void)snprintf(last_error, sizeof last_error, "%s%s", message, advice_on(message));
 }
 
 /* The library has escaped its message for UTF-8, which the locale may not be. */
@@ -74,31 +78,34 @@ static bool is_connection_string(const char *name)
 }
 
 #ifdef WITHOUT_POSTGRES
-static horae_status open_server(const char *name, const horae_store_options *options)
+static horae_status open_server(const char *name, const horae_store_options *options,
+                                horae_store **store)
 {
-    (void)name, (void)options;
+    (void)name, (void)options, (void)store;
     exit((int)complain(FAILED, "this copy was built without PostgreSQL"));
 }
 #else
-static horae_status open_server(const char *name, const horae_store_options *options)
+static horae_status open_server(const char *name, const horae_store_options *options,
+                                horae_store **store)
 {
     /* Only the ends are trimmed, since a password may have any space inside it. */
     char *const trimmed = allocated(strdup(name + strspn(name, " \t\r\n")));
     for (size_t end = strlen(trimmed); end > 0 && strchr(" \t\r\n", trimmed[end - 1]);)
         trimmed[--end] = '\0';
-    const horae_status status = horae_postgres_open(trimmed, options, &opened);
+    const horae_status status = horae_postgres_open(trimmed, options, store);
     free(trimmed);
     return status;
 }
 #endif
 
-static horae_status open_file(const char *path, const horae_store_options *options)
+static horae_status open_file(const char *path, const horae_store_options *options,
+                              horae_store **store)
 {
 #ifdef WITHOUT_SQLITE
-    (void)path, (void)options;
+    (void)path, (void)options, (void)store;
     exit((int)complain(FAILED, "this copy was built without SQLite"));
 #else
-    return horae_sqlite_open(path, options, &opened);
+    return horae_sqlite_open(path, options, store);
 #endif
 }
 
@@ -122,10 +129,8 @@ static void close_database(void)
     horae_store_close(opened, HORAE_FOREVER);
 }
 
-horae_store *open_database(const char *name, bool create)
+bool names_a_server(const char *name, bool create)
 {
-    const horae_store_options options = {
-        .must_exist = !create, .keep_format = !create, .on_error = keep_error};
     struct stat file;
     const int error = stat(name, &file) == 0 ? 0 : errno;
     const bool is_server = error && is_connection_string(name + strspn(name, " \t\r\n"));
@@ -134,7 +139,20 @@ horae_store *open_database(const char *name, bool create)
     if (!error && !S_ISREG(file.st_mode))
         exit((int)complain(FAILED, "cannot open %s: it is %s", quoted(name),
                            S_ISDIR(file.st_mode) ? "a directory" : "not a regular file"));
-    check(is_server ? open_server(name, &options) : open_file(name, &options));
+    return is_server;
+}
+
+horae_status try_database(const char *name, bool is_server, const horae_store_options *options,
+                          horae_store **store)
+{
+    return is_server ? open_server(name, options, store) : open_file(name, options, store);
+}
+
+horae_store *open_database(const char *name, bool create)
+{
+    const horae_store_options options = {
+        .must_exist = !create, .keep_format = !create, .on_error = keep_error};
+    check(try_database(name, names_a_server(name, create), &options, &opened));
     (void)atexit(close_database);
     return opened;
 }

@@ -7,6 +7,15 @@
 /* Opens a file or connects to a server. The store is closed at exit. */
 horae_store *open_database(const char *name, bool create);
 
+/* Its two steps, for a caller that outlives a failure to open. Only the first exits, if `name` is
+ * neither a connection string nor a file that could be opened. */
+bool names_a_server(const char *name, bool create);
+horae_status try_database(const char *name, bool is_server, const horae_store_options *options,
+                          horae_store **store);
+
+/* What to add to the library's message about what the command can do for it. Mostly empty. */
+const char *advice_on(const char *message);
+
 /* For the status of a call on the store. False for HORAE_TOO_LATE, and true for HORAE_OK. */
 bool check(horae_status status);
 

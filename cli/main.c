@@ -25,6 +25,9 @@ typedef struct {
      OPTION_BIT(PERIOD) | OPTION_BIT(PRIORITY) | OPTION_BIT(ORDER) | OPTION_BIT(GROUP) |          \
      OPTION_BIT(LAST) | OPTION_BIT(IF_PRESENT))
 #define CHANGE_OPTIONS (OPTION_BIT(DEAD) | OPTION_BIT(ALL) | OPTION_BIT(FORCE) | JOB_FILTERS)
+#define SERVE_OPTIONS                                                                          \
+    (OPTION_BIT(PORT) | OPTION_BIT(LISTEN) | OPTION_BIT(ALLOW_HOST) | OPTION_BIT(TOKEN_FILE) | \
+     OPTION_BIT(READ_ONLY))
 #define LIMIT_OPTIONS                                                                     \
     (OPTION_BIT(GROUP) | OPTION_BIT(AT_ONCE) | OPTION_BIT(INTERVAL) | OPTION_BIT(BURST) | \
      OPTION_BIT(NO_LIMITS))
@@ -48,6 +51,7 @@ static const command commands[] = {
     {"pause", run_pause, 0, 1, "one kind", OPTION_BIT(GROUP) | OPTION_BIT(FOR_TIME)},
     {"resume", run_resume, 0, 1, "one kind", OPTION_BIT(GROUP)},
     {"limit", run_limit, 0, 1, "one kind", LIMIT_OPTIONS},
+    {"serve", run_serve, 0, 0, "nothing more", SERVE_OPTIONS},
     {"init", run_init, 0, 0, "nothing more", 0},
 };
 

@@ -9,7 +9,8 @@ CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/horae
 BUILD_PACKAGES=(build-essential libbsd-dev)
 ENGINE_PACKAGES=(libpq-dev libsqlite3-dev)
 BAZEL_PACKAGES=("${BUILD_PACKAGES[@]}" "${ENGINE_PACKAGES[@]}" bazel-bootstrap bazel-skylib
-    libcmocka-dev libcurl4-openssl-dev pgbouncer postgresql prometheus python3 tzdata)
+    libcmocka-dev libcurl4-openssl-dev libmicrohttpd-dev pgbouncer postgresql prometheus python3
+    tzdata)
 
 read -ra FOLDERS < <(sed -n 's/^set(folders \(.*\))$/\1/p' CMakeLists.txt)
 ENGINES=(sqlite postgres)

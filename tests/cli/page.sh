@@ -1,0 +1,3 @@
+#!/bin/bash
+# Tests the page on one engine: page.sh sqlite|postgres MODULE...
+ENGINE=$1 PYTHONPATH=tests/cli exec python3 -B -m unittest -v "${@:2}"

@@ -1,0 +1,10 @@
+# Finds libmicrohttpd 0.9.71 or later, which is when its callbacks got their present types.
+find_path(Microhttpd_INCLUDE_DIR microhttpd.h)
+find_library(Microhttpd_LIBRARY microhttpd)
+set(Microhttpd_FOUND FALSE)
+if(Microhttpd_INCLUDE_DIR AND Microhttpd_LIBRARY)
+    file(STRINGS ${Microhttpd_INCLUDE_DIR}/microhttpd.h has_result_type REGEX "^enum MHD_Result")
+    if(has_result_type)
+        set(Microhttpd_FOUND TRUE)
+    endif()
+endif()
