@@ -28,9 +28,9 @@ typedef struct {
     hr_take_row take; /* may be NULL */
     void *context;
     hr_pg_parameter parameters[HR_PG_MOST_PARAMETERS];
-    int parameter_count;
-    bool is_hint;    /* it comes after the commit, and may fail without failing the exchange */
     int64_t changes; /* set by the exchange: how many rows it changed, or else gave */
+    int parameter_count;
+    bool is_hint; /* it comes after the commit, and may fail without failing the exchange */
 
     /* The exchange's own. */
     bool parsing;        /* the answer to its parse has yet to come */

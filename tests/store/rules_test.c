@@ -234,7 +234,8 @@ static int import(void *context, horae_run *run)
     const int error = logged(self->log, run);
     if (strcmp(horae_run_stored(run)->job.payload, "1") != 0)
         return error;
-    return horae_store_put(self->store, JOB(.kind = "part", TEXT("2"), .group = "g"), 1);
+    return horae_store_put(self->store, JOB(.kind = "part", TEXT("2"), .group = "g"), 1) !=
+           HORAE_OK;
 }
 
 static void a_last_job_waits_for_its_group_and_for_the_members_that_those_add(void **state)
