@@ -161,8 +161,8 @@ int main(int argc, char *argv[])
             return 0;
         }
     }
-    sigaction(SIGINT, &(struct sigaction){.sa_handler = interrupt}, NULL);
-    sigaction(SIGTERM, &(struct sigaction){.sa_handler = interrupt}, NULL);
+    sigaction(SIGINT, &(struct sigaction){.sa_handler = interrupt, .sa_flags = SA_RESTART}, NULL);
+    sigaction(SIGTERM, &(struct sigaction){.sa_handler = interrupt, .sa_flags = SA_RESTART}, NULL);
     puts("The shop is open, with three replicas.");
     (void)fflush(stdout);
     take_orders(argv[1]);
