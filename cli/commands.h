@@ -40,7 +40,4 @@ exit_status run_remove(const command_line *line);
 /* page/serve.c, or page/absent.c in a build without the page */
 exit_status run_serve(const command_line *line);
 
-/* page/serve.c, or page/absent.c in a build without the page */
-exit_status run_serve(const command_line *line);
-
 #endif
