@@ -43,4 +43,10 @@ uint64_t count_standing(const horae_stored_kind *kind, size_t standing);
 /* Of a recorded run: "ok", "failed" or "lost". */
 const char *format_outcome(horae_status outcome);
 
+/* For a recurring job: whether its latest attempt failed. */
+static inline bool is_failing(const horae_stored_info *schedule)
+{
+    return schedule->streak > 0 || schedule->attempts > 0;
+}
+
 #endif

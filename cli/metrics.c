@@ -38,7 +38,7 @@ static const struct {
     [LIMIT] = {"horae_limit", "Jobs that may run at once; 0 for any number."},
     [SCHEDULES] = {"horae_schedules", "Recurring jobs."},
     [FAILING_SCHEDULES] = {"horae_failing_schedules",
-                           "Recurring jobs that gave up their last slot."},
+                           "Recurring jobs whose latest attempt failed."},
     [LONGEST_STREAK] = {"horae_longest_failure_streak",
                         "The most slots in a row that a recurring job has given up."},
     [RUNS] = {"horae_recent_runs", "The " RECENT_RUNS "."},
@@ -123,7 +123,7 @@ static horae_status gather_schedules(figures *self, horae_store *store)
             if (!values)
                 continue;
             values[SCHEDULES]++;
-            values[FAILING_SCHEDULES] += jobs[i].streak > 0;
+            values[FAILING_SCHEDULES] += is_failing(&jobs[i]);
             raise_to(&values[LONGEST_STREAK], (double)jobs[i].streak);
         }
         free(jobs);
@@ -200,7 +200,9 @@ static void write_kind(FILE *out, const char *kind)
         uint32_t c;
         const size_t length = read_utf8(kind, (size_t)(end - kind), &c);
         const bool is_shown = length > 0 && c >= ' ' && (c < 0x7f || c > 0x9f);
-        if (*kind == '\\' || *kind == '"' || *kind == '\n')
+        if (kind[0] == '\\' && kind[1] == 'x') /* or it could pass for a byte that is not shown */
+            (void)fputs("\\\\x5c", out);
+        else if (*kind == '\\' || *kind == '"' || *kind == '\n')
             (void)fprintf(out, "\\%c", *kind == '\n' ? 'n' : *kind);
         else if (!is_shown)
             (void)fprintf(out, "\\\\x%02x", (unsigned char)*kind);

@@ -167,7 +167,7 @@ exit_status run_limit(const command_line *line)
         limits.limit = old.limit;
     if (!options[INTERVAL])
         limits.interval = old.interval;
-    if (!options[BURST] && limits.interval.ns > 0)
+    if (!options[BURST] && limits.interval.ns == old.interval.ns) /* a new rate has its own */
         limits.burst = old.burst;
     return report(line, &self, horae_store_set_limits(self.store, self.kind, self.group, &limits));
 }

@@ -56,7 +56,7 @@ static bool scan_seconds(const char *text, written_time *time)
 static bool scan_offset(const char *text, written_time *time)
 {
     static const char pattern[] = "^ ?(Z|UTC?|GMT|(UTC|GMT)?([+-])([01][0-9])(:?([0-5][0-9]))?)"
-                                  "( [A-Z]{3,5}| \\([^()]+\\)|\\[[^]]+])?$";
+                                  "( [A-Z]{3,5}( m=[+-][0-9.]+)?| \\([^()]+\\)|\\[[^]]+])?$";
     enum { SIGN = 3, HOURS, MINUTES = 6, NAME };
     regmatch_t groups[NAME + 1];
     if (!match(pattern, text, groups, COUNT_OF(groups)))

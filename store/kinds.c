@@ -100,8 +100,10 @@
 #define BEHIND_PART                                                                                \
     PART("kind", "0", "0", "0", COUNT(HR_IS_APART("j.", HR_IS_BEHIND)), "0", "0", NO_TIME, "0")    \
     " FROM behind_kinds k"
+/* A job whose lease has ended is due again, though no replica may be left to rescue it. */
 #define RUNNING_PART                                                                               \
-    PART("kind", "0", "0", "0", "0", "count(*)", "0", NO_TIME, "0")                                \
+    PART("kind", COUNT_IF("due <= :now"), "0", "0", "0", COUNT_IF("due > :now"), "0", "min(due)",  \
+         "0")                                                                                      \
     " FROM horae_jobs WHERE state = 'running' AND kind IS NOT NULL GROUP BY kind"
 #define DEAD_PART                                                                                  \
     PART("kind", "0", "0", "0", "0", "0", COUNT(HR_IS_APART("j.", HR_IS_DEAD)), NO_TIME, "0")      \

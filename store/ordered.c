@@ -6,8 +6,10 @@ void hr_ordered_add(hr_handler *handler)
     while (use && !hr_group_sets_order(use->group))
         use = use->parent;
     handler->ordered = use;
-    if (use)
-        use->kinds++;
+    if (!use)
+        return;
+    use->kinds++;
+    handler->may_have_jobs = true; /* a batch that is under way has not asked it */
 }
 
 int64_t hr_ordered_only(const hr_handler *handler)

@@ -48,7 +48,7 @@ static bool send_file(visit *self)
 
 static void answer_from_store(visit *self, const destination *to)
 {
-    const bool is_open = source_store(&self->store) == HORAE_OK;
+    const bool is_open = source_store(to->is_post, &self->store) == HORAE_OK;
     const horae_status status = is_open ? to->answer(self) : HORAE_STORE_FAILED;
     if (status == HORAE_OK)
         return;

@@ -12,7 +12,7 @@ static const char *database;
 static bool is_server;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static horae_store *opened; /* under the lock */
+static horae_store *stores[2]; /* under the lock: one to look with, and one for changes */
 
 static _Thread_local char last_error[1024];
 
@@ -23,10 +23,11 @@ static void keep_error(void *context, const char *message)
 }
 
 /* The lock is not held while it connects, or requests would wait for one another's timeouts. */
-horae_status source_store(horae_store **store)
+horae_status source_store(bool for_change, horae_store **store)
 {
+    horae_store **const opened = &stores[for_change];
     pthread_mutex_lock(&lock);
-    *store = opened;
+    *store = *opened;
     pthread_mutex_unlock(&lock);
     if (*store)
         return HORAE_OK;
@@ -38,9 +39,9 @@ horae_status source_store(horae_store **store)
     if (status != HORAE_OK)
         return status;
     pthread_mutex_lock(&lock);
-    if (!opened)
-        opened = fresh;
-    *store = opened;
+    if (!*opened)
+        *opened = fresh;
+    *store = *opened;
     pthread_mutex_unlock(&lock);
     if (*store != fresh)
         horae_store_close(fresh, HORAE_FOREVER);
@@ -52,7 +53,7 @@ void source_start(const char *name)
     database = name;
     is_server = names_a_server(name, false);
     horae_store *store;
-    const horae_status status = source_store(&store);
+    const horae_status status = source_store(false, &store);
     if (status == HORAE_INVALID)
         exit((int)complain(BAD_USAGE, "%s", last_error));
     if (status != HORAE_OK)
@@ -61,7 +62,8 @@ void source_start(const char *name)
 
 void source_stop(void)
 {
-    horae_store_close(opened, HORAE_FOREVER);
+    horae_store_close(stores[0], HORAE_FOREVER);
+    horae_store_close(stores[1], HORAE_FOREVER);
 }
 
 const char *source_error(void)

@@ -9,8 +9,9 @@
 void source_start(const char *name);
 void source_stop(void);
 
-/* The rest are safe on any thread. */
-horae_status source_store(horae_store **store);
+/* The rest are safe on any thread. Changes have a store of their own, so that one which waits for a
+ * lock holds up no screen. */
+horae_status source_store(bool for_change, horae_store **store);
 
 /* Why this thread's last call on the store failed. */
 const char *source_error(void);

@@ -21,13 +21,13 @@ static void put_failing_schedules(html *out, const overview *facts)
     uint64_t count = 0;
     for (size_t i = 0; i < facts->schedule_count; i++) {
         const horae_stored_info *const each = &facts->schedules[i];
-        if (each->streak == 0 || ++count > MOST_OF_EACH)
+        if (!is_failing(each) || ++count > MOST_OF_EACH)
             continue;
         PUT(out, "<li>The schedule <a href='%s'>", LINK("job", .id = each->id));
         html_brief(out, each->job.kind, BRIEF_NAME);
         PUT(out, " / ");
         html_brief(out, each->job.key, BRIEF_NAME);
-        if (each->streak == 1)
+        if (each->streak <= 1)
             PUT(out, "</a> failed last time.");
         else
             PUT(out, "</a> has failed %s times in a row.", with_commas(each->streak).text);
@@ -68,7 +68,7 @@ void put_verdict(visit *self, const overview *facts)
         has_trouble |= facts->kinds[i].dead > 0 || trouble_of(facts, &facts->kinds[i]) != WELL;
     }
     for (size_t i = 0; i < facts->schedule_count; i++)
-        has_trouble |= facts->schedules[i].streak > 0;
+        has_trouble |= is_failing(&facts->schedules[i]);
     for (size_t i = 0; i < facts->rule_count; i++)
         paused += facts->rules[i].paused_until.unix_ns != 0;
 

@@ -71,12 +71,12 @@ static const char rescue[] =
     "  SELECT ctid FROM " table " ORDER BY priority DESC LIMIT " most "))"
 
 /* An order whose first job is locked by another transaction is woken again, at a priority below all
- * the real ones. That falls each time, so such orders take turns. */
+ * the real ones. A later transaction gives a lower one, so such orders take turns. */
 static const char give_turns[] =
     "WITH taken AS (" TAKE_WOKEN("horae_woken_orders", ":most_orders") " RETURNING *),"
     " nexts AS MATERIALIZED ("
-    "   SELECT w.*, " HR_NEXT_IN_ORDER("w.order_name") " AS job"
-    "   FROM (SELECT order_name, min(priority) AS priority FROM taken GROUP BY order_name) w),"
+    "   SELECT order_name, " HR_NEXT_IN_ORDER("w.order_name") " AS job"
+    "   FROM (SELECT DISTINCT order_name FROM taken) w),"
     " held AS MATERIALIZED ("
     "   SELECT nexts.*, (SELECT j.id FROM horae_jobs j WHERE j.id = job AND j.state <> 'dead'"
     "                    FOR UPDATE SKIP LOCKED) AS got"
@@ -88,8 +88,8 @@ static const char give_turns[] =
     "   INSERT INTO " HR_WOKEN_LANES " SELECT " HR_LANE ", min(due) FROM turned"
     "   GROUP BY " HR_LANE " ON CONFLICT DO NOTHING),"
     " again AS ("
-    "   INSERT INTO " HR_WOKEN_ORDERS " SELECT least(priority, -2) - 1, order_name FROM held"
-    "   WHERE got IS NULL ON CONFLICT DO NOTHING)"
+    "   INSERT INTO " HR_WOKEN_ORDERS " SELECT -3 - txid_current() % 2000000000, order_name"
+    "   FROM held WHERE got IS NULL ON CONFLICT DO NOTHING)"
     " SELECT (count(*) >= :most_orders"
     "         AND (min(priority) > -3 OR (SELECT count(got) FROM held) > 0))::integer FROM taken";
 

@@ -129,6 +129,9 @@ bool hr_sqlite_query(hr_engine *engine, hr_call *call, hr_query *query)
     hr_sqlite_jobs self;
     if (!query->writes) {
         init(&self, engine, call);
+        const char *const problem = hr_sqlite_check_file(&self.on.own->file, NULL);
+        if (problem)
+            return hr_sqlite_refuse(&self.on.use, problem);
         return check_format(&self) && run_statements(&self.on.use, query);
     }
     if (query->is_dispensable && ((hr_sqlite_engine *)engine)->own.short_of_room) {

@@ -29,7 +29,7 @@ class Looking(Case):
         sql("UPDATE horae_jobs SET attempts = 1")
         add("email", "waiting", 2, due=4 * 10**15)
         add("email", "waiting", due=(now - 50 * 3600 - 60) * 10**6)
-        add("email", "running", 5)
+        add("email", "running", 5, due=4 * 10**15)
         add("email", "dead", 6)
         add("later", "waiting", due=4 * 10**15)
         for _ in range(4):
@@ -172,7 +172,7 @@ class Changing(Case):
         for kind in "abc":
             add(kind, "dead", 70)
             add(kind, "waiting")
-            add(kind, "running")
+            add(kind, "running", due=4 * 10**15)
         self.assertEqual(self.jobs("retry", "--dead", "a"), "retried 70 jobs\n")
         self.assertEqual(self.jobs("remove", "--dead", "b"), "removed 70 jobs\n")
         self.assertIn('none of the kind "d" is dead', self.jobs("remove", "--dead", "d"))

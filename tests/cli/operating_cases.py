@@ -138,7 +138,8 @@ class Steering(Case):
         for line, rules in [
             ("limit k --at-once 4", "4 at once"),
             ("limit k --interval PT2S --burst 5", "4 at once, 1 every 2s in bursts of 5"),
-            ("limit k --at-once 0 --interval 1s", "1 every 1s in bursts of 5"),
+            ("limit k --at-once 0", "1 every 2s in bursts of 5"),
+            ("limit k --interval 1s", "1 every 1s"),
             ("limit k --at-once 2 --interval 0", "2 at once"),
             ("pause k", "paused until resumed; 2 at once"),
             ("pause k --for 1m", "paused until resumed; 2 at once"),

@@ -78,7 +78,10 @@ class Screens(Case):
     def test_a_failing_schedule(self) -> None:
         self.jobs("put", "report", "", "--key", "nightly", "--cron", "30 2 1 1 *")
         (job,) = ids()
-        sql("UPDATE horae_jobs SET streak = 2")
+        sql("UPDATE horae_jobs SET attempts = 1")
+        self.assertIn("report / nightly failed last time", self.page.text(""))
+        self.assertIn('horae_failing_schedules{kind="report"} 1', self.jobs("metrics"))
+        sql("UPDATE horae_jobs SET attempts = 0, streak = 2")
         for ended, explanation in enumerate([None, "disk full", "still full"], 1):
             add_run("report", "nightly", job, ended, explanation)
         document = self.page.get("schedules").document
@@ -207,6 +210,8 @@ class Outages(Case):
         self.assertRegex(page.text("", 503), "database is unavailable.*no horae tables")
         self.jobs("init", database=str(file))
         self.assertIn("No jobs yet", page.text(""))
+        file.unlink()
+        self.assertIn("moved or deleted", page.text("", 503))
 
     @unittest.skipUnless(ENGINE == "postgres", "for a server")
     def test_a_server_that_is_down_at_the_start_and_again_later(self) -> None:

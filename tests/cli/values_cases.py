@@ -60,6 +60,7 @@ class Values(Case):
         self.assert_due("2030-03-01T09:00:00.250", "2030-03-01T09:00:00,25Z")
         self.assert_due("2030-03-01T09:00:00.250", "20300301T090000.25Z")
         self.assert_due("2030-03-01T09:00", "Fri Mar  1 09:00:00 2030", "--zone", "UTC")
+        self.assert_due("2030-03-01T09:00", "2030-03-01 10:00:00 +0100 CET m=+0.000012")
         self.assert_due("2030-03-01T09:00:00.500", "@1898586000.5")
 
     def test_times_in_a_zone(self) -> None:

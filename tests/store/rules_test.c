@@ -314,19 +314,29 @@ static int pause_in_the_hundredth(void *context, horae_run *run)
 }
 
 /* On PostgreSQL a batch can be under way beside the pause, and claim more. */
-static void a_handler_that_pauses_its_group_gives_back_what_was_prefetched(void **state)
+static void assert_pause_gives_back(bool ordered)
 {
-    (void)state;
     if (database_is_postgres)
         skip();
     replica *const one = REPLICA(.concurrency = 1);
     static pauser context;
-    context.store = one->store;
+    context = (pauser){.store = one->store};
+    horae_group *group;
+    assert_ok(horae_group_create(horae_scheduler_executor(one->scheduler),
+                                 &(horae_group_options){.ordered = ordered}, &group));
     insert_jobs(1000, "kind, group_name", "'k', 'g'");
     const horae_task task = {.name = "k", .fn = pause_in_the_hundredth, .arg = &context};
-    assert_ok(horae_store_handle(one->store, task, NULL));
+    assert_ok(horae_store_handle(one->store, task, &(horae_job_options){.group = group}));
     assert_eventually(context.runs >= 100 && count_jobs("state = 'running'") == 0);
+    close_replica(one, NOW);
+    horae_group_destroy(group);
     assert_int_equal(context.runs, 100);
+}
+
+static void a_handler_that_pauses_its_group_gives_back_what_was_prefetched(void **state)
+{
+    (void)state;
+    assert_pause_gives_back(false);
 }
 
 static void a_high_rate_has_a_burst_to_cover_its_commits(void **state)
@@ -337,6 +347,12 @@ static void a_high_rate_has_a_burst_to_cover_its_commits(void **state)
     assert_ok(horae_store_set_limits(one->store, "low", NULL, LIMITS(.interval = horae_ms(100))));
     assert_int_equal(sql_integer("SELECT burst FROM horae_rules WHERE kind = 'high'"), 5);
     assert_int_equal(sql_integer("SELECT burst FROM horae_rules WHERE kind = 'low'"), 1);
+}
+
+static void so_does_one_in_an_ordered_group(void **state)
+{
+    (void)state;
+    assert_pause_gives_back(true);
 }
 
 int main(void)
@@ -359,6 +375,7 @@ int main(void)
         rig_test(so_does_a_member_that_was_put_behind_a_run_outside_the_group),
         rig_test(a_handler_that_pauses_its_group_gives_back_what_was_prefetched),
         rig_test(a_high_rate_has_a_burst_to_cover_its_commits),
+        rig_test(so_does_one_in_an_ordered_group),
     };
     return cmocka_run_group_tests(tests, rig_start, rig_stop);
 }

@@ -440,6 +440,20 @@ static void bad_arguments_are_refused(void **state)
     assert_mentions(last_message(one), "whole minutes");
 }
 
+static void a_job_whose_lease_has_ended_counts_as_due(void **state)
+{
+    (void)state;
+    const replica *const one = DEFAULT_REPLICA;
+    sql("INSERT INTO horae_jobs (kind, state, due) VALUES ('k', 'running', %" PRId64 ")",
+        now_us() - HOUR_US);
+    horae_stored_kind *kinds;
+    size_t count;
+    assert_ok(horae_store_kinds(one->store, &kinds, &count));
+    assert_true(count == 1 && kinds->due == 1 && kinds->running == 0);
+    assert_true(kinds->oldest_wait.ns >= horae_hours(1).ns);
+    free(kinds);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -460,6 +474,7 @@ int main(void)
         rig_test(a_preview_has_the_start_of_each_payload),
         rig_test(a_group_of_errors_is_removed_with_progress),
         rig_test(bad_arguments_are_refused),
+        rig_test(a_job_whose_lease_has_ended_counts_as_due),
     };
     return cmocka_run_group_tests(tests, rig_start, rig_stop);
 }

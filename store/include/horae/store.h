@@ -291,7 +291,8 @@ typedef struct {
     uint64_t retrying; /* it has failed, and the time of its next attempt has not come */
     /* It is behind another in its order; or it is due, but paused or waiting to be `last`. */
     uint64_t blocked;
-    uint64_t running, dead;
+    uint64_t running; /* under a lease that has yet to end; after that it is due */
+    uint64_t dead;
     /* The longest that a job has been due. A paused job counts, but none that waits for others. */
     horae_duration oldest_wait;
     uint64_t replicas; /* live ones that handle it */
