@@ -16,7 +16,10 @@
 #include "tests/store/ledger/faults.h"
 #include "tests/store/ledger/parcels.h"
 
-enum { QUICK_JOBS = 2000, MEMORY_SLACK_KIB = 4096, MOST_FAULTS = 16 };
+enum { QUICK_JOBS = 2000, MOST_FAULTS = 16 };
+
+/* A replica's memory rises and falls by over 5 MiB with the size of its batches. */
+enum { MEMORY_SLACK_KIB = 8192 };
 
 ledger *books;
 
