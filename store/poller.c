@@ -7,6 +7,7 @@
 #include "store/dispatch.h"
 #include "store/duties.h"
 #include "store/hints.h"
+#include "store/pauses.h"
 #include "store/repair.h"
 #include "store/report.h"
 
@@ -154,6 +155,7 @@ static bool has_no_runs_left(const horae_store *store)
 static int64_t tend_claims(hr_store_poller *self)
 {
     horae_store *const store = self->store;
+    hr_heed_pauses(store);
     report_refusal(self);
     ask_scheduler(store);
     hr_dispatch(store);
@@ -240,6 +242,7 @@ static void run_poller(hr_thread *thread)
     polled = store;
     hr_lock(&store->lock);
     run_until_closed(self);
+    hr_heed_pauses(store);
     hr_finish_reports(store);
     const bool disposes = store->closer == HR_CLOSER_LEFT;
     hr_unlock(&store->lock);

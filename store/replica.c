@@ -184,15 +184,6 @@ void hr_replica_lose(hr_replica *self, hr_claim *claim, int64_t now)
                     now);
 }
 
-void hr_replica_pause(hr_replica *self, const char *kind, const char *group, int64_t now)
-{
-    HR_EACH_CLAIM (claim, self, HR_WAITING_STATES) {
-        const char *const name = kind ? claim->handler->kind : claim->info.job.group;
-        if (name && strcmp(name, kind ? kind : group) == 0)
-            hr_replica_give_back(self, claim, now);
-    }
-}
-
 /* ---- a claim's attempt ---- */
 
 static bool may_start(const hr_replica *self, const hr_claim *claim)

@@ -142,10 +142,6 @@ void hr_replica_move(hr_replica *self, hr_claim *claim, hr_claim_state state, in
 void hr_replica_give_back(hr_replica *self, hr_claim *claim, int64_t now);
 void hr_replica_lose(hr_replica *self, hr_claim *claim, int64_t now);
 
-/* For a pause that this process has stored: gives back the prefetched claims of that kind, or else
- * of that group. */
-void hr_replica_pause(hr_replica *self, const char *kind, const char *group, int64_t now);
-
 /* ---- a claim's attempt ---- */
 
 /* NULL, or a claim that the caller must now give to the scheduler. */

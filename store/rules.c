@@ -2,6 +2,7 @@
  * those mean to a claim. */
 #include "base/options.h"
 #include "store/database.h"
+#include "store/pauses.h"
 #include "store/sql/lanes.h"
 
 /* clang-format off */
@@ -93,13 +94,8 @@ horae_status horae_store_pause(horae_store *store, const char *kind, const char 
     const int64_t pause = duration.ns == HORAE_FOREVER.ns ? -1 : hr_to_micros(duration.ns);
     hr_store_retain(store);
     status = change_rule(store, kind, group, add_pause, (rule_change){.pause = pause});
-    if (status == HORAE_OK) {
-        hr_lock(&store->lock);
-        if (!store->replica.closing)
-            hr_replica_pause(&store->replica, kind, group, hr_clock_now(store->clock));
-        hr_store_wake(store);
-        hr_unlock(&store->lock);
-    }
+    if (status == HORAE_OK)
+        hr_note_pause(store, kind, group);
     hr_store_release(store);
     return status;
 }

@@ -77,8 +77,9 @@ static void init(horae_store *self, hr_engine *engine, const horae_store_options
                     hr_random_seed());
     hr_thread_plan_init(&self->thread_plan, &(horae_thread_options){.block_signals = true},
                         "horae-store");
-    hr_link *const lists[] = {&self->channels[0].queue, &self->channels[1].queue, &self->sleeper,
-                              &self->hinter, &self->waiters};
+    hr_link *const lists[] = {&self->channels[0].queue, &self->channels[1].queue,
+                              &self->sleeper,           &self->hinter,
+                              &self->waiters,           &self->pauses};
     for (size_t i = 0; i < sizeof lists / sizeof(hr_link *); i++)
         hr_list_init(lists[i]);
 }

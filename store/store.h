@@ -41,6 +41,8 @@ struct horae_store {
     horae_status refusal;  /* what the scheduler last answered */
     bool dispatching;      /* a thread is handing claims to the scheduler */
 
+    hr_link pauses; /* for pauses.h */
+
     /* For poller.h. */
     struct hr_store_poller *poller; /* NULL until there is a handler */
     hr_link sleeper;                /* the poller */

@@ -313,11 +313,8 @@ static int pause_in_the_hundredth(void *context, horae_run *run)
            horae_store_pause(self->store, NULL, "g", HORAE_FOREVER) != HORAE_OK;
 }
 
-/* On PostgreSQL a batch can be under way beside the pause, and claim more. */
 static void assert_pause_gives_back(bool ordered)
 {
-    if (database_is_postgres)
-        skip();
     replica *const one = REPLICA(.concurrency = 1);
     static pauser context;
     context = (pauser){.store = one->store};
