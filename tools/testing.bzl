@@ -4,11 +4,13 @@ load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library", "cc_test")
 load("@rules_shell//shell:sh_test.bzl", "sh_test")
 load(":library.bzl", "COPTS")
 
-def cmocka_tests(name, **kwargs):
+def cmocka_tests(name, alone = [], tags = [], **kwargs):
     """Makes a test of each *_test.c in the folder, linked with the folder's other sources.
 
     Args:
       name: names the library of those other sources.
+      alone: the tests that judge how threads share the processors, and so run with no other.
+      tags: for each cc_test.
       **kwargs: passed to each cc_test.
     """
     cc_library(
@@ -29,6 +31,7 @@ def cmocka_tests(name, **kwargs):
             copts = COPTS,
             data = native.glob(["data/**"], allow_empty = True),
             linkstatic = True,
+            tags = tags + (["exclusive"] if source in alone else []),
             deps = [name],
             **kwargs
         )

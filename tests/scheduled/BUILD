@@ -1,3 +1,6 @@
 load("//tools:testing.bzl", "cmocka_tests")
 
-cmocka_tests(name = "shared")
+cmocka_tests(
+    name = "shared",
+    alone = ["growth_test.c"],
+)
