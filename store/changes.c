@@ -21,7 +21,6 @@
     "               WHEN j.cron IS NOT NULL THEN :now + 1"                                         \
     "               ELSE :now END"
 #define REMOVE "DELETE FROM horae_jobs"
-static const char remove_any[] = REMOVE;
 
 static const char retry[] = RETRY " WHERE id = :id AND state <> 'running'";
 
@@ -65,7 +64,8 @@ horae_status horae_store_remove(horae_store *store, uint64_t id)
 
 /* `possible` has the states of the jobs to which the change can be made. */
 static horae_status change_all(horae_store *store, const horae_store_filter *filter,
-                               const char *sql, const char *verb, unsigned possible, size_t *count)
+                               const char *sql, bool newest_first, const char *verb,
+                               unsigned possible, size_t *count)
 {
     size_t unwanted;
     count = count ? count : &unwanted;
@@ -78,19 +78,20 @@ static horae_status change_all(horae_store *store, const horae_store_filter *fil
     if (narrowed.states == 0)
         return hr_complain(&store->options, HORAE_INVALID,
                            "cannot %s: states selects only jobs that are running", verb);
-    /* If the first of an order were removed first, the rest would start before they were reached.
-     */
-    return hr_change_in_bulk(store, sql, sql == remove_any, &narrowed, count);
+    return hr_change_in_bulk(store, sql, newest_first, &narrowed, count);
 }
 
 horae_status horae_store_retry_all(horae_store *store, const horae_store_filter *filter,
                                    size_t *count)
 {
-    return change_all(store, filter, RETRY, "retry jobs", HR_WAITING_JOBS | HR_DEAD_JOBS, count);
+    return change_all(store, filter, RETRY, false, "retry jobs", HR_WAITING_JOBS | HR_DEAD_JOBS,
+                      count);
 }
 
+/* It takes the newest first. Otherwise the rest of an order would start before they were reached.
+ */
 horae_status horae_store_remove_all(horae_store *store, const horae_store_filter *filter,
                                     size_t *count)
 {
-    return change_all(store, filter, remove_any, "remove jobs", HR_ALL_JOBS, count);
+    return change_all(store, filter, REMOVE, true, "remove jobs", HR_ALL_JOBS, count);
 }

@@ -8,15 +8,14 @@
 #define WAIT(cause, of_group, until, job, most, from)                                              \
     " UNION ALL SELECT " cause ", " of_group ", " until ", " job ", " most " FROM " from
 
-#define RATE_OPENS_AT "r.paid_until - (r.burst - 1) * r.spacing"
 #define WAITS_FOR_RULE(of_group, column, which)                                                    \
     WAIT("3", of_group, "r.paused_until", "0", "0",                                                \
          "j, horae_rules r WHERE " which " AND r.paused_until > :now")                             \
     WAIT("4", of_group, "0", "0", "r.most",                                                        \
          "j, horae_rules r WHERE " which " AND r.most > 0 AND r.most <= "                          \
          HR_COUNT_LEASES(column, "false"))                                                         \
-    WAIT("5", of_group, RATE_OPENS_AT, "0", "0",                                                   \
-         "j, horae_rules r WHERE " which " AND r.spacing > 0 AND " RATE_OPENS_AT " > :now")
+    WAIT("5", of_group, HR_RATE_OPENS_AT, "0", "0",                                                \
+         "j, horae_rules r WHERE " which " AND r.spacing > 0 AND " HR_RATE_OPENS_AT " > :now")
 
 /* A job that was put behind a run has no row of its own, so that run stands for it. */
 #define FIRST_IN_ORDER                                                                             \

@@ -24,9 +24,10 @@
     "   AND m.state = 'running' AND (m.due > :now OR " also "))"
 #define HR_RUNNING_IN(column) HR_COUNT_LEASES(column, "m.held_by = :holder OR " HR_IS_LOCKED("m"))
 
-/* When the pause and the rate next allow a start. */
+/* When the rate next allows a start, and when both it and the pause do. */
+#define HR_RATE_OPENS_AT "r.paid_until - (r.burst - 1) * r.spacing"
 #define HR_RULE_OPENS_AT                                                                           \
-    HR_GREATEST "(r.paused_until, r.paid_until - (r.burst - 1) * r.spacing)"
+    HR_GREATEST "(r.paused_until, " HR_RATE_OPENS_AT ")"
 
 #define HR_ALLOWANCE(column, which)                                                                \
     "coalesce(("                                                                                   \
