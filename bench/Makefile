@@ -15,7 +15,7 @@ ENGINES := $(OUT)/prefix/lib/libhorae-sqlite.a $(OUT)/prefix/lib/libhorae-postgr
 .DELETE_ON_ERROR:
 in-memory: peers $(OUT)/horae $(OUT)/horae-timer
 peers: $(addprefix $(OUT)/,asio tbb glib libevent libevent-coarse libuv libev go-timers classes/Main.class)
-durable: $(OUT)/horae-durable $(OUT)/node/main.js
+durable: $(OUT)/horae-durable $(OUT)/plain-sql $(OUT)/node/main.js
 
 $(OUT)/harness/%.o: harness/%.c $(HEADERS) Makefile
 	mkdir -p $(@D)
@@ -55,8 +55,11 @@ $(OUT)/go-timers: $(wildcard peers/go/*)
 $(OUT)/classes/Main.class: $(wildcard peers/java/*.java)
 	$(PEERS)/bin/javac -Xlint:all,-path -cp $(NETTY) -d $(@D) $^
 
-$(OUT)/horae-durable: $(wildcard durable/horae/*.c) $(HARNESS) $(ENGINES) $(LIBHORAE)
-	$(CC) -std=c11 $(FLAGS) $(WARNINGS) -I$(OUT)/prefix/include -o $@ $^ -lsqlite3 -lpq -lm
+$(OUT)/horae-durable: $(wildcard durable/horae/*.[ch]) $(ENGINES) $(LIBHORAE)
+$(OUT)/plain-sql: durable/peers/plain_sql.c
+$(OUT)/horae-durable $(OUT)/plain-sql: $(wildcard durable/native/*.[ch]) $(HARNESS)
+	$(CC) -std=c11 $(FLAGS) $(WARNINGS) -I$(OUT)/prefix/include -isystem /usr/include/postgresql \
+		-o $@ $(filter %.c,$^) $(filter %.a,$^) -lsqlite3 -lpq -lm
 
 $(OUT)/node/main.js: $(wildcard durable/peers/*.js*)
 	mkdir -p $(@D)

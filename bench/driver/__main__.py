@@ -1,18 +1,27 @@
 """The command line of the benchmark."""
 
 import argparse
+import re
 import shlex
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 
 from . import publish, tables
 from .contenders import command
-from .model import Workload
+from .model import TimesOwn, Workload
 from .results import Result, summarise
 from .runner import Progress, plan, run_interleaved
 from .suites import DURABLE, IN_MEMORY, Suite
 
 REPEAT = 3
+
+
+def narrowed(workload: Workload, pattern: "re.Pattern[str]") -> Workload:
+    """With only the cases that give a matching figure, or one that such a figure is judged by."""
+    rows = [row for case in workload.cases for row in case.rows if pattern.search(row.label)]
+    rows += [row.target.baseline for row in rows if isinstance(row.target, TimesOwn)]
+    return replace(workload, cases=tuple(c for c in workload.cases if set(c.rows) & set(rows)))
 
 
 def parse_arguments(suite: Suite, arguments: Sequence[str]) -> argparse.Namespace:
@@ -28,6 +37,7 @@ def parse_arguments(suite: Suite, arguments: Sequence[str]) -> argparse.Namespac
         metavar="CONTENDER",
         help="run only this contender; may be given more than once",
     )
+    add("--rows", metavar="REGEX", help="run only what gives a figure whose name matches")
     add(
         "--repeat",
         type=int,
@@ -45,12 +55,17 @@ def parse_arguments(suite: Suite, arguments: Sequence[str]) -> argparse.Namespac
         if name not in by_name:
             parser.error(f"no workload is named {name!r}; choose from {', '.join(by_name)}")
     chosen = [by_name[name] for name in dict.fromkeys(options.names or by_name)]
+    if options.rows:
+        try:
+            chosen = [narrowed(workload, re.compile(options.rows)) for workload in chosen]
+        except re.error as error:
+            parser.error(f"--rows is not a regular expression: {error}")
     options.workloads = [workload for workload in chosen if plan(workload, options.only)]
     if not options.workloads:
-        parser.error("the chosen contenders take part in none of the chosen workloads")
+        parser.error("the chosen contenders give none of the chosen figures")
     if options.repeat is not None and options.repeat < 1:
         parser.error("--repeat must be at least 1")
-    if options.publish and (options.names or options.only or options.commands):
+    if options.publish and (options.names or options.only or options.rows or options.commands):
         parser.error("--publish needs a full run, so that all the figures come from one")
     if options.publish and not publish.has_markers(suite.command):
         begin = publish.begin(suite.command)

@@ -5,7 +5,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from .model import BASELINE, HORAE, HORAE_TIMER, Case
+from .model import HORAE, HORAE_TIMER, Case
 
 OUT = Path(os.environ["HORAE_BENCH_OUT"])
 PEERS = Path(os.environ["HORAE_BENCH_PEERS"])
@@ -61,6 +61,7 @@ HUEY = (str(DURABLE_PEERS / "bin/python"), str(DURABLE_SOURCES / "peers/huey_pee
 
 DURABLE_CONTENDERS = {
     HORAE: Contender("horae", (str(OUT / "horae-durable"),)),
+    "sql": Contender("plain SQL", (str(OUT / "plain-sql"),)),
     "graphile": Contender("graphile-worker", (*NODE, "graphile-worker")),
     "graphile-tuned": Contender("graphile-worker, tuned", (*NODE, "graphile-worker:tuned")),
     "pg-boss": Contender("pg-boss, tuned", (*NODE, "pg-boss")),
@@ -70,9 +71,9 @@ DURABLE_CONTENDERS = {
 
 
 def title(contender: str) -> str:
-    if contender == BASELINE:
-        return "horae's plain drain"
-    return (CONTENDERS | DURABLE_CONTENDERS)[contender].title
+    """A name that is no contender's is the title of another row of horae's: see TimesOwn."""
+    known = CONTENDERS | DURABLE_CONTENDERS
+    return known[contender].title if contender in known else contender
 
 
 def command(case: Case, contender: str) -> list[str]:

@@ -17,6 +17,9 @@ DEFAULT_PARAMS: Mapping[str, int | str] = {
     "count": JOBS,
     "future": 0,
     "kinds": 1,
+    "payload": 100,
+    "keyed": 0,
+    "plain": 0,  # 1 for plain SQL
     "snapshot": 0,
     "replicas": 1,
     "threads": 1,
@@ -28,6 +31,8 @@ DEFAULT_PARAMS: Mapping[str, int | str] = {
 POSTGRES, SQLITE = ENGINES = ("postgres", "sqlite")
 NAMES = {POSTGRES: "PostgreSQL", SQLITE: "SQLite"}
 PEERS = {POSTGRES: ("graphile", "graphile-tuned", "pg-boss"), SQLITE: ("plainjob", "huey")}
+SQL = "sql"
+PLAIN_DRAIN = "horae's plain drain"
 
 
 def case(
@@ -55,9 +60,76 @@ def server_cpu(engine: str, label: str, metric: str = "server_cpu_ns") -> tuple[
     return (row(engine, label, metric=metric),) if engine == POSTGRES else ()
 
 
+def beside_sql(engine: str, trial: str, *rows: Row, **params: int | str) -> Case:
+    return case(engine, trial, *rows, peers=(SQL,), own={SQL: {"plain": 1}}, **params)
+
+
+def server_row(label: str, target: ShareOfPeer | TimesOwn | None = None) -> Row:
+    return row(POSTGRES, f"the server's CPU for {label}", target, "server_cpu_ns")
+
+
+def lone_jobs() -> tuple[Case, ...]:
+    lone = server_row("a lone job", ShareOfPeer(1.3))
+    kinds = server_row("a lone job, with 1,000 kinds", TimesOwn(1.3, lone, "horae's lone job"))
+    old = server_row("a lone job, under an old snapshot", TimesOwn(2, lone, "horae's lone job"))
+    return (
+        beside_sql(POSTGRES, "alone", lone, **TRICKLE),
+        case(POSTGRES, "alone", kinds, peers=(), own=None, kinds=1000, **TRICKLE),
+        case(POSTGRES, "alone", old, peers=(), own=None, snapshot=300_000, **TRICKLE),
+    )
+
+
+def calls() -> tuple[Case, ...]:
+    target = ShareOfPeer(1.3)
+
+    def timed(trial: str, call: str, *rows: Row, keyed: int = 0) -> Case:
+        return beside_sql(POSTGRES, trial, *rows, call=call, keyed=keyed, count=1600, warmup=160)
+
+    return (
+        timed(
+            "calls-that-remove",
+            "complete",
+            row(POSTGRES, "the session's CPU for `complete`", target, "session_cpu_ns"),
+            server_row("`complete`, with the job's claim"),
+        ),
+        timed("calls-that-remove", "cancel", server_row("`cancel`", target), keyed=1),
+        timed("calls-that-put", "keyed-put", server_row("a keyed put", target), keyed=1),
+        timed("calls-that-put", "transact-put", server_row("a put in a transaction", target)),
+        beside_sql(
+            POSTGRES,
+            "calls-that-put",
+            # 0.8 of the rate.
+            row(POSTGRES, "a put in a transaction, from 16 threads", ShareOfPeer(1.25)),
+            call="transact-put",
+            threads=16,
+            count=8000,
+            warmup=800,
+        ),
+    )
+
+
+def bulk_put(engine: str) -> Case:
+    return beside_sql(engine, "bulk-put", row(engine, "bulk put, a job", ShareOfPeer(2), "fill_ns"))
+
+
+def flights(engine: str) -> tuple[Case, ...]:
+    few = row(engine, "CPU for each of 1,000 jobs in flight", metric="cpu_ns")
+    target = TimesOwn(1.2, few, "horae's 1,000 in flight")
+    many = row(engine, "CPU for each of 10,000 jobs in flight", target, "cpu_ns")
+    return (
+        case(engine, "flights", few, count=1000 + 5000, in_flight=1000),
+        case(engine, "flights", many, count=10_000 + 5000, in_flight=10_000),
+    )
+
+
+def large_payloads() -> Case:
+    written = Row("SQLite: written to drain 100 kB", "written_bytes", "B", AtMost(120_000))
+    return beside_sql(SQLITE, "drain", written, count=500, payload=100_000)
+
+
 def burdens(engine: str) -> tuple[Case, ...]:
     plain = row(engine, "plain drain")
-    target = TimesOwn(1.5, plain)
+    target = TimesOwn(1.5, plain, PLAIN_DRAIN)
     return (
         case(engine, "drain", plain),
         case(
@@ -76,11 +148,11 @@ def contracts(engine: str) -> tuple[Case, ...]:
     plain = row(engine, "plain drain")
 
     def under(contract: str, label: str, limit: float) -> Case:
-        figure = row(engine, label, TimesOwn(limit, plain))
+        figure = row(engine, label, TimesOwn(limit, plain, PLAIN_DRAIN))
         return case(engine, "contract", figure, contract=contract, held=0)
 
     def beside(contract: str, label: str) -> Case:
-        figure = row(engine, f"drain beside 1M jobs {label}", TimesOwn(1.2, plain))
+        figure = row(engine, f"drain beside 1M jobs {label}", TimesOwn(1.2, plain, PLAIN_DRAIN))
         opening = row(engine, f"from opening to the first job, 1M {label}", metric="first_job_ns")
         return case(engine, "contract", figure, opening, contract=contract, held=HELD_JOBS)
 
@@ -116,6 +188,14 @@ def idle(engine: str) -> Case:
 
 
 WORKLOADS = (
+    Workload("alone", "A job that comes alone", lone_jobs()),
+    Workload("calls", "Single calls", calls()),
+    Workload("bulk", "Bulk puts and large payloads", (*map(bulk_put, ENGINES), large_payloads())),
+    Workload(
+        "flights",
+        "Many jobs in flight",
+        tuple(each for engine in ENGINES for each in flights(engine)),
+    ),
     Workload(
         "postgres",
         "On PostgreSQL",
@@ -123,7 +203,7 @@ WORKLOADS = (
             case(
                 POSTGRES,
                 "drain",
-                row(POSTGRES, "drain, a job", ShareOfPeer(0.8, "graphile-tuned")),
+                row(POSTGRES, "drain, a job", ShareOfPeer(0.65, "graphile-tuned")),
                 *server_cpu(POSTGRES, "the server's CPU for a job in a drain"),
                 peers=PEERS[POSTGRES],
                 own={"graphile": {"count": FEWER_JOBS}, "pg-boss": {"concurrency": 4}},

@@ -7,7 +7,6 @@ HORAE = "horae"
 HORAE_TIMER = "horae-timer"
 OURS = (HORAE, HORAE_TIMER)
 LOOPS = ("libuv", "libev")  # only their own thread may call them, so no target is set against them
-BASELINE = "baseline"  # stands for horae's own figure in another row
 
 
 @dataclass(frozen=True)
@@ -31,6 +30,7 @@ class TimesOwn:
 
     limit: float
     baseline: "Row"
+    title: str  # stands where a peer's name would
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import statistics
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from .model import BASELINE, HORAE, LOOPS, OURS, AtMost, Row, TimesOwn, Workload
+from .model import HORAE, LOOPS, OURS, AtMost, Row, TimesOwn, Workload
 from .runner import Series
 
 UNIT_STEPS = {"ns": ("ns", "us", "ms", "s"), "B": ("B", "kB", "MB", "GB"), "": ("",)}
@@ -114,7 +114,7 @@ def with_baseline(comparison: Comparison, others: Sequence[Comparison]) -> Compa
     target = comparison.row.target
     for other in others:
         if isinstance(target, TimesOwn) and other.row == target.baseline and HORAE in other.figures:
-            figures = {**comparison.figures, BASELINE: other.figures[HORAE]}
+            figures = {**comparison.figures, target.title: other.figures[HORAE]}
             return replace(comparison, figures=figures)
     return comparison
 

@@ -16,6 +16,10 @@ CLUSTER = Path(__file__).resolve().parents[2] / "tools/cluster"
 READ_A_JOB = "SELECT count(*) FROM (SELECT 1 FROM horae_jobs LIMIT 1) AS one;"
 
 
+def process_cpu_ns(pid: int) -> int:
+    return int(Path(f"/proc/{pid}/schedstat").read_text().split()[0])
+
+
 class Database(ABC):
     address: str
 
@@ -63,7 +67,7 @@ class Postgres(Database):
         while subprocess.run(["pg_isready", "-q", "-d", self.address]).returncode != 0:
             if self.server.poll() is not None:
                 return False
-            time.sleep(0.1)
+            time.sleep(0.02)
         return True
 
     def ask(self, sql: str) -> float:
@@ -86,9 +90,9 @@ class Postgres(Database):
         pid = self.server.pid
         status = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
         total = (int(status[13]) + int(status[14])) * 10**9 // os.sysconf("SC_CLK_TCK")
-        for each in [pid, *Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]:
+        for each in [pid, *map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split())]:
             with suppress(OSError):  # it has just ended
-                total += int(Path(f"/proc/{each}/schedstat").read_text().split()[0])
+                total += process_cpu_ns(each)
         return total
 
 

@@ -4,14 +4,24 @@ Usage: trial.py TRIAL name=value... -- CONTENDER...
 
 It starts these programs of the contender's, and passes the parameters on:
 
-  fill     puts `count` jobs in batches, after `future` ones that are not due for an hour
+  fill     puts `count` jobs in batches, after `future` ones that are not due for an hour; they
+           have keys if `keyed` is 1
   put      times `count` puts of one job each
   trickle  puts `count` jobs, about `gap_ms` apart, each stamped with the time
   work     prints "ready", runs `count` jobs, and checks that each ran once and none is left
   idle     prints "ready", and measures its own CPU time until its input ends
 
 horae also has fill-contract and work-contract. They are as fill and work, for jobs under the
-`contract` that is named, and beside `held` jobs that it holds up. See horae/contracts.c.
+`contract` that is named, and beside `held` jobs that it holds up. See horae/contracts.c. Its `fly`
+drains with `in_flight` jobs in progress at once.
+
+horae and plain SQL also have these, which print a "mark" around what is timed (native/stored.h):
+
+  keyed-put     puts `count` jobs one by one, of which every other replaces the one before
+  cancel        cancels the `count` jobs one by one, by their keys
+  transact-put  puts `count` jobs, each in a transaction of the caller's, on `threads` threads
+  complete      claims the `count` jobs, and completes each in a transaction of the caller's
+  alone         plain SQL's trickle and work in one: it inserts, claims and deletes each job
 """
 
 import signal
@@ -22,7 +32,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 
-from databases import Database, new_database
+from databases import Database, new_database, process_cpu_ns
 
 # Less than the driver allows, so that there is time to remove the database.
 TIME_LIMIT_SECONDS = 80
@@ -39,7 +49,7 @@ class Trial:
         return int(self.params[name])
 
     @contextmanager
-    def running(self, program: str, **changes: int) -> Iterator[None]:
+    def running(self, program: str, **changes: int) -> Iterator["subprocess.Popen[str]"]:
         """Starts a program, and on leaving waits for it and passes its figures on."""
         params: dict[str, object] = {**self.params, **changes, "database": self.database.address}
         command = [*self.launcher, program, *(f"{name}={value}" for name, value in params.items())]
@@ -48,7 +58,7 @@ class Trial:
             assert process.stdin and process.stdout
             try:
                 if program not in SAY_READY or process.stdout.readline() == "ready\n":
-                    yield
+                    yield process
                 else:
                     raise SystemExit(process.wait() or "it never got ready")
                 process.stdin.close()
@@ -61,6 +71,23 @@ class Trial:
     def run(self, program: str, **changes: int) -> None:
         with self.running(program, **changes):
             pass
+
+    def run_marked(self, program: str) -> None:
+        """Prints the server's CPU time for each operation between the program's two marks."""
+        marks = []
+        with self.running(program) as process:
+            assert process.stdin and process.stdout
+            for line in process.stdout:
+                if not line.startswith("mark "):
+                    sys.stdout.write(line)
+                    continue
+                done, session = map(int, line.split()[1:])
+                own = process_cpu_ns(session) if session else 0
+                marks.append((done, self.database.server_cpu_ns(), own))
+                print(file=process.stdin, flush=True)
+        done, server, own = (after - before for before, after in zip(*marks))
+        print("server_cpu_ns", server / done)
+        print("session_cpu_ns", own / done)
 
     def run_beside_server(self, program: str) -> int:
         """Returns the CPU time that the server used meanwhile."""
@@ -110,6 +137,45 @@ def latency(trial: Trial) -> None:
     print("server_cpu_ns", server_cpu / trial.number("count"))
 
 
+def bulk_put(trial: Trial) -> None:
+    trial.run("fill")
+    table = "jobs" if trial.number("plain") else "horae_jobs"
+    if trial.database.ask(f"SELECT count(*) FROM {table}") != trial.number("count"):
+        sys.exit("check failed: every job that was put is stored")
+
+
+def alone(trial: Trial) -> None:
+    """With `snapshot`, that many jobs come and go first, while a reading transaction stays open."""
+    prepare_empty(trial)
+    if trial.number("plain"):
+        trial.run_marked("alone")
+        return
+    others = trial.number("snapshot")
+    with trial.database.old_snapshot() if others else nullcontext():
+        if others:
+            trial.run("fill", count=others)
+            trial.run("work", count=others)
+        with trial.running("work"):
+            trial.run_marked("trickle")
+
+
+def calls_that_put(trial: Trial) -> None:
+    prepare_empty(trial)
+    trial.run_marked(trial.params["call"])
+
+
+def calls_that_remove(trial: Trial) -> None:
+    trial.run("fill")
+    trial.database.settle()
+    trial.run_marked(trial.params["call"])
+
+
+def flights(trial: Trial) -> None:
+    trial.run("fill")
+    trial.database.settle()
+    trial.run("fly")
+
+
 def idle(trial: Trial) -> None:
     prepare_empty(trial)
     seconds = trial.number("seconds")
@@ -125,6 +191,11 @@ TRIALS = {
     "put": put,
     "shared-put": shared_put,
     "latency": latency,
+    "bulk-put": bulk_put,
+    "alone": alone,
+    "calls-that-put": calls_that_put,
+    "calls-that-remove": calls_that_remove,
+    "flights": flights,
     "idle": idle,
 }
 

@@ -5,9 +5,9 @@
 
 #include <horae/store.h>
 
-#include "harness.h"
+#include "../native/stored.h"
 
-enum { PAYLOAD_SIZE = 100, MOST_KINDS = 1000 };
+enum { MOST_KINDS = 1000 };
 
 /* The start of every payload. */
 typedef struct {
@@ -18,19 +18,37 @@ typedef struct {
 extern const program producer_programs[];
 extern const program worker_programs[];
 extern const program contract_programs[];
+extern const program call_programs[];
+extern const program flight_programs[];
 
 void require_ok(horae_status status);
 
+/* With the default options. */
+horae_scheduler *new_scheduler(void);
+
 /* Opens the store that `engine` and `database` name. Any error in it ends the process. */
 horae_store *open_store(horae_scheduler *scheduler);
+horae_store *open_store_for(horae_scheduler *scheduler, unsigned concurrency);
 
 /* The name of one of the `kinds` kinds, which job numbers go round. */
 const char *kind_of(int64_t number);
 
 int64_t jobs_in(horae_store *store);
 
+/* The `payload` parameter, once a store is open. */
+size_t payload_size(void);
+
+/* Room for one payload, which is the calling thread's own. */
+char *scratch_payload(void);
+
+/* A plain job, whose payload it writes. */
+horae_stored_job new_job(int64_t number, char *payload);
+
 /* Changes a plain job before it is put. */
 typedef void shape_fn(horae_stored_job *job, int64_t number);
+
+/* Gives it a key that no other number has. It lasts for the next BULK calls. */
+void give_key(horae_stored_job *job, int64_t number);
 
 /* Puts `count` jobs, numbered from `first`. `shape` may be NULL. */
 void put_in_batches(horae_store *into, int64_t first, int64_t count, shape_fn *shape);

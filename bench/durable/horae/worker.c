@@ -17,7 +17,7 @@
 static struct {
     pthread_barrier_t all_open;
     sem_t all_ran;
-    _Atomic int64_t ran, first_start, last_close;
+    _Atomic int64_t ran, first_start, last_close, written;
     _Atomic int64_t waits[]; /* from each job's put to its start; 0 until then */
 } * ledger;
 
@@ -29,7 +29,7 @@ static int run_job(void *arg, horae_run *run)
     (void)arg;
     const int64_t now = now_ns();
     const horae_stored_job *const job = &horae_run_stored(run)->job;
-    require(job->size == PAYLOAD_SIZE, "payloads come back whole");
+    require(job->size == payload_size(), "payloads come back whole");
     label mine;
     memcpy(&mine, job->payload, sizeof mine);
     require(mine.number >= 0 && mine.number < count, "no job runs that should wait");
@@ -43,13 +43,6 @@ static int run_job(void *arg, horae_run *run)
     if (ran == count)
         sem_post(&ledger->all_ran);
     return 0;
-}
-
-static horae_store *open_with_scheduler(void)
-{
-    horae_scheduler *scheduler;
-    require_ok(horae_scheduler_create(NULL, &scheduler));
-    return open_store(scheduler);
 }
 
 static void handle_kind(horae_store *store, const char *kind)
@@ -74,8 +67,9 @@ static void say_ready(void)
 static void be_replica(bool first)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    horae_store *const store = open_with_scheduler();
+    horae_store *const store = open_store(new_scheduler());
     pthread_barrier_wait(&ledger->all_open);
+    const int64_t written = bytes_written();
     handle_jobs(store);
     if (first)
         say_ready();
@@ -83,6 +77,7 @@ static void be_replica(bool first)
     sem_post(&ledger->all_ran); /* for the next replica */
     horae_store_close(store, horae_seconds(10));
     ledger->last_close = now_ns();
+    ledger->written += bytes_written() - written;
     _Exit(0);
 }
 
@@ -140,6 +135,7 @@ void drain(drain_options options)
     require(jobs_in(open_store(NULL)) == options.left, "every job's end is stored");
     report("wall_ns", (double)(ledger->last_close - ledger->first_start) / (double)count);
     report("first_job_ns", (double)(ledger->first_start - began));
+    report("written_bytes", (double)ledger->written / (double)count);
     report("median_ns", median_wait());
 }
 
@@ -151,7 +147,7 @@ static void work(void)
 /* It lives until its input ends, so that the server can be measured meanwhile. */
 static void idle(void)
 {
-    handle_jobs(open_with_scheduler());
+    handle_jobs(open_store(new_scheduler()));
     sleep_ns(SECOND / 2);
     say_ready();
     const int64_t began = now_ns();
