@@ -140,14 +140,22 @@ static const char drop_empty_lanes[] = HR_DROP_EMPTY_LANES;
     " UNION ALL " LOCKED(" FROM horae_jobs j WHERE l.source = 'only' AND j.id = l.first_id"        \
                          "   AND " HR_ONLY_JOB_IS_DUE("k.kind") " LIMIT l.permitted")
 
+/* Each statement has its own snapshot. So a put may commit after the lanes were worked out, and then
+ * its plain jobs can be seen but its others cannot. This is the highest priority that may be hidden
+ * so. A claim takes nothing lower, and leaves that to the next batch. */
+#define HIGHEST_WOKEN                                                                              \
+    "greatest(-2, (SELECT priority FROM horae_woken_orders ORDER BY 1 DESC LIMIT 1),"              \
+    "  (SELECT priority FROM horae_woken_lanes WHERE due < " HR_LARGEST " ORDER BY 1 DESC LIMIT 1))"
+
 /* `found` reads and locks jobs only until it has enough. Each of its turns and sources keeps within
  * what its kind and its group allow, but several may have the same kind or group. So `kept` drops
- * what is too much, and the statement gives whether it did.
+ * what is too much. The statement gives whether it has left jobs for either reason.
  *
  * `charged` never inserts, since it has locked each rule. An UPDATE might read them all for
  * each. */
 static const char claim_fully[] =
-    "WITH kinds AS MATERIALIZED ("
+    "WITH bound AS MATERIALIZED (SELECT " HIGHEST_WOKEN " AS lowest),"
+    " kinds AS MATERIALIZED ("
     "   SELECT k.*, least(k.most, " HR_KINDS_ALLOWANCE("k.kind") ") AS allowed,"
     "     CASE WHEN k.only_id = 0 THEN (SELECT j.due" PLAIN_JOBS " LIMIT 1) END AS plain_due,"
     "     k.only_id = 0 AND " HAS_CRASHED " AS has_crashed"
@@ -155,7 +163,7 @@ static const char claim_fully[] =
     " levels AS MATERIALIZED ("
     "   SELECT k.*, least(share, allowed) AS first, level,"
     "     CASE WHEN level = 0 THEN plain_due END AS plain_at_level"
-    "   FROM kinds k, generate_series(-2, 2) level"
+    "   FROM kinds k, generate_series((SELECT lowest FROM bound), 2) level"
     "   WHERE allowed > 0 AND CASE"
     "     WHEN only_id <> 0 THEN level = (SELECT priority FROM horae_jobs WHERE id = only_id)"
     "     WHEN level = 0 AND (has_crashed OR plain_due IS NOT NULL) THEN true"
@@ -197,7 +205,8 @@ static const char claim_fully[] =
     "          AND kind = owed.kind AND group_name = owed.group_name FOR UPDATE)"
     "   ON CONFLICT (kind, group_name) DO UPDATE SET"
         HR_CHARGE("excluded.most", AFTER_WAIT) ")"
-    " SELECT ((SELECT count(*) FROM found) > coalesce(sum(claims), 0))::integer FROM lanes";
+    " SELECT ((SELECT count(*) FROM found) > coalesce(sum(claims), 0)"
+    "         OR (SELECT lowest FROM bound) > -2)::integer FROM lanes";
 
 static const char find_gone[] =
     "SELECT k.turn FROM " CURSORS " WHERE k.only_id <> 0 AND " HR_IS_GONE("k.kind", "k.only_id");

@@ -147,6 +147,32 @@ static void a_run_that_has_locked_its_row_keeps_its_place_past_its_lease(void **
     assert_eventually(log->ended == 1);
 }
 
+/* A trigger of the test's own stops the batch between working out its lanes and claiming. */
+static void a_put_that_commits_during_a_batch_starts_by_priority(void **state)
+{
+    (void)state;
+    static const char *const orders[] = {"NULL", "'o'"};
+    replica *const one = REPLICA(.concurrency = 1);
+    run_log *const log = new_log(NULL, false);
+    assert_ok(horae_store_set_limits(one->store, "k", NULL, &(horae_limits){.limit = 5}));
+    sql("CREATE FUNCTION stop() RETURNS trigger LANGUAGE plpgsql AS"
+        " 'BEGIN PERFORM pg_advisory_xact_lock(7); RETURN NULL; END';"
+        "CREATE TRIGGER stop AFTER DELETE ON horae_lanes EXECUTE FUNCTION stop()");
+    HANDLE(one, "k", log, PLAINLY);
+    for (size_t i = 0; i < COUNT_OF(orders); i++) {
+        assert_eventually(count_jobs("true") == 0);
+        connection *const db = begin_with("SELECT pg_advisory_xact_lock(7)");
+        nudge(one);
+        assert_eventually(sql_integer("SELECT count(*) FROM pg_locks WHERE NOT granted") > 0);
+        sql("INSERT INTO horae_jobs (kind, payload, due, priority, order_name)"
+            " VALUES ('k', '2', 1, 0, NULL), ('k', '1', 1, 1, %s)",
+            orders[i]);
+        database_disconnect(db);
+        assert_eventually(log->ended == 2 * ((int)i + 1));
+    }
+    assert_string_equal(payloads_of(log), "1212");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -157,6 +183,7 @@ int main(void)
         rig_test(plans_made_for_empty_tables_suit_large_ones),
         rig_test(many_orders_that_are_locked_hold_up_no_other),
         rig_test(a_run_that_has_locked_its_row_keeps_its_place_past_its_lease),
+        rig_test(a_put_that_commits_during_a_batch_starts_by_priority),
     };
     return cmocka_run_group_tests(tests, rig_start, rig_stop);
 }
