@@ -8,10 +8,10 @@ static hr_attempt_plan attempt_of(const horae_run *run)
     if (!job)
         return (hr_attempt_plan){.number = 1};
     const hr_series *const series = &job->series;
-    return job->attempt ? job->attempt->plan
-                        : (hr_attempt_plan){.number = series->attempts,
-                                            .slot = series->slot,
-                                            .missed = series->merged};
+    return hr_job_attempt(job) ? hr_job_attempt(job)->plan
+                               : (hr_attempt_plan){.number = series->attempts,
+                                                   .slot = hr_series_slot(series),
+                                                   .missed = series->trigger.merged};
 }
 
 uint64_t horae_run_missed(const horae_run *run)

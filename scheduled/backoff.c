@@ -28,10 +28,6 @@ const char *hr_retry_policy_check(const horae_retry_policy *policy)
 
 void hr_backoff_init(hr_backoff *backoff, const horae_retry_policy *policy)
 {
-    if (!policy) {
-        *backoff = (hr_backoff){.max_attempts = 1, .total = HR_NEVER};
-        return;
-    }
     const int64_t first = policy->first_backoff.ns ? policy->first_backoff.ns : 100 * HR_MS;
     const int64_t default_cap = first > HR_NEVER / 30 ? HR_NEVER : 30 * hr_max(HR_SECOND, first);
     const int64_t cap = policy->max_backoff.ns ? policy->max_backoff.ns : default_cap;

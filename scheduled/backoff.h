@@ -19,7 +19,7 @@ typedef struct {
 /* NULL, or a sentence that names the bad field. */
 const char *hr_retry_policy_check(const horae_retry_policy *policy);
 
-/* The policy is valid. NULL is no retries: a single attempt. */
+/* The policy is valid. */
 void hr_backoff_init(hr_backoff *backoff, const horae_retry_policy *policy);
 
 /* For one that is new, when that many attempts have failed already. */

@@ -15,7 +15,7 @@
 static hr_attempt *attempt_of_task(const hr_task *task)
 {
     const hr_job *const job = task ? hr_job_of(task) : NULL;
-    return job ? job->attempt : NULL;
+    return job ? hr_job_attempt(job) : NULL;
 }
 
 hr_attempt *hr_attempt_of_run(const horae_run *run)

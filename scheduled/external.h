@@ -35,6 +35,8 @@ typedef struct {
 /* The caller passes this to the calls below, and does not look inside. It starts zeroed. */
 typedef struct {
     hr_series series;
+    hr_calendar calendar;
+    hr_retries retries;
     int64_t started, owed_slot;
     bool yields;
 } hr_external_series;

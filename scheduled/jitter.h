@@ -17,7 +17,8 @@ typedef struct hr_twin {
     uint64_t number; /* from 1; 0 if it has no place */
 } hr_twin;
 
-/* `name` may be NULL. Call hr_twin_leave when the job ends. */
+/* `name` may be NULL, and so may `twin` unless it is a cron job with jitter. Call hr_twin_leave
+ * when the job ends. */
 int64_t hr_draw_shift(hr_twin *twin, const char *name, const horae_job_options *options);
 void hr_twin_leave(hr_twin *twin);
 

@@ -14,7 +14,8 @@ static hr_lane *lane_of(const hr_job *job)
 
 void hr_job_tidy_up(hr_job *job, horae_scheduler *scheduler)
 {
-    hr_twin_leave(&job->twin);
+    if (job->extras)
+        hr_twin_leave(&job->extras->twin);
     if (job->on_wall)
         atomic_fetch_sub(&scheduler->wall_jobs, 1);
     if (job->zoned)
@@ -26,13 +27,14 @@ static void tidy_up(hr_full_task *full)
 {
     hr_job *const job = HR_CONTAINER(full, hr_job, full);
     hr_job_tidy_up(job, hr_scheduler_of(lane_of(job)->pool));
-    if (!job->attempt)
+    hr_attempt *const attempt = hr_job_attempt(job);
+    if (!attempt)
         return;
     const hr_attempt_result result = {.status = full->last.status,
                                       .error = full->last.error,
-                                      .advice = job->advice,
+                                      .advice = job->extras->advice,
                                       .explanation = full->last.explanation};
-    job->attempt->ops->ended(job->attempt, job->runs > 0 ? &result : NULL);
+    attempt->ops->ended(attempt, job->runs > 0 ? &result : NULL);
 }
 
 /* A caller's loop must itself cancel what it is to complete; but it cannot call a stop hook, being
@@ -42,13 +44,13 @@ static horae_status watch_deadline(horae_run *run, bool deferred)
     hr_job *const job = hr_job_of(hr_run_task(run));
     horae_scheduler *const scheduler = hr_scheduler_of(lane_of(job)->pool);
     const bool in_loop = deferred && scheduler->caller_driven;
-    if (job->timeout && !in_loop)
+    if (job->extras->timeout && !in_loop)
         return HORAE_OK;
     horae_future *timer = NULL;
     const horae_status status = hr_time_out_run(scheduler, run, in_loop, &timer);
     if (status == HORAE_OK) {
-        hr_lift_run_timeout(&job->timeout);
-        job->timeout = timer;
+        hr_lift_run_timeout(&job->extras->timeout);
+        job->extras->timeout = timer;
     }
     return status;
 }
@@ -71,21 +73,47 @@ bool hr_scheduler_keeps(const hr_pool *pool, const hr_task *task, bool due)
 
 /* ---- waiting ---- */
 
-static hr_reading read_clock(const hr_job *job)
+static int64_t now_of(const hr_job *job)
 {
-    const horae_clock *const clock = job->full.home->clock;
-    return hr_trigger_follows_wall(&job->series.trigger) ? hr_clock_read(clock)
-                                                         : (hr_reading){.now = hr_clock_now(clock)};
+    return hr_clock_now(job->full.home->clock);
 }
 
-hr_plan hr_job_step(hr_job *job, hr_event *event)
+/* A full reading is slow, and a wall job needs one only when the clock has stepped. */
+static hr_reading complete_reading(const hr_job *job, int64_t now)
 {
-    event->at = read_clock(job);
+    const horae_clock *const clock = job->full.home->clock;
+    const hr_calendar *const calendar = hr_calendar_of(&job->series.trigger);
+    if (!calendar)
+        return (hr_reading){.now = now};
+    const int64_t offset = hr_clock_offset(clock);
+    return hr_calendar_knows_offset(calendar, offset)
+               ? (hr_reading){.now = now, .offset = offset, .suspended = calendar->suspended}
+               : hr_clock_read(clock);
+}
+
+/* Adds the ticks that the job has missed since its count was `before` to its lane's statistics. */
+static void count_missed(const hr_job *job, uint64_t before)
+{
+    if (job->series.trigger.missed != before)
+        hr_timer_lane_of(lane_of(job))->missed_ticks += job->series.trigger.missed - before;
+}
+
+/* As hr_job_step, for a caller that has just read `now`. */
+static inline hr_plan step_at(hr_job *job, hr_event *event, int64_t now)
+{
+    const uint64_t missed = job->series.trigger.missed;
+    event->at = complete_reading(job, now);
     const hr_plan plan = hr_series_step(&job->series, event);
+    count_missed(job, missed);
     if (plan.dropped_slot)
         atomic_fetch_add_explicit(&hr_scheduler_of(lane_of(job)->pool)->dropped_slots, 1,
                                   memory_order_relaxed);
     return plan;
+}
+
+hr_plan hr_job_step(hr_job *job, hr_event *event)
+{
+    return step_at(job, event, now_of(job));
 }
 
 /* A job that was due, and still is, keeps its place. Returns as the source's `put` does. */
@@ -109,16 +137,23 @@ void hr_job_follow_wall(hr_job *job)
     if (hr_scheduler_keeps(lane_of(job)->pool, &job->full.task, false))
         refile(job, plan, event.at.now);
     if (job->full.member) /* a sweep cannot release the lock to end a task */
-        hr_gate_hand_on_free_turn(job->member->group, NULL);
+        hr_gate_hand_on_free_turn(job->full.member->group, NULL);
 }
 
 void hr_job_arm(hr_job *job)
 {
+    hr_entry *const entry = &job->full.task.entry;
+    job->due = entry->key;
+    job->queued_at = HR_AT_ONCE;
+    if (!hr_trigger_follows_wall(&job->series.trigger))
+        return;
     /* It has heard of no change since its first tick was worked out. */
-    const hr_event event = {.kind = HR_ZONE, .at = read_clock(job)};
-    const hr_plan plan = hr_series_step(&job->series, &event);
-    job->queued_at = hr_trigger_follows_wall(&job->series.trigger) ? event.at.now : HR_AT_ONCE;
-    job->full.task.entry.key = hr_max(job->due = plan.deadline, job->queued_at);
+    const hr_event event = {.kind = HR_ZONE, .at = complete_reading(job, now_of(job))};
+    const uint64_t missed = job->series.trigger.missed;
+    job->due = hr_series_step(&job->series, &event).deadline;
+    count_missed(job, missed);
+    job->queued_at = event.at.now;
+    entry->key = hr_max(job->due, job->queued_at);
 }
 
 /* ---- a run ---- */
@@ -129,36 +164,42 @@ static bool is_stopped(const hr_job *job, const horae_run *run, bool due)
            !hr_scheduler_keeps(lane_of(job)->pool, &job->full.task, due);
 }
 
-static void count_missed(hr_job *job)
+static void take_on(hr_job *job, hr_plan plan)
 {
-    hr_timer_lane_of(lane_of(job))->missed_ticks +=
-        job->series.trigger.missed - job->missed_counted;
-    job->missed_counted = job->series.trigger.missed;
+    job->action = plan.action;
+    job->failed_tick = plan.failed_tick;
 }
 
-/* Returns as the source's `put` does. Without its group's leave, a job may only be looked at. */
-static int64_t come_due(hr_job *job, horae_run *run, hr_event_kind kind)
+/* Returns as the source's `put` does. If its group has not admitted the job, this updates its
+ * schedule but starts no attempt. */
+static int64_t come_due(hr_job *job, horae_run *run, hr_event_kind kind, int64_t now)
 {
     hr_member *const member = job->full.member;
     const bool may_run = !member || (hr_is_at_gate(member) && member->start_at <= run->started &&
                                      !hr_gate_is_paused(member->group, run->started));
     hr_event event = {.kind = may_run ? kind : HR_LOOK};
-    job->plan = hr_job_step(job, &event);
-    if (job->plan.action != HR_RUN)
+    take_on(job, step_at(job, &event, now));
+    if (job->action != HR_RUN)
         return HR_NEVER;
-    count_missed(job);
     run->started = event.at.now;
-    run->due = hr_min(hr_max(job->due, job->series.trigger.fell_due), run->started);
-    if (job->attempt)
-        run->due = hr_subtract(run->due, job->attempt->waited);
-    run->stop.deadline = hr_min(hr_add(run->started, job->run_timeout), job->series.give_up);
+    run->due = hr_min(hr_max(job->due, hr_trigger_fell_due(&job->series.trigger)), run->started);
+    const hr_job_extras *const extras = job->extras;
+    if (extras) {
+        if (extras->attempt)
+            run->due = hr_subtract(run->due, extras->attempt->waited);
+        run->stop.deadline =
+            hr_min(hr_add(run->started, extras->run_timeout), hr_series_give_up(&job->series));
+    }
     return member ? hr_gate_start(member, run->started) : HR_NEVER;
 }
 
 void hr_job_begin(hr_job *job, horae_run *run)
 {
     run->outcome = job->full.last;
-    come_due(job, run, HR_DUE);
+    /* The runner read the clock before it took the lock. A call on the series may have come in
+     * between, and made it due at a later time. */
+    const bool is_due = hr_series_due(&job->series) <= run->started;
+    come_due(job, run, HR_DUE, is_due ? run->started : now_of(job));
 }
 
 /* Ticks are merged only for the run that is about to start. Otherwise the late rule has to do only
@@ -178,39 +219,48 @@ static bool resolve(hr_job *job, int64_t now, bool to_run)
     hr_mutex *const lock = &job->full.home->lock;
     hr_trigger *const trigger = &job->series.trigger;
     const int64_t asked_at = job->series.asked_at;
-    if (!hr_trigger_resolves_slowly(trigger, now))
-        return go_through(trigger, now, asked_at, to_run);
-    hr_trigger copy = hr_trigger_copy(trigger);
+    if (!hr_trigger_resolves_slowly(trigger, now)) {
+        const uint64_t missed = trigger->missed;
+        const bool ready = go_through(trigger, now, asked_at, to_run);
+        count_missed(job, missed);
+        return ready;
+    }
+    hr_calendar room;
+    hr_trigger copy = hr_calendar_copy(trigger, &room);
     hr_unlock(lock);
     const bool ready = go_through(&copy, now, asked_at, to_run);
     hr_lock(lock);
     hr_job_step(job, &(hr_event){.kind = HR_LOOK}); /* the clock counts as a change too */
-    job->busy_for += hr_clock_now(job->full.home->clock) - now;
-    const bool current = copy.edits == trigger->edits;
-    if (current)
+    job->busy_for += now_of(job) - now;
+    const bool current = room.edits == trigger->calendar->edits;
+    if (current) {
+        const uint64_t missed = trigger->missed;
         hr_trigger_adopt(trigger, &copy);
+        count_missed(job, missed);
+    }
     hr_trigger_destroy(&copy);
     return ready && current;
 }
 
 bool hr_job_prepare(hr_job *job, horae_run *run)
 {
-    if (job->plan.action == HR_RESOLVE && !job->plan.failed_tick && !run->skipped) {
+    if (job->action == HR_RESOLVE && !job->failed_tick && !run->skipped) {
         hr_lock(&job->full.home->lock);
         const bool ready =
             resolve(job, run->started, !job->series.paused) && !is_stopped(job, run, true);
-        hr_lane_unlock_and_notify(lane_of(job), ready ? come_due(job, run, HR_RESOLVED) : HR_NEVER);
+        hr_lane_unlock_and_notify(lane_of(job),
+                                  ready ? come_due(job, run, HR_RESOLVED, now_of(job)) : HR_NEVER);
     }
-    return job->plan.action == HR_RUN;
+    return job->action == HR_RUN;
 }
 
 /* A caller that keeps the series makes the next attempt itself. If this one snoozed, the job has
  * not failed. */
 static hr_event how_it_ran(hr_job *job, const horae_run *run)
 {
-    if (!job->attempt)
+    if (!hr_job_attempt(job))
         return (hr_event){.kind = HR_RAN, .status = run->outcome.status, .advice = run->advice};
-    job->advice = run->advice;
+    job->extras->advice = run->advice;
     return (hr_event){.kind = HR_RAN,
                       .status = hr_run_has_snoozed(run) ? HORAE_OK : run->outcome.status};
 }
@@ -228,24 +278,27 @@ static void record(hr_job *job, const horae_run *run, horae_status status, int64
     }
 }
 
-/* Calls `on_retry` or the failure hook, with the lock released meanwhile. */
-static void tell_user(hr_job *job, horae_run *run, bool ran, int64_t now)
+/* Calls the failure hook, or `on_retry` if an attempt `failed`, with the lock released meanwhile.
+ * False if there was nothing to tell. */
+static bool tell_user(hr_job *job, horae_run *run, bool failed, int64_t now)
 {
     hr_home *const home = job->full.home;
     const hr_series *const series = &job->series;
     const hr_task *const task = &job->full.task;
-    if (job->plan.failed_tick && hr_trigger_is_series(&series->trigger)) {
+    if (job->failed_tick && hr_trigger_is_series(&series->trigger)) {
         run->outcome.unreported = false;
         hr_unlock(&home->lock);
         home->ops->report(home, task, run, &run->outcome, series->streak);
-        hr_lock(&home->lock);
-    } else if (ran && series->state == HR_BETWEEN_ATTEMPTS && !job->plan.snoozed && job->on_retry &&
+    } else if (failed && series->state == HR_BETWEEN_ATTEMPTS && job->extras->on_retry &&
                !is_stopped(job, run, false)) {
         const horae_duration wait = horae_ns(series->retry_at - now);
         hr_unlock(&home->lock);
-        job->on_retry(task->work.arg, series->attempts, run->outcome.error, wait);
-        hr_lock(&home->lock);
+        job->extras->on_retry(task->work.arg, series->attempts, run->outcome.error, wait);
+    } else {
+        return false;
     }
+    hr_lock(&home->lock);
+    return true;
 }
 
 /* A job that is behind keeps its place by deadline, so a cheap one catches up. But each time its
@@ -275,8 +328,8 @@ static void rearm(hr_job *job, horae_run *run, hr_plan plan, bool ran, int64_t n
     int64_t notice =
         (on_schedule || passed_over ? hr_deadline_renew : hr_deadline_add)(lane, &task->entry, now);
     if (job->full.member) {
-        job->member->keeps_turn = !between_ticks;
-        notice = hr_min(notice, hr_gate_leave(job->member));
+        job->full.member->keeps_turn = !between_ticks;
+        notice = hr_min(notice, hr_gate_leave(job->full.member));
     }
     hr_lane_unlock_and_pass_turn(lane, task,
                                  run->frame.serves ? HR_NEVER : notice); /* looks next */
@@ -287,7 +340,7 @@ static void rearm(hr_job *job, horae_run *run, hr_plan plan, bool ran, int64_t n
 static horae_status counted_status(const hr_job *job, horae_status status)
 {
     const bool succeeded = job->runs > 0 && job->full.last.status == HORAE_OK;
-    if (!job->attempt || succeeded || status == HORAE_CANCELLED)
+    if (!hr_job_attempt(job) || succeeded || status == HORAE_CANCELLED)
         return status;
     hr_timer_lane_of(lane_of(job))->uncounted_attempts++;
     return HORAE_INTERRUPTED;
@@ -295,7 +348,6 @@ static horae_status counted_status(const hr_job *job, horae_status status)
 
 static void end(hr_job *job, horae_run *run, horae_status status)
 {
-    job->series.state = HR_OVER;
     run->outcome.status = counted_status(job, status);
     hr_lane_unseat(lane_of(job), &job->full.task);
     hr_task_end(job->full.home, &job->full.task, &run->outcome, run);
@@ -303,7 +355,6 @@ static void end(hr_job *job, horae_run *run, horae_status status)
 
 static void end_unfinished(hr_job *job, horae_run *run)
 {
-    job->series.state = HR_OVER;
     hr_lane_unseat(lane_of(job), &job->full.task);
     hr_lane_end_unfinished(run);
 }
@@ -311,26 +362,32 @@ static void end_unfinished(hr_job *job, horae_run *run)
 void hr_job_settle(hr_job *job, horae_run *run)
 {
     const hr_series *const series = &job->series;
-    const bool ran = job->plan.action == HR_RUN;
-    hr_lift_run_timeout(&job->timeout);
-    if (job->attempt)
+    const bool ran = job->action == HR_RUN;
+    if (job->extras)
+        hr_lift_run_timeout(&job->extras->timeout);
+    if (hr_job_attempt(job))
         horae_run_set_result(run, NULL, NULL);
     hr_lock(&job->full.home->lock);
     run->stop.deadline = HR_NEVER;
-    hr_event event = how_it_ran(job, run);
+    hr_event event = ran ? how_it_ran(job, run) : (hr_event){.kind = HR_LOOK};
+    hr_plan plan = hr_job_step(job, &event);
+    const int64_t ended = event.at.now;
+    const horae_status status = plan.snoozed ? HORAE_OK : event.status;
     if (ran) {
-        job->plan = hr_job_step(job, &event);
-        record(job, run, job->plan.snoozed ? HORAE_OK : event.status, event.at.now);
+        take_on(job, plan);
+        record(job, run, status, ended);
         job->full.last = run->outcome;
     }
-    tell_user(job, run, ran, event.at.now);
-    if (hr_job_step(job, &(hr_event){.kind = HR_LOOK}).action == HR_RESOLVE &&
-        !is_stopped(job, run, false))
-        resolve(job, ran ? event.at.now : run->started, false);
-    count_missed(job);
 
+    /* Each of these two may release the lock, so the plan is then made again. */
     event.kind = HR_LOOK;
-    const hr_plan plan = hr_job_step(job, &event);
+    if (tell_user(job, run, ran && status == HORAE_FAILED, ended))
+        plan = hr_job_step(job, &event);
+    if (plan.action == HR_RESOLVE && !is_stopped(job, run, false)) {
+        resolve(job, ran ? ended : run->started, false);
+        plan = hr_job_step(job, &event);
+    }
+
     const bool interrupted =
         hr_stop_reasons(&run->stop) & (HR_STOP_CANCELLED | HR_STOP_HALTED) &&
         (run->skipped || (hr_trigger_is_series(&series->trigger) && series->status == HORAE_OK));
@@ -355,7 +412,7 @@ static void resolve_here(hr_job *job, hr_plan plan, int64_t now)
     hr_run_claim(&runner.run, &job->full.task);
     runner.run.outcome = job->full.last;
     runner.run.started = now;
-    job->plan = plan;
+    take_on(job, plan);
     /* The next of its group must not wait for `skip`. */
     hr_lane_unlock_and_pass_turn(lane, &job->full.task, notice);
     hr_frame_enter(&runner.run.frame);

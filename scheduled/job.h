@@ -8,32 +8,42 @@
 #include "scheduled/scheduler.h"
 #include "scheduled/series.h"
 
+/* What a job needs only if it has a retry policy or a run timeout, is a cron job with jitter, or is
+ * an `attempt`. */
 typedef struct {
-    hr_full_task full;
     hr_attempt *attempt; /* if it is only that */
     int64_t run_timeout; /* HR_NEVER for none */
     void (*on_retry)(void *arg, unsigned attempt, int error, horae_duration wait);
+    hr_retries retries;
     hr_twin twin;
 
-    /* For the runner that has claimed it. */
-    hr_plan plan;
+    /* For the runner that has claimed the job. */
     hr_advice advice;      /* of its run, if it is only an `attempt` */
     horae_future *timeout; /* the timer that asks its run to stop, if one was needed */
+} hr_job_extras;
 
-    /* The rest is under its lane's lock. Times are monotonic. */
+/* The start of one block from malloc. After it come only the parts that this job needs: its
+ * calendar, its extras, its place in a group, and its name. */
+typedef struct {
+    hr_full_task full;
+    hr_job_extras *extras; /* or NULL */
+
+    /* These are under its lane's lock. Times are monotonic. */
     hr_series series;
-    int64_t due;             /* as it was last filed */
-    uint64_t missed_counted; /* in the lane's statistics */
-    int64_t queued_at;       /* it never goes ahead of what was due before this */
-    int64_t busy_for;        /* the time that its runs have taken since then, while it was behind */
+    int64_t due;       /* as it was last filed */
+    int64_t queued_at; /* it never goes ahead of what was due before this */
+    int64_t busy_for;  /* the time that its runs have taken since then, while it was behind */
     uint64_t runs, failures;
     int64_t last_start; /* HR_NO_TICK before the first run */
     int64_t last_duration;
     int last_error;
-    bool repeats;       /* a series or a retry; this one is fixed */
-    bool on_wall;       /* one of its scheduler's `wall_jobs` */
-    bool zoned;         /* one of its scheduler's `zoned_jobs` */
-    hr_member member[]; /* one, if it has a group */
+    bool repeats : 1; /* a series or a retry; this one is fixed */
+    bool on_wall : 1; /* one of its scheduler's `wall_jobs` */
+    bool zoned : 1;   /* one of its scheduler's `zoned_jobs` */
+
+    /* For the runner that has claimed it: these two are from the plan that it is carrying out. */
+    bool failed_tick;
+    hr_action action : 8;
 } hr_job;
 
 extern const hr_kind hr_job_kind;
@@ -43,6 +53,12 @@ static inline hr_job *hr_job_of(const hr_task *task)
 {
     hr_full_task *const full = hr_task_full(task);
     return full && full->kind == &hr_job_kind ? HR_CONTAINER(full, hr_job, full) : NULL;
+}
+
+/* NULL unless the job is only an attempt. */
+static inline hr_attempt *hr_job_attempt(const hr_job *job)
+{
+    return job->extras ? job->extras->attempt : NULL;
 }
 
 /* Makes a job of the request, and submits it. The options are valid. `attempt` may be NULL. */

@@ -3,7 +3,7 @@
 #ifndef HORAE_SCHEDULED_LATE_H
 #define HORAE_SCHEDULED_LATE_H
 
-#include "scheduled/trigger.h"
+#include "scheduled/calendar.h"
 
 /* Under the skip rule, a tick that is this late does not run. */
 #define HR_SKIP_AFTER (60 * HR_SECOND)
@@ -31,8 +31,8 @@ void hr_trigger_look_ahead(hr_trigger *trigger);
  * all that were tried, or has yet to be asked. */
 int64_t hr_trigger_next_run(const hr_trigger *trigger);
 
-/* Takes over what these have done to a copy, which is left to be destroyed. Nothing else has
- * changed either. */
+/* Takes over what these have done to a copy of a cron's trigger, which is left to be destroyed.
+ * Nothing else has changed either. */
 void hr_trigger_adopt(hr_trigger *trigger, hr_trigger *copy);
 
 #endif

@@ -2,8 +2,18 @@
  * monotonic clock and its wall clock are both the caller's one timeline. */
 #include "scheduled/external.h"
 
-static void restore_trigger(hr_trigger *trigger, const hr_series_rules *rules,
-                            const hr_saved_series *saved, int64_t now)
+/* The caller may have made a plain copy, whose series still points at the parts of the original. */
+static hr_series *series_of(hr_external_series *self)
+{
+    hr_series *const series = &self->series;
+    series->retries = &self->retries;
+    if (hr_trigger_follows_wall(&series->trigger))
+        series->trigger.calendar = &self->calendar;
+    return series;
+}
+
+static void restore_trigger(hr_trigger *trigger, hr_calendar *calendar,
+                            const hr_series_rules *rules, const hr_saved_series *saved, int64_t now)
 {
     const int64_t tick = saved->slot != 0 ? saved->slot : saved->due != 0 ? saved->due : now;
     const horae_job_options options = {.trigger = rules->cron     ? HORAE_TRIGGER_CRON
@@ -13,35 +23,39 @@ static void restore_trigger(hr_trigger *trigger, const hr_series_rules *rules,
                                        .period = horae_ns(rules->period)};
     /* A cron's slots are saved without their jitter. Any other saved tick includes it. */
     const int64_t shift = rules->cron || saved->slot == 0 ? rules->shift : 0;
-    hr_trigger_init(trigger, &options, rules->late, NULL, shift, (hr_reading){.now = tick});
+    hr_trigger_init(trigger, calendar, &options, rules->late, NULL, shift,
+                    (hr_reading){.now = tick});
     if (rules->cron)
-        hr_go_on_after(trigger, &trigger->ahead, hr_subtract(tick, 1));
+        hr_go_on_after(trigger, &calendar->ahead, hr_subtract(tick, 1));
     if (!saved->has_tick)
         return;
     /* A slot that an earlier schedule owed says nothing of this one, whose slots before that run
      * began were never due. */
-    const bool foreign = rules->cron && trigger->ahead.next != tick;
+    const bool foreign = rules->cron && calendar->ahead.next != tick;
     const int64_t began = hr_subtract(hr_min(saved->started, now), shift);
-    trigger->ahead.next = tick;
+    *(rules->cron ? &calendar->ahead.next : &trigger->next) = tick;
     hr_trigger_serve(trigger, now);
-    if (foreign && trigger->ahead.next <= began)
-        hr_go_on_after(trigger, &trigger->ahead, began);
+    if (foreign && calendar->ahead.next <= began)
+        hr_go_on_after(trigger, &calendar->ahead, began);
+    trigger->merged = saved->missed;
 }
 
 /* For a series with a tick in hand. */
 static void limit_retries(hr_external_series *self)
 {
-    hr_series *const series = &self->series;
-    series->give_up = hr_add(self->started, series->backoff.total);
+    hr_retries *const retries = &self->retries;
+    retries->give_up = hr_add(self->started, retries->backoff.total);
     if (self->yields)
-        series->give_up = hr_min(series->give_up, hr_trigger_due(&series->trigger));
+        retries->give_up = hr_min(retries->give_up, hr_trigger_due(&self->series.trigger));
 }
 
 void hr_series_restore(hr_external_series *self, const hr_series_rules *rules,
                        const hr_saved_series *saved, int64_t now)
 {
     hr_series *const series = &self->series;
-    restore_trigger(&series->trigger, rules, saved, now);
+    self->retries.backoff = rules->backoff;
+    restore_trigger(&series->trigger, &self->calendar, rules, saved, now);
+    hr_series_init(series, &self->retries, false);
     const bool out_of_turn =
         saved->due < saved->slot && !saved->has_tick && hr_trigger_is_series(&series->trigger);
     const bool owed = out_of_turn && saved->missed > 0;
@@ -49,7 +63,6 @@ void hr_series_restore(hr_external_series *self, const hr_series_rules *rules,
         owed && rules->late == HORAE_LATE_SKIP && hr_add(saved->due, HR_SKIP_AFTER) <= now;
     series->asked_at = out_of_turn && !skipped ? now : HR_NEVER;
     self->owed_slot = owed && rules->cron ? saved->due : 0;
-    series->backoff = rules->backoff;
     series->streak = saved->streak;
     self->yields = rules->yields;
     self->started = saved->has_tick ? hr_min(saved->started, now) : now;
@@ -58,9 +71,7 @@ void hr_series_restore(hr_external_series *self, const hr_series_rules *rules,
     series->state = HR_BETWEEN_ATTEMPTS;
     series->attempts = saved->attempts;
     series->retry_at = now;
-    series->slot = rules->cron ? series->trigger.previous : 0;
-    series->merged = saved->missed;
-    hr_backoff_resume(&series->backoff, series->attempts);
+    hr_backoff_resume(&self->retries.backoff, series->attempts);
     limit_retries(self);
 }
 
@@ -83,30 +94,31 @@ static hr_plan come_due(hr_series *series, int64_t now)
 static int64_t tick_in_hand(const hr_series *series)
 {
     const hr_trigger *const trigger = &series->trigger;
-    return trigger->ahead.cron ? series->slot : hr_subtract(trigger->ahead.next, trigger->period);
+    return hr_trigger_follows_wall(trigger) ? hr_series_slot(series)
+                                            : hr_subtract(trigger->next, trigger->period);
 }
 
 hr_beginning hr_series_begin(hr_external_series *self, int64_t now, hr_attempt_plan *plan)
 {
-    hr_series *const series = &self->series;
+    hr_series *const series = series_of(self);
     const hr_plan next = come_due(series, now);
     if (next.action != HR_RUN)
         return next.failed_tick ? HR_TICK_FAILED : HR_NOT_DUE;
     limit_retries(self);
     if (self->owed_slot != 0 && series->trigger.previous == HR_NO_TICK)
-        series->slot = self->owed_slot;
+        self->calendar.slot = self->owed_slot;
     *plan =
         (hr_attempt_plan){.number = series->attempts,
-                          .slot = series->slot,
-                          .missed = series->merged,
+                          .slot = hr_series_slot(series),
+                          .missed = series->trigger.merged,
                           .tick = hr_trigger_is_series(&series->trigger) ? tick_in_hand(series) : 0,
-                          .deadline = hr_add(self->started, series->backoff.total)};
+                          .deadline = hr_add(self->started, self->retries.backoff.total)};
     return HR_ATTEMPT_BEGUN;
 }
 
 int64_t hr_series_end(hr_external_series *self, horae_status status, hr_advice advice, int64_t now)
 {
-    hr_series *const series = &self->series;
+    hr_series *const series = series_of(self);
     const hr_event ran = {.kind = HR_RAN, .at = {.now = now}, .status = status, .advice = advice};
     hr_series_step(series, &ran);
     return series->state == HR_BETWEEN_ATTEMPTS ? series->retry_at - now : HR_GIVE_UP;
@@ -114,20 +126,22 @@ int64_t hr_series_end(hr_external_series *self, horae_status status, hr_advice a
 
 hr_series_fate hr_series_save(hr_external_series *self, int64_t now, hr_saved_series *saved)
 {
-    hr_series *const series = &self->series;
+    hr_series *const series = series_of(self);
     hr_trigger *const trigger = &series->trigger;
     if (hr_trigger_is_unresolved(trigger))
         hr_trigger_resolve(trigger, now);
     const hr_plan plan = hr_series_step(series, &(hr_event){.kind = HR_LOOK, .at = {.now = now}});
     const bool has_tick = series->state == HR_BETWEEN_ATTEMPTS;
     const bool recurs = hr_trigger_is_series(trigger);
+    const int64_t next =
+        hr_trigger_follows_wall(trigger) ? self->calendar.ahead.next : trigger->next;
     *saved = (hr_saved_series){.due = plan.deadline,
-                               .slot = has_tick ? tick_in_hand(series) : trigger->ahead.next,
+                               .slot = has_tick ? tick_in_hand(series) : next,
                                .streak = series->streak,
                                .has_tick = has_tick,
                                .attempts = has_tick || !recurs ? series->attempts : 0,
                                .started = self->started,
-                               .missed = has_tick ? series->merged : 0};
+                               .missed = has_tick ? trigger->merged : 0};
     if (plan.action == HR_FINISH && recurs)
         return HR_SERIES_RAN_OUT;
     if (plan.action == HR_FINISH)

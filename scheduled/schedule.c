@@ -57,42 +57,83 @@ static int64_t limit_of(horae_duration timeout)
     return timeout.ns != 0 ? timeout.ns : HR_NEVER;
 }
 
-static hr_job *new_job(const horae_scheduler *scheduler, const horae_task *task,
-                       const horae_job_options *options, int64_t now)
+/* Adds a part to a block of `*size` bytes, if it is `needed`. Returns where it starts, or 0. */
+static size_t add_part(size_t *size, bool needed, size_t part_size)
 {
-    hr_full_task *const full = hr_full_task_new(
-        sizeof(hr_job) + (options->group ? sizeof(hr_member) : 0), task, &hr_job_kind);
+    const size_t start = *size;
+    if (!needed)
+        return 0;
+    *size += part_size;
+    return start;
+}
+
+static void *part_at(hr_job *job, size_t start)
+{
+    return start ? (char *)job + start : NULL;
+}
+
+static void set_extras(hr_job_extras *extras, const horae_job_options *options, hr_attempt *attempt)
+{
+    const horae_retry_policy *const retry = options->retry;
+    extras->attempt = attempt;
+    extras->run_timeout = limit_of(options->run_timeout);
+    if (!retry)
+        return;
+    extras->run_timeout = hr_min(extras->run_timeout, limit_of(retry->attempt_timeout));
+    extras->on_retry = retry->on_retry;
+    hr_backoff_init(&extras->retries.backoff, retry);
+}
+
+/* Only a cron has to tell a suspend from a change of the clock. */
+static hr_reading first_reading(const horae_clock *clock, horae_trigger trigger, int64_t now)
+{
+    if (trigger == HORAE_TRIGGER_CRON)
+        return hr_clock_read(clock);
+    return (hr_reading){.now = now,
+                        .offset = trigger == HORAE_TRIGGER_AT ? hr_clock_offset(clock) : 0};
+}
+
+static hr_job *new_job(const horae_scheduler *scheduler, const hr_request *request,
+                       const horae_job_options *options, hr_attempt *attempt)
+{
+    const horae_task *const task = request->task;
+    const bool on_wall = options->cron || options->trigger == HORAE_TRIGGER_AT;
+    const bool has_extras = attempt || options->retry || options->run_timeout.ns != 0 ||
+                            (options->cron && options->jitter.ns != 0);
+    size_t size = sizeof(hr_job);
+    const size_t calendar = add_part(&size, on_wall, sizeof(hr_calendar));
+    const size_t extras = add_part(&size, has_extras, sizeof(hr_job_extras));
+    const size_t member = add_part(&size, options->group, sizeof(hr_member));
+    hr_full_task *const full = hr_full_task_new(size, task, &hr_job_kind);
     if (!full)
         return NULL;
+
     hr_job *const job = HR_CONTAINER(full, hr_job, full);
-    const horae_retry_policy *const retry = options->retry;
     hr_series *const series = &job->series;
-    const int64_t shift = hr_draw_shift(&job->twin, task->name, options);
-    const bool on_wall = options->cron || options->trigger == HORAE_TRIGGER_AT;
-    hr_trigger_init(&series->trigger, options, options->late ? options->late : scheduler->late,
-                    task->arg, shift,
-                    on_wall ? hr_clock_read(scheduler->pool.clock) : (hr_reading){.now = now});
-    hr_backoff_init(&series->backoff, retry);
-    series->ends_on_failure =
-        (options->failure ? options->failure : scheduler->failure) == HORAE_FAILURE_END;
-    series->asked_at = HR_NEVER;
-    job->repeats = hr_trigger_is_series(&series->trigger) || retry;
-    job->run_timeout =
-        hr_min(limit_of(options->run_timeout), retry ? limit_of(retry->attempt_timeout) : HR_NEVER);
-    job->on_retry = retry ? retry->on_retry : NULL;
+    job->extras = part_at(job, extras);
+    if (has_extras)
+        set_extras(job->extras, options, attempt);
+    const int64_t shift =
+        hr_draw_shift(has_extras ? &job->extras->twin : NULL, task->name, options);
+    hr_trigger_init(&series->trigger, part_at(job, calendar), options,
+                    options->late ? options->late : scheduler->late, task->arg, shift,
+                    first_reading(scheduler->pool.clock, options->trigger, request->now));
+    hr_series_init(series, options->retry ? &job->extras->retries : NULL,
+                   (options->failure ? options->failure : scheduler->failure) == HORAE_FAILURE_END);
+    job->repeats = hr_trigger_is_series(&series->trigger) || options->retry;
     job->last_start = HR_NO_TICK;
+    full->member = part_at(job, member);
     if (options->group)
-        *(full->member = job->member) =
-            (hr_member){.group = options->group,
-                        .task = &full->task,
-                        .recurs = hr_trigger_is_series(&series->trigger)};
+        *full->member = (hr_member){.group = options->group,
+                                    .task = &full->task,
+                                    .recurs = hr_trigger_is_series(&series->trigger)};
     return job;
 }
 
 horae_status hr_submit_job(horae_scheduler *scheduler, hr_request *request,
                            const horae_job_options *options, hr_attempt *attempt)
 {
-    hr_job *const job = new_job(scheduler, request->task, options, request->now);
+    hr_job *const job = new_job(scheduler, request, options, attempt);
     if (!job)
         return HORAE_NO_MEMORY;
     hr_trigger *const trigger = &job->series.trigger;
@@ -107,9 +148,8 @@ horae_status hr_submit_job(horae_scheduler *scheduler, hr_request *request,
     request->key = hr_trigger_due(trigger);
     request->repeats = job->repeats;
     request->exempt = job->full.is_bound = attempt != NULL;
-    job->attempt = attempt;
     if (attempt && !attempt->task->fn)
-        job->series.state = HR_OVER;
+        hr_series_step(&job->series, &(hr_event){.kind = HR_END});
     bool accepted = false;
     hr_pool_retain(&scheduler->pool); /* the rejection handler may destroy it */
     if (status == HORAE_OK)

@@ -1,5 +1,13 @@
 #include "scheduled/series.h"
 
+void hr_series_init(hr_series *series, hr_retries *retries, bool ends_on_failure)
+{
+    *series = (hr_series){.trigger = series->trigger,
+                          .retries = retries,
+                          .asked_at = HR_NEVER,
+                          .ends_on_failure = ends_on_failure};
+}
+
 /* When the next run is due, if none is asked for out of turn. */
 static int64_t turn_time(const hr_series *series)
 {
@@ -26,9 +34,9 @@ static bool is_ending(const hr_series *series)
 {
     if (series->state >= HR_IN_LAST_ATTEMPT)
         return true;
-    const bool may_retry =
-        series->state == HR_BETWEEN_ATTEMPTS ||
-        (series->state == HR_IN_ATTEMPT && series->attempts < series->backoff.max_attempts);
+    const bool may_retry = series->state == HR_BETWEEN_ATTEMPTS ||
+                           (series->state == HR_IN_ATTEMPT && series->retries &&
+                            series->attempts < series->retries->backoff.max_attempts);
     return !may_retry && series->asked_at == HR_NEVER && hr_trigger_is_exhausted(&series->trigger);
 }
 
@@ -48,7 +56,8 @@ static hr_plan plan_for(const hr_series *series, int64_t now)
     if (is_ending(series))
         return (hr_plan){.action = HR_FINISH, .deadline = now};
     /* A resume looks ahead anyway, but a move is of the slot that is next now. */
-    if (between_ticks && (series->paused ? hr_trigger_moves_unknown_slot(&series->trigger)
+    const hr_calendar *const calendar = hr_calendar_of(&series->trigger);
+    if (between_ticks && (series->paused ? calendar && hr_calendar_moves_unknown_slot(calendar)
                                          : hr_trigger_is_unresolved(&series->trigger)))
         return (hr_plan){.action = HR_RESOLVE, .deadline = now};
     return (hr_plan){.action = HR_WAIT, .deadline = hr_series_due(series)};
@@ -61,20 +70,33 @@ static bool end_tick(hr_series *series, horae_status status, int64_t now)
     const bool fatal = failed && series->ends_on_failure;
     const bool last = series->state == HR_IN_LAST_ATTEMPT;
     series->streak = failed ? series->streak + 1 : 0;
-    series->status = last && !fatal ? HORAE_OK : status;
+    series->status = status;
+    if (last && !fatal)
+        series->status = HORAE_OK;
     series->state = last || fatal ? HR_OVER : HR_BETWEEN_TICKS;
     hr_trigger_ran(&series->trigger, now);
     return failed;
+}
+
+/* The wait before the next attempt, or HR_GIVE_UP. With no retry policy, only a snooze has one. */
+static int64_t wait_after_failure(hr_series *series, hr_advice advice, int64_t now)
+{
+    hr_retries *const retries = series->retries;
+    if (!retries)
+        return advice.snoozes ? advice.wait : HR_GIVE_UP;
+    const int64_t wait =
+        hr_backoff_next(&retries->backoff, series->attempts, advice, retries->give_up - now);
+    return retries->give_up != HR_NEVER && hr_add(now, wait) >= retries->give_up ? HR_GIVE_UP
+                                                                                 : wait;
 }
 
 static bool end_attempt(hr_series *series, const hr_event *event)
 {
     const int64_t now = event->at.now;
     const int64_t wait = event->status == HORAE_FAILED && series->state == HR_IN_ATTEMPT
-                             ? hr_backoff_next(&series->backoff, series->attempts, event->advice,
-                                               series->give_up - now)
+                             ? wait_after_failure(series, event->advice, now)
                              : HR_GIVE_UP;
-    if (wait == HR_GIVE_UP || (series->give_up != HR_NEVER && hr_add(now, wait) >= series->give_up))
+    if (wait == HR_GIVE_UP)
         return end_tick(series, event->status, now);
     series->attempts -= event->advice.snoozes;
     series->state = HR_BETWEEN_ATTEMPTS;
@@ -85,12 +107,14 @@ static bool end_attempt(hr_series *series, const hr_event *event)
 static void begin_tick(hr_series *series, bool in_turn, hr_reading at)
 {
     hr_trigger *const trigger = &series->trigger;
-    series->merged = in_turn ? hr_trigger_serve(trigger, at.now) : 0;
-    if (hr_trigger_follows_wall(trigger))
-        series->slot = in_turn ? trigger->previous : hr_add(at.now, at.offset);
-    if (!in_turn)
+    if (in_turn) {
+        hr_trigger_serve(trigger, at.now);
+    } else {
+        hr_trigger_serve_none(trigger, at);
         series->asked_at = HR_NEVER;
-    series->give_up = hr_add(at.now, series->backoff.total);
+    }
+    if (series->retries)
+        series->retries->give_up = hr_add(at.now, series->retries->backoff.total);
     series->attempts = 1;
     series->state = HR_IN_ATTEMPT;
 }
@@ -99,7 +123,7 @@ static void begin_tick(hr_series *series, bool in_turn, hr_reading at)
 static bool begin_retry(hr_series *series, int64_t now)
 {
     series->asked_at = HR_NEVER;
-    if (now >= series->give_up)
+    if (now >= hr_series_give_up(series))
         return end_tick(series, HORAE_FAILED, now);
     series->attempts += series->attempts < HORAE_RETRY_FOREVER - 1; /* it never gets there */
     series->state = HR_IN_ATTEMPT;
@@ -160,7 +184,7 @@ static void control(hr_series *series, const hr_event *event)
         series->state = series->state == HR_IN_ATTEMPT ? HR_IN_LAST_ATTEMPT : HR_OVER;
         break;
     case HR_ZONE:
-        hr_trigger_follow_zone(&series->trigger, now);
+        hr_calendar_follow_zone(&series->trigger, now);
         break;
     default:
         break;
@@ -169,14 +193,15 @@ static void control(hr_series *series, const hr_event *event)
 
 hr_plan hr_series_step(hr_series *series, const hr_event *event)
 {
-    const bool dropped_slot = hr_trigger_follow_clock(&series->trigger, event->at);
+    const bool dropped_slot = hr_trigger_follows_wall(&series->trigger) &&
+                              hr_calendar_follow_clock(&series->trigger, event->at);
     hr_plan plan;
     if (event->kind == HR_DUE || event->kind == HR_RESOLVED) {
         plan = come_due(series, event);
     } else {
         const bool failed_tick = event->kind == HR_RAN && end_attempt(series, event);
         const bool refused = event->kind == HR_SET_CRON &&
-                             !hr_trigger_set_cron(&series->trigger, event->cron, event->at.now);
+                             !hr_calendar_set_cron(&series->trigger, event->cron, event->at.now);
         control(series, event);
         plan = plan_for(series, event->at.now);
         plan.failed_tick = failed_tick;

@@ -27,25 +27,42 @@ typedef enum {
     HR_OVER,
 } hr_series_state;
 
-/* Starts zeroed but for the first four. Times are monotonic. */
+/* What only a series with a retry policy needs. */
+typedef struct {
+    hr_backoff backoff;
+    int64_t give_up; /* no attempt at the tick in hand starts from then on */
+} hr_retries;
+
+/* Times are monotonic. */
 typedef struct {
     hr_trigger trigger;
-    hr_backoff backoff;
-    int64_t asked_at; /* when a run out of turn was asked for; HR_NEVER if none is to come */
-    bool ends_on_failure;
-
-    bool paused;
-    hr_series_state state;
+    hr_retries *retries; /* or NULL */
+    int64_t asked_at;    /* when a run out of turn was asked for; HR_NEVER if none is to come */
     uint64_t streak;     /* failed ticks in a row */
-    horae_status status; /* of the latest tick; once it is over, its own */
+    hr_series_state state : 8;
+    horae_status status : 8; /* of the latest tick; once it is over, its own */
+    bool paused;
+    bool ends_on_failure;
 
     /* The tick in hand. */
     unsigned attempts; /* started so far, less those that snoozed */
     int64_t retry_at;  /* when the next is due */
-    int64_t give_up;   /* none starts from then on */
-    int64_t slot;      /* for a wall trigger; else 0 */
-    uint64_t merged;
 } hr_series;
+
+/* Readies all but its trigger. `retries` has its backoff set, or is NULL. */
+void hr_series_init(hr_series *series, hr_retries *retries, bool ends_on_failure);
+
+/* When the tick in hand must be over; HR_NEVER if it has no total timeout. */
+static inline int64_t hr_series_give_up(const hr_series *series)
+{
+    return series->retries ? series->retries->give_up : HR_NEVER;
+}
+
+/* The slot that the tick in hand stands for; 0 unless it follows the wall clock. */
+static inline int64_t hr_series_slot(const hr_series *series)
+{
+    return hr_trigger_follows_wall(&series->trigger) ? series->trigger.calendar->slot : 0;
+}
 
 typedef enum {
     HR_LOOK,     /* nothing but the clock may have changed */

@@ -142,7 +142,7 @@ static horae_status hear_steps_for(horae_scheduler *scheduler, hr_job *job)
 horae_status hr_watch_wall(horae_scheduler *scheduler, hr_job *job)
 {
     hr_pool *const pool = &scheduler->pool;
-    const int64_t check = hr_watch_zone(scheduler, job, job->series.trigger.ahead.cron);
+    const int64_t check = hr_watch_zone(scheduler, job, job->series.trigger.calendar->ahead.cron);
     if (check != HR_NEVER)
         hr_pool_notify(pool, check);
     if (pool->clock)

@@ -89,12 +89,13 @@ static void restore(hr_claim *claim, const horae_cron *cron, int64_t now)
 }
 
 /* For a one-off job that has given up. */
-static const char *limit_reached(const hr_series *series)
+static const char *limit_reached(const hr_external_series *series)
 {
-    if (series->attempts >= series->backoff.max_attempts)
+    if (series->series.attempts >= series->retries.backoff.max_attempts)
         return "it failed, and its retry policy gave up";
-    return series->backoff.total != HR_NEVER ? "it failed, and its total_timeout ran out"
-                                             : "it failed, and asked to wait for more than a day";
+    return series->retries.backoff.total != HR_NEVER
+               ? "it failed, and its total_timeout ran out"
+               : "it failed, and asked to wait for more than a day";
 }
 
 /* Sets all of the write but its `crashes` and `last_error`. */
@@ -106,8 +107,8 @@ static void save(hr_external_series *series, hr_write *write, int64_t now)
     write->action = fate == HR_SERIES_GOES_ON     ? HR_REQUEUE
                     : fate == HR_SERIES_SUCCEEDED ? HR_DELETE
                                                   : HR_MARK_DEAD;
-    write->reason = fate == HR_SERIES_RAN_OUT ? "its cron has no fire time left"
-                                              : limit_reached(&series->series);
+    write->reason =
+        fate == HR_SERIES_RAN_OUT ? "its cron has no fire time left" : limit_reached(series);
     write->due = hr_to_micros(saved.due);
     write->as_of = now / HR_US;
     write->progress.slot = hr_to_micros(saved.slot);
