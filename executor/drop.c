@@ -210,7 +210,8 @@ void hr_lane_unlock_and_pass_turn(hr_lane *lane, const hr_task *task, int64_t no
 /* Releases the lock meanwhile. True if the task was taken. */
 static bool offer(hr_lane *lane, hr_task *task, const hr_taker *taker)
 {
-    if (hr_task_full(task) && hr_task_full(task)->is_bound)
+    const hr_full_task *const full = hr_task_full(task);
+    if (full && full->kind && full->kind->is_bound(full))
         return false;
     hr_work *const work = &task->work;
     hr_task_fn *const fn = task->between_runs ? &work->last_run->fn : &work->fn;

@@ -71,5 +71,5 @@ horae_status hr_continue_inline(hr_task *followed, const horae_task *task, horae
 horae_future *horae_run_source(const horae_run *run)
 {
     const hr_full_task *const full = hr_task_full(hr_run_task(run));
-    return full && full->follows ? full->follows->followed : NULL;
+    return hr_follow_count(full) > 0 ? full->follows->followed : NULL;
 }

@@ -147,7 +147,7 @@ int horae_future_error(const horae_future *future)
     const hr_full_task *const full = hr_task_full(future);
     const int error = horae_future_is_done(future) ? future->outcome.error
                       : future->between_runs       ? future->work.last_run->outcome.error
-                      : full                       ? full->last.error
+                      : full && full->kind         ? full->last.error
                                                    : 0;
     hr_unlock(&home->lock);
     return error;

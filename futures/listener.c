@@ -223,7 +223,7 @@ static void fire_towards(hr_task *task, unsigned search, unsigned forks_left)
         settle_if_ready(task);
         hr_full_task *const full = hr_task_full(task);
         const bool is_new =
-            full && full->follow_count > 0 &&
+            hr_follow_count(full) > 0 &&
             atomic_exchange_explicit(&full->searched, search, memory_order_relaxed) != search;
         for (size_t i = 0; is_new && i < full->follow_count && firing.ready > 0; i++) {
             hr_listener *const listener = &full->follows[i];
@@ -267,7 +267,8 @@ void hr_listeners_catch_up(hr_task *task)
 /* The last is the likeliest to be still waiting. */
 static hr_task *retain_one_unfinished(const hr_full_task *full)
 {
-    for (size_t i = full && full->needs_all ? full->follow_count : 0; i-- > 0;) {
+    for (size_t i = hr_follow_count(full) > 0 && full->needs_all ? full->follow_count : 0;
+         i-- > 0;) {
         hr_task *const followed = retain_followed(&full->follows[i]);
         if (!horae_future_is_done(followed))
             return followed;

@@ -91,7 +91,7 @@ static void clean_up(hr_home *home, hr_task *task, const hr_outcome *outcome, co
         home->ops->report(home, task, run, outcome, 1);
     hr_work_wrap_up(&task->work, outcome);
     hr_full_task *const full = hr_task_full(task);
-    for (size_t i = 0; full && i < full->follow_count; i++)
+    for (size_t i = 0; i < hr_follow_count(full); i++)
         hr_listener_detach(&full->follows[i]);
     if (full && full->kind)
         full->kind->tidy_up(full);
@@ -142,7 +142,7 @@ hr_outcome hr_task_take_outcome(hr_task *task)
 void hr_task_drop(hr_home *home, hr_task *task, horae_status status)
 {
     const hr_full_task *const full = hr_task_full(task);
-    hr_outcome outcome = full ? full->last : (hr_outcome){0};
+    hr_outcome outcome = full && full->kind ? full->last : (hr_outcome){0};
     if (task->between_runs)
         outcome = hr_task_take_outcome(task);
     outcome.status = status;

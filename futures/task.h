@@ -108,6 +108,8 @@ typedef struct {
     /* Needed if its runs can have a deadline: has the run asked to stop when that comes, for the
      * sake of a stop hook or because it is to be `deferred`. */
     horae_status (*watch_deadline)(horae_run *run, bool deferred);
+    /* Whether its `fn` works only in this task, so that no taker is to be offered it. */
+    bool (*is_bound)(const hr_full_task *full);
 } hr_kind;
 
 /* A task that needs more than that: a name, a future to follow, or more runs than one. It is the
@@ -115,16 +117,19 @@ typedef struct {
 struct hr_full_task {
     hr_task task;
     hr_home *home;
-    const hr_kind *kind;         /* may be NULL */
-    struct hr_listener *follows; /* one for each future that it depends on, until it ends */
-    size_t follow_count;
-    bool needs_all;            /* of those to end */
-    bool is_bound;             /* its `fn` works only in this task, so no taker is offered it */
-    _Atomic unsigned searched; /* the latest search through those that came this way */
+    const hr_kind *kind; /* NULL unless it is a job */
     const char *name;
-    hr_outcome last; /* of its latest run, while it waits for the next */
-    hr_link link;    /* in its home's arena */
-    hr_link age;     /* these two are for the owner */
+    union {
+        hr_outcome last; /* with a `kind`: of its latest run, while it waits for the next */
+        struct {         /* without one */
+            struct hr_listener *follows; /* one for each future that it depends on, until it ends */
+            size_t follow_count;
+            bool needs_all;            /* of those to end */
+            _Atomic unsigned searched; /* the latest search through those that came this way */
+        };
+    };
+    hr_link link; /* in its home's arena */
+    hr_link age;  /* these two are for the owner */
     struct hr_member *member;
 };
 
@@ -220,6 +225,12 @@ static inline void hr_task_prefetch(const hr_task *task, unsigned ahead)
 static inline hr_full_task *hr_task_full(const hr_task *task)
 {
     return task->cell == HR_NO_CELL ? HR_CONTAINER(task, hr_full_task, task) : NULL;
+}
+
+/* How many futures it depends on. `full` may be NULL. */
+static inline size_t hr_follow_count(const hr_full_task *full)
+{
+    return full && !full->kind ? full->follow_count : 0;
 }
 
 static inline hr_slab *hr_task_slab(const hr_task *task)

@@ -55,7 +55,13 @@ static horae_status watch_deadline(horae_run *run, bool deferred)
     return status;
 }
 
-const hr_kind hr_job_kind = {.tidy_up = tidy_up, .watch_deadline = watch_deadline};
+static bool is_bound(const hr_full_task *full)
+{
+    return hr_job_attempt(HR_CONTAINER(full, hr_job, full)) != NULL;
+}
+
+const hr_kind hr_job_kind = {
+    .tidy_up = tidy_up, .watch_deadline = watch_deadline, .is_bound = is_bound};
 
 bool hr_scheduler_keeps(const hr_pool *pool, const hr_task *task, bool due)
 {

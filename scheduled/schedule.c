@@ -147,7 +147,7 @@ horae_status hr_submit_job(horae_scheduler *scheduler, hr_request *request,
     request->full = &job->full;
     request->key = hr_trigger_due(trigger);
     request->repeats = job->repeats;
-    request->exempt = job->full.is_bound = attempt != NULL;
+    request->exempt = attempt != NULL;
     if (attempt && !attempt->task->fn)
         hr_series_step(&job->series, &(hr_event){.kind = HR_END});
     bool accepted = false;
