@@ -7,10 +7,21 @@
 
 _Thread_local horae_clock *hr_clock_served;
 
+static _Atomic int64_t kept_offset; /* see hr_system_lead */
+
 int64_t hr_system_offset(void)
 {
-    static _Atomic int64_t kept;
-    return hr_system_lead(CLOCK_REALTIME, &kept);
+    return hr_system_lead(CLOCK_REALTIME, &kept_offset);
+}
+
+int64_t hr_clock_offset_at(const horae_clock *clock, int64_t now)
+{
+    if (clock)
+        return hr_clock_offset(clock);
+    /* If the wall clock has reached `now + kept`, then nothing that is due by that sum is early. */
+    const int64_t kept = atomic_load_explicit(&kept_offset, memory_order_relaxed);
+    const int64_t ahead = hr_subtract(hr_subtract(hr_system_time(CLOCK_REALTIME), now), kept);
+    return ahead >= 0 && ahead <= 100 * HR_US ? kept : hr_system_offset();
 }
 
 static hr_reading read_system(void)

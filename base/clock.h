@@ -84,6 +84,10 @@ static inline int64_t hr_clock_offset(const horae_clock *clock)
     return clock ? atomic_load_explicit(&clock->offset, memory_order_relaxed) : hr_system_offset();
 }
 
+/* The same, for a caller that has just read `now`. That saves two of the three readings of the
+ * system's clocks. */
+int64_t hr_clock_offset_at(const horae_clock *clock, int64_t now);
+
 static inline int64_t hr_clock_wall(const horae_clock *clock)
 {
     return clock ? hr_add(hr_clock_now(clock), hr_clock_offset(clock))

@@ -72,8 +72,8 @@ static inline int64_t hr_cpu_clock_time(clockid_t clock)
 void hr_nap(int64_t until);
 
 /* How far `clock` is ahead of the monotonic clock; never too much. It is the same number from one
- * step of `clock` to the next, unless the two drift. `*kept` starts at zero, and is for this
- * function alone. */
+ * step of `clock` to the next, unless the two drift. `*kept` starts at zero, and only this
+ * function writes it. */
 int64_t hr_system_lead(clockid_t clock, _Atomic int64_t *kept);
 
 /* When a wait with this timeout must end, on the system's monotonic clock. The two common cases,

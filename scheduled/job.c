@@ -91,7 +91,7 @@ static hr_reading complete_reading(const hr_job *job, int64_t now)
     const hr_calendar *const calendar = hr_calendar_of(&job->series.trigger);
     if (!calendar)
         return (hr_reading){.now = now};
-    const int64_t offset = hr_clock_offset(clock);
+    const int64_t offset = hr_clock_offset_at(clock, now);
     return hr_calendar_knows_offset(calendar, offset)
                ? (hr_reading){.now = now, .offset = offset, .suspended = calendar->suspended}
                : hr_clock_read(clock);

@@ -90,7 +90,7 @@ static hr_reading first_reading(const horae_clock *clock, horae_trigger trigger,
     if (trigger == HORAE_TRIGGER_CRON)
         return hr_clock_read(clock);
     return (hr_reading){.now = now,
-                        .offset = trigger == HORAE_TRIGGER_AT ? hr_clock_offset(clock) : 0};
+                        .offset = trigger == HORAE_TRIGGER_AT ? hr_clock_offset_at(clock, now) : 0};
 }
 
 static hr_job *new_job(const horae_scheduler *scheduler, const hr_request *request,
