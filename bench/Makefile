@@ -13,8 +13,9 @@ ENGINES := $(OUT)/prefix/lib/libhorae-sqlite.a $(OUT)/prefix/lib/libhorae-postgr
 
 .PHONY: in-memory peers durable
 .DELETE_ON_ERROR:
-in-memory: peers $(OUT)/horae $(OUT)/horae-timer
-peers: $(addprefix $(OUT)/,asio tbb glib libevent libevent-coarse libuv libev go-timers classes/Main.class)
+in-memory: peers $(OUT)/horae $(OUT)/horae-timer $(OUT)/horae-lambdas
+peers: $(addprefix $(OUT)/,asio tbb glib libevent libevent-coarse libuv libev pthreads go-timers \
+	classes/Main.class)
 durable: $(OUT)/horae-durable $(OUT)/plain-sql $(OUT)/node/main.js
 
 $(OUT)/harness/%.o: harness/%.c $(HEADERS) Makefile
@@ -26,20 +27,23 @@ $(HARNESS): $(patsubst %.c,$(OUT)/%.o,$(wildcard harness/*.c))
 	rm -f $@
 	$(AR) rcs $@ $^
 
-$(OUT)/horae: horae/tasks.c horae/cron.c
+$(OUT)/horae: horae/tasks.c horae/cron.c horae/promises.c
 $(OUT)/horae-timer: horae/timers.c
 $(OUT)/horae $(OUT)/horae-timer: horae/load.c $(HARNESS) $(LIBHORAE)
 	$(CC) -std=c11 $(FLAGS) $(WARNINGS) -I$(OUT)/prefix/include -o $@ \
 		$(filter %.c,$^) $(filter %.a,$^) -lm
+
+$(OUT)/horae-lambdas: horae/lambdas.cpp $(HARNESS) $(LIBHORAE)
+	$(CXX) -std=c++17 $(FLAGS) -Wall -Wextra -I$(OUT)/prefix/include -o $@ $^
 
 $(OUT)/libuv: WITH = -luv
 $(OUT)/libev: WITH = -lev
 $(OUT)/libevent: WITH = -levent_core -levent_pthreads
 $(OUT)/libevent-coarse: WITH = -DCOARSE_CLOCK -levent_core -levent_pthreads
 $(OUT)/glib: WITH = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags --libs glib-2.0))
-$(OUT)/libuv $(OUT)/libev $(OUT)/libevent $(OUT)/glib: $(OUT)/%: peers/%.c
+$(OUT)/libuv $(OUT)/libev $(OUT)/libevent $(OUT)/glib $(OUT)/pthreads: $(OUT)/%: peers/%.c
 $(OUT)/libevent-coarse: peers/libevent.c
-$(addprefix $(OUT)/,libuv libev libevent libevent-coarse glib): $(HARNESS)
+$(addprefix $(OUT)/,libuv libev libevent libevent-coarse glib pthreads): $(HARNESS)
 	$(CC) -std=c11 $(FLAGS) $(WARNINGS) -o $@ $(filter %.c,$^) $(HARNESS) $(WITH)
 
 $(OUT)/tbb: peers/tbb.cpp $(HARNESS)

@@ -4,23 +4,24 @@ import argparse
 import re
 import shlex
 import sys
+import textwrap
 from collections.abc import Sequence
 from dataclasses import replace
 
 from . import publish, tables
 from .contenders import command
-from .model import TimesOwn, Workload
+from .model import Workload
 from .results import Result, summarise
 from .runner import Progress, plan, run_interleaved
 from .suites import DURABLE, IN_MEMORY, Suite
 
-REPEAT = 3
+INDENT = " " * 6
 
 
 def narrowed(workload: Workload, pattern: "re.Pattern[str]") -> Workload:
     """With only the cases that give a matching figure, or one that such a figure is judged by."""
     rows = [row for case in workload.cases for row in case.rows if pattern.search(row.label)]
-    rows += [row.target.baseline for row in rows if isinstance(row.target, TimesOwn)]
+    rows += [row.depends_on for row in rows if row.depends_on]
     return replace(workload, cases=tuple(c for c in workload.cases if set(c.rows) & set(rows)))
 
 
@@ -28,7 +29,7 @@ def parse_arguments(suite: Suite, arguments: Sequence[str]) -> argparse.Namespac
     parser = argparse.ArgumentParser(prog=suite.command, description=suite.description)
     add = parser.add_argument
     add("names", nargs="*", metavar="NAME", help="workloads to run (default: all)")
-    add("--list", action="store_true", help="list the workloads and the contenders")
+    add("--list", action="store_true", help="describe the workloads and the contenders")
     add(
         "--only",
         action="append",
@@ -42,11 +43,10 @@ def parse_arguments(suite: Suite, arguments: Sequence[str]) -> argparse.Namespac
         "--repeat",
         type=int,
         metavar="N",
-        help=f"run each exactly N times (default: {REPEAT}, but fewer for a peer that is far"
-        " behind another)",
+        help="run each exactly N times (default: up to 3, and once for a peer that is far behind)",
     )
     add("--commands", action="store_true", help="build, and print the commands instead of running")
-    add("--publish", action="store_true", help="rewrite its figures in docs/benchmarks.md")
+    add("--publish", action="store_true", help="rewrite its figures in the README and docs/")
     add("--check-arguments", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_intermixed_args(arguments)
 
@@ -67,16 +67,24 @@ def parse_arguments(suite: Suite, arguments: Sequence[str]) -> argparse.Namespac
         parser.error("--repeat must be at least 1")
     if options.publish and (options.names or options.only or options.rows or options.commands):
         parser.error("--publish needs a full run, so that all the figures come from one")
-    if options.publish and not publish.has_markers(suite.command):
-        begin = publish.begin(suite.command)
-        parser.error(f"{publish.PAGE} lacks the lines {begin} and {publish.END}")
+    for page in publish.PAGES if options.publish else ():
+        if not publish.has_markers(page, suite):
+            parser.error(f"{page} lacks the lines {publish.begin(suite)} and {publish.END}")
     return options
 
 
+def print_entry(name: str, title: str, text: str) -> None:
+    print(f"  {name}: {title}")
+    print(textwrap.fill(text, 100, initial_indent=INDENT, subsequent_indent=INDENT))
+
+
 def print_list(suite: Suite) -> None:
-    workloads = [[workload.name, workload.title] for workload in suite.workloads]
-    contenders = [[name, contender.title] for name, contender in suite.contenders.items()]
-    print(f"Workloads\n{tables.as_text(workloads)}\n\nContenders\n{tables.as_text(contenders)}")
+    print("Workloads")
+    for workload in suite.workloads:
+        print_entry(workload.name, workload.title, workload.method)
+    print("\nContenders")
+    for name, contender in suite.contenders.items():
+        print_entry(name, contender.title, contender.settings)
 
 
 def print_commands(workloads: Sequence[Workload], only: Sequence[str]) -> None:
@@ -86,16 +94,14 @@ def print_commands(workloads: Sequence[Workload], only: Sequence[str]) -> None:
 
 
 def run(workloads: Sequence[Workload], only: Sequence[str], repeat: int | None) -> list[Result]:
-    repeats = repeat or REPEAT
-    progress = Progress(sum(len(plan(each, only)) * repeats for each in workloads))
+    progress = Progress(sum(len(plan(each, only)) * (repeat or each.repeat) for each in workloads))
     results = []
     for workload in workloads:
         planned = plan(workload, only)
-        run_interleaved(workload.name, planned, repeats, repeat is None, progress)
+        run_interleaved(workload.name, planned, repeat or workload.repeat, not repeat, progress)
         results.append(summarise(workload, planned))
         shown = "\n\n".join(map(tables.as_text, tables.tables_for(results[-1])))
-        heading = f"{workload.name}: {workload.title}\n{workload.note}".rstrip()
-        print(f"\n{heading}\n\n{shown}\n", flush=True)
+        print(f"\n{workload.name}: {workload.title}\n\n{shown}\n", flush=True)
     return results
 
 
@@ -129,7 +135,7 @@ def main() -> int:
     else:
         results = run(options.workloads, options.only, options.repeat)
         if options.publish:
-            publish.publish(suite.command, suite.figures(results))
+            publish.publish(suite, results)
         return conclude(results)
     return 0
 

@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 
-from .model import HORAE, AtMost, Case, Row, ShareOfPeer, TimesOwn, Workload
+from .model import HORAE, AtMost, Case, Place, Row, ShareOfPeer, TimesOwn, Workload
 
 # Not /tmp, which is often in memory, where a sync costs nothing.
 FOLDER = os.environ.get("TMPDIR", "/var/tmp")
@@ -21,6 +22,7 @@ DEFAULT_PARAMS: Mapping[str, int | str] = {
     "keyed": 0,
     "plain": 0,  # 1 for plain SQL
     "snapshot": 0,
+    "others": 0,
     "replicas": 1,
     "threads": 1,
     "warmup": 0,
@@ -44,7 +46,9 @@ def case(
     **params: int | str,
 ) -> Case:
     merged: dict[str, int | str] = {**DEFAULT_PARAMS, "engine": engine, **params}
-    return Case(trial, merged, (HORAE, *peers), rows, durable=True, own_params=own or {})
+    plain = Case(trial, merged, (HORAE, *peers), rows, durable=True, own_params=own or {})
+    slow_to_fill = any(merged.get(name) for name in ("future", "held", "others"))
+    return replace(plain, repeats_itself=slow_to_fill)
 
 
 def row(
@@ -52,8 +56,9 @@ def row(
     label: str,
     target: ShareOfPeer | AtMost | TimesOwn | None = None,
     metric: str = "wall_ns",
+    place: Place = Place.APPENDIX,
 ) -> Row:
-    return Row(f"{NAMES[engine]}: {label}", metric, "ns", target)
+    return Row(f"{NAMES[engine]}: {label}", metric, "ns", target, place=place)
 
 
 def server_cpu(engine: str, label: str, metric: str = "server_cpu_ns") -> tuple[Row, ...]:
@@ -64,18 +69,20 @@ def beside_sql(engine: str, trial: str, *rows: Row, **params: int | str) -> Case
     return case(engine, trial, *rows, peers=(SQL,), own={SQL: {"plain": 1}}, **params)
 
 
-def server_row(label: str, target: ShareOfPeer | TimesOwn | None = None) -> Row:
-    return row(POSTGRES, f"the server's CPU for {label}", target, "server_cpu_ns")
+def server_row(
+    label: str, target: ShareOfPeer | TimesOwn | None = None, place: Place = Place.APPENDIX
+) -> Row:
+    return row(POSTGRES, f"the server's CPU for {label}", target, "server_cpu_ns", place)
 
 
 def lone_jobs() -> tuple[Case, ...]:
-    lone = server_row("a lone job", ShareOfPeer(1.3))
+    lone = server_row("a lone job", ShareOfPeer(1.3), Place.README)
     kinds = server_row("a lone job, with 1,000 kinds", TimesOwn(1.3, lone, "horae's lone job"))
     old = server_row("a lone job, under an old snapshot", TimesOwn(2, lone, "horae's lone job"))
     return (
         beside_sql(POSTGRES, "alone", lone, **TRICKLE),
         case(POSTGRES, "alone", kinds, peers=(), own=None, kinds=1000, **TRICKLE),
-        case(POSTGRES, "alone", old, peers=(), own=None, snapshot=300_000, **TRICKLE),
+        case(POSTGRES, "alone", old, peers=(), own=None, others=300_000, **TRICKLE),
     )
 
 
@@ -94,7 +101,11 @@ def calls() -> tuple[Case, ...]:
         ),
         timed("calls-that-remove", "cancel", server_row("`cancel`", target), keyed=1),
         timed("calls-that-put", "keyed-put", server_row("a keyed put", target), keyed=1),
-        timed("calls-that-put", "transact-put", server_row("a put in a transaction", target)),
+        timed(
+            "calls-that-put",
+            "transact-put",
+            server_row("a put in a transaction", target, Place.HEADLINES),
+        ),
         beside_sql(
             POSTGRES,
             "calls-that-put",
@@ -187,92 +198,135 @@ def idle(engine: str) -> Case:
     return case(engine, "idle", own, *server, seconds=3)
 
 
+def from_put_to_start(engine: str, target: ShareOfPeer) -> Case:
+    figure = row(engine, "from put to start", target, "median_ns", Place.README)
+    server = server_cpu(engine, "the server's CPU from put to end, connecting included")
+    own = {"pg-boss": {"concurrency": 1}}  # each worker would look for every job
+    return case(engine, "latency", figure, *server, peers=PEERS[engine], own=own, **TRICKLE)
+
+
+def one_put(engine: str, count: int, peers: tuple[str, ...], target: ShareOfPeer | None) -> Case:
+    figure = row(engine, "one put", target, place=Place.HEADLINES)
+    return case(engine, "put", figure, peers=peers, count=count)
+
+
+def drain(engine: str, target: ShareOfPeer, own: Mapping[str, Mapping[str, int]]) -> Case:
+    figure = row(engine, "drain, a job", target, place=Place.README)
+    server = server_cpu(engine, "the server's CPU for a job in a drain")
+    return case(engine, "drain", figure, *server, peers=PEERS[engine], own=own)
+
+
 WORKLOADS = (
-    Workload("alone", "A job that comes alone", lone_jobs()),
-    Workload("calls", "Single calls", calls()),
-    Workload("bulk", "Bulk puts and large payloads", (*map(bulk_put, ENGINES), large_payloads())),
+    Workload(
+        "alone",
+        "A job that comes alone",
+        lone_jobs(),
+        "One process puts a job every 10 to 30 ms, and another runs it. The figure is the CPU of"
+        " all PostgreSQL's processes over 99 jobs, after 30. Plain SQL, at the same pace and on one"
+        " connection, commits an INSERT, a claiming UPDATE with SKIP LOCKED, and a DELETE. With"
+        " 1,000 kinds, one process handles them all. The snapshot is a reading transaction that"
+        " opens before 300,000 other jobs come and go, and stays open.",
+    ),
+    Workload(
+        "calls",
+        "Single calls",
+        calls(),
+        "1,440 calls in a row, after 160, against the prepared statement that does the same. A"
+        " transaction's BEGIN and COMMIT count on both sides. The session's CPU is that of the"
+        " caller's own connection; beside it, plain SQL claims 16 jobs at a time. Every other keyed"
+        " put replaces a job. The 16 threads have a connection each, and the wall time is divided"
+        " by their 8,000 puts, so a ratio of 1.25 is 0.8 of the rate.",
+    ),
+    Workload(
+        "postgres",
+        "Beside other queues, on PostgreSQL",
+        (
+            from_put_to_start(POSTGRES, ShareOfPeer(0.6, ("graphile",))),
+            one_put(POSTGRES, 1000, ("graphile", "pg-boss"), ShareOfPeer(0.35, ("graphile",))),
+            drain(
+                POSTGRES,
+                ShareOfPeer(0.65, ("graphile-tuned",)),
+                {"graphile": {"count": FEWER_JOBS}, "pg-boss": {"concurrency": 4}},
+            ),
+        ),
+        "From put to start: one process puts a job every 10 to 30 ms, and another, otherwise idle,"
+        " runs it; the median of 100, after 30, from before the call to the handler's start. One"
+        " put: one call after another, with no worker, after 300 ms of warm-up. Drain: from the"
+        f" first start until the last end is committed, of {JOBS:,} jobs, or {FEWER_JOBS:,} for"
+        " graphile-worker untuned. The server's CPU is that of all PostgreSQL's processes,"
+        " connecting included.",
+    ),
+    Workload(
+        "sqlite",
+        "Beside other queues, on SQLite",
+        (
+            from_put_to_start(SQLITE, ShareOfPeer(0.5)),
+            one_put(SQLITE, 2000, PEERS[SQLITE], None),
+            drain(
+                SQLITE,
+                ShareOfPeer(0.05),
+                # huey's threads only compete for the file, so it drains fastest with one.
+                {peer: {"count": FEWER_JOBS, "concurrency": 1} for peer in PEERS[SQLITE]},
+            ),
+        ),
+        f"As on PostgreSQL. A drain is of {JOBS:,} jobs, or {FEWER_JOBS:,} for the peers.",
+    ),
+    Workload(
+        "bulk",
+        "Bulk puts and large payloads",
+        (*map(bulk_put, ENGINES), large_payloads()),
+        f"{JOBS:,} jobs are put, 5,000 in each commit. Plain SQL inserts an array on PostgreSQL,"
+        " and row by row on SQLite. The bytes are all that the process writes, checkpoints"
+        " included, for each of 500 jobs; plain SQL only reads a job and deletes it. An SQLite with"
+        " `secure_delete`, as Debian's is, by default writes zeros over each page that it frees.",
+    ),
     Workload(
         "flights",
         "Many jobs in flight",
         tuple(each for engine in ENGINES for each in flights(engine)),
-    ),
-    Workload(
-        "postgres",
-        "On PostgreSQL",
-        (
-            case(
-                POSTGRES,
-                "drain",
-                row(POSTGRES, "drain, a job", ShareOfPeer(0.65, "graphile-tuned")),
-                *server_cpu(POSTGRES, "the server's CPU for a job in a drain"),
-                peers=PEERS[POSTGRES],
-                own={"graphile": {"count": FEWER_JOBS}, "pg-boss": {"concurrency": 4}},
-            ),
-            case(
-                POSTGRES,
-                "put",
-                row(POSTGRES, "one put", ShareOfPeer(0.35, "graphile")),
-                peers=("graphile", "pg-boss"),
-                count=1000,
-            ),
-            case(
-                POSTGRES,
-                "latency",
-                row(POSTGRES, "from put to start", ShareOfPeer(0.6, "graphile"), "median_ns"),
-                *server_cpu(POSTGRES, "the server's CPU for a job that comes alone, with its put"),
-                peers=PEERS[POSTGRES],
-                own={"pg-boss": {"concurrency": 1}},  # each worker would look for every job
-                **TRICKLE,
-            ),
-        ),
-        note=f"A drain is of {JOBS:,} jobs, but {FEWER_JOBS:,} for graphile-worker untuned."
-        " Its tuning does not touch a put.",
-    ),
-    Workload(
-        "sqlite",
-        "On SQLite",
-        (
-            case(
-                SQLITE,
-                "drain",
-                row(SQLITE, "drain, a job", ShareOfPeer(0.05)),
-                peers=PEERS[SQLITE],
-                # huey's threads only compete for the file, so it drains fastest with one.
-                own={peer: {"count": FEWER_JOBS, "concurrency": 1} for peer in PEERS[SQLITE]},
-            ),
-            case(SQLITE, "put", row(SQLITE, "one put"), peers=PEERS[SQLITE], count=2000),
-            case(
-                SQLITE,
-                "latency",
-                row(SQLITE, "from put to start", ShareOfPeer(0.5), "median_ns"),
-                peers=PEERS[SQLITE],
-                own=None,
-                **TRICKLE,
-            ),
-        ),
-        note=f"A drain is of {JOBS:,} jobs for horae, and {FEWER_JOBS:,} for the peers.",
+        "Each handler hands its run to a promise, and the store's concurrency is the number in"
+        " flight. Five random promises are kept each millisecond, 5,000 in all, and other jobs take"
+        " their places. The CPU is that of the process, without the server's.",
     ),
     Workload(
         "burdens",
         "With future jobs, many kinds or an old snapshot",
         tuple(each for engine in ENGINES for each in burdens(engine)),
+        "The future jobs are of the same kind, due in an hour. One process handles all 100 kinds."
+        " The snapshot is a reading transaction that stays open through the drain.",
     ),
     Workload(
         "contracts",
         "With priorities, orders, limits or pauses",
         tuple(each for engine in ENGINES for each in contracts(engine)),
-        note=f"Each drain is of {JOBS:,} jobs, and fails if a job starts against its priority,"
-        " order, limit or pause.",
+        f"Each drain is of {JOBS:,} jobs. They go round five priorities, 10,000 orders, or 1,000"
+        " groups with a limit of 4 each. A run fails if a job starts out of order, over a limit, or"
+        " while more than 16 of higher priorities have yet to, since that many can be on their way"
+        " to a thread. Handlers that do nothing seldom overlap, so the first eight jobs take 1 ms"
+        " each, and share one more order, or one more group with a limit of 1. The million held"
+        " jobs are due, and are put first. They are of another kind, which is handled and paused;"
+        " or in a paused group; or in one order whose first job is due in an hour. A run fails if"
+        " one of them starts or is gone.",
     ),
     Workload(
         "threads",
         "Puts from many threads",
         tuple(shared_puts(engine, threads) for engine in ENGINES for threads in (1, 4, 16)),
+        "One job a call, on one store. The wall time is divided by all the threads' puts.",
+        repeat=1,
     ),
     Workload(
         "replicas",
         "Replicas on one database",
         tuple(replicas(engine, count) for engine in ENGINES for count in (1, 2, 4, 8)),
+        f"That many processes drain the same {JOBS:,} jobs.",
+        repeat=1,
     ),
-    Workload("idle", "An idle store", tuple(map(idle, ENGINES))),
+    Workload(
+        "idle",
+        "An idle store",
+        tuple(map(idle, ENGINES)),
+        "A store with a handler and no jobs, for 3 s. 1 ms each second is 0.1% of a core.",
+        repeat=1,
+    ),
 )

@@ -1,7 +1,8 @@
 """What the benchmark is made of: workloads, their cases, and the figures read from each."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from enum import IntEnum
 
 HORAE = "horae"
 HORAE_TIMER = "horae-timer"
@@ -11,10 +12,10 @@ LOOPS = ("libuv", "libev")  # only their own thread may call them, so no target 
 
 @dataclass(frozen=True)
 class ShareOfPeer:
-    """horae's figure is at most this share of the best peer's, or of the named peer's."""
+    """horae's figure is at most this share of the best peer's, or of the best named one's."""
 
     limit: float
-    peer: str | None = None
+    among: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,14 @@ class TimesOwn:
     title: str  # stands where a peer's name would
 
 
+class Place(IntEnum):
+    """The most prominent page that a figure is published on."""
+
+    APPENDIX = 0
+    HEADLINES = 1
+    README = 2
+
+
 @dataclass(frozen=True)
 class Row:
     """One figure that a case prints. Lower is always better."""
@@ -43,10 +52,21 @@ class Row:
     target: ShareOfPeer | AtMost | TimesOwn | None = None
     subject: str = HORAE  # whom the target is for
     only_in_summary: bool = False
+    peers_of: "Row | None" = None  # another row of the workload, whose peers' figures it shares
+    place: Place = Place.APPENDIX
 
     @property
-    def named_peer(self) -> str | None:
-        return self.target.peer if isinstance(self.target, ShareOfPeer) else None
+    def named_peers(self) -> tuple[str, ...]:
+        return self.target.among if isinstance(self.target, ShareOfPeer) else ()
+
+    @property
+    def depends_on(self) -> "Row | None":
+        return self.target.baseline if isinstance(self.target, TimesOwn) else self.peers_of
+
+    def rivals(self, contenders: Iterable[str]) -> list[str]:
+        """Those of them that a ratio may be taken to."""
+        peers = [name for name in contenders if name not in (*OURS, *LOOPS)]
+        return [name for name in peers if name in (self.named_peers or peers)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +80,8 @@ class Case:
     pinned: bool = False
     durable: bool = False  # its program is one of bench/durable/trial.py's trials
     own_params: Mapping[str, Mapping[str, int]] = field(default_factory=dict)  # by contender
+    repeats_itself: bool = False  # one process does all the `rounds`, and sets up only once
+    binary: str = ""  # horae's, if it is not the usual one
 
 
 @dataclass(frozen=True)
@@ -67,5 +89,5 @@ class Workload:
     name: str
     title: str
     cases: tuple[Case, ...]
-    headline: bool = False
-    note: str = ""  # shown with its tables
+    method: str  # for --list, and the page of every figure
+    repeat: int = 3  # 1 where no verdict hangs on the noise between runs

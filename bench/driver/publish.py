@@ -1,36 +1,42 @@
-"""Writes a run's figures into the docs page, and draws its chart."""
+"""Writes a run's figures between the markers of the README and the two pages, and draws a chart."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from . import chart, machine
+from . import chart
 from .contenders import title
-from .model import OURS
+from .model import OURS, Place
 from .results import Comparison, Result
-from .tables import as_markdown, details, one_for_each_figure, summary, tables_for
+from .suites import Suite
+from .tables import as_markdown, brief, one_for_each_figure, summary, tables_for
 
-PAGE = Path(__file__).resolve().parents[2] / "docs/benchmarks.md"
-APPENDIX = PAGE.with_name("benchmark-figures.md")
+ROOT = Path(__file__).resolve().parents[2]
+README, HEADLINES, APPENDIX = PAGES = (
+    ROOT / "README.md",
+    ROOT / "docs/benchmarks.md",
+    ROOT / "docs/benchmark-figures.md",
+)
+CHART = HEADLINES.with_suffix(".svg")
 END = "<!-- end figures -->"
 
 
-def begin(command: str) -> str:
-    return f"<!-- begin figures: written by {command} --publish -->"
+def begin(suite: Suite) -> str:
+    return f"<!-- begin figures: written by {suite.command} --publish -->"
 
 
-def has_markers(command: str) -> bool:
-    return PAGE.is_file() and END in PAGE.read_text(encoding="utf-8").partition(begin(command))[2]
+def has_markers(page: Path, suite: Suite) -> bool:
+    return page.is_file() and END in page.read_text(encoding="utf-8").partition(begin(suite))[2]
 
 
-def headline_comparisons(results: Sequence[Result]) -> list[Comparison]:
-    return [each for result in results if result.workload.headline for each in result.comparisons]
+def comparisons(results: Sequence[Result], place: Place = Place.APPENDIX) -> list[Comparison]:
+    return [each for result in results for each in result.comparisons if each.row.place >= place]
 
 
-def peer_wins(results: Sequence[Result]) -> str:
+def peer_wins(suite: Suite, results: Sequence[Result]) -> str:
     """Each figure in which some peer, a loop included, is ahead of the better kind of horae's."""
     wins = []
-    for each in one_for_each_figure(c for result in results for c in result.comparisons):
-        ranked = list(each.figures)
+    for each in one_for_each_figure(comparisons(results)):
+        ranked = [name for name in each.figures if name in suite.contenders]
         ours = next((name for name in ranked if name in OURS), None)
         ahead = ranked[: ranked.index(ours)] if ours else []
         if ours and ahead:
@@ -39,42 +45,38 @@ def peer_wins(results: Sequence[Result]) -> str:
     return "\n".join(wins) or "Nowhere in this run."
 
 
-def every_figure(results: Sequence[Result]) -> Iterator[str]:
-    yield "# Every benchmark figure"
-    yield f"Of the run in [Benchmarks]({PAGE.name}). Written by `./dev bench --publish`."
+def headlines(results: Sequence[Result]) -> Iterator[str]:
+    yield as_markdown(summary(comparisons(results, Place.HEADLINES)))
+    judged = [each for each in comparisons(results) if each.row.target]
+    met = sum(each.verdict == "met" for each in judged)
+    yield f"This run met {met} of its {len(judged)} [targets]({APPENDIX.name})."
+
+
+def every_figure(suite: Suite, results: Sequence[Result]) -> Iterator[str]:
     for result in results:
-        yield f"## {result.workload.title}"
-        yield f"`./dev bench {result.workload.name}`"
-        tables = [details(result)] if result.workload.headline else tables_for(result)
-        yield from map(as_markdown, tables)
-    yield "## Hardware and versions"
-    yield as_markdown(machine.describe())
+        workload = result.workload
+        yield f"### {workload.title}"
+        yield f"`{suite.command} {workload.name}`. {workload.method}"
+        yield from map(as_markdown, tables_for(result))
+    yield "### Where a peer or a floor is ahead"
+    yield peer_wins(suite, results)
+    yield "### Contenders"
+    settings = ([each.title, each.settings] for each in suite.contenders.values())
+    yield as_markdown([["contender", "settings"], *settings])
+    yield "### Hardware and versions"
+    yield as_markdown(suite.describe_machine())
 
 
-def in_memory_figures(results: Sequence[Result]) -> Iterator[str]:
-    """Also draws the chart, and writes the page that has every figure."""
-    picture = PAGE.with_suffix(".svg")
-    headlines = headline_comparisons(results)
-    picture.write_text(chart.draw(one_for_each_figure(headlines)), encoding="utf-8")
-    APPENDIX.write_text("\n\n".join(every_figure(results)) + "\n", encoding="utf-8")
-    yield as_markdown(summary(headlines))
-    yield f"![horae and its peers in each headline workload]({picture.name})"
-    yield "### Where a peer beats both kinds"
-    yield peer_wins(results)
+def rewrite(page: Path, suite: Suite, blocks: Iterable[str]) -> None:
+    figures = "\n\n".join([begin(suite), *blocks, END])
+    before, _, rest = page.read_text(encoding="utf-8").partition(begin(suite))
+    page.write_text(before + figures + rest.partition(END)[2], encoding="utf-8")
 
 
-def durable_figures(results: Sequence[Result]) -> Iterator[str]:
-    comparisons = [each for result in results for each in result.comparisons]
-    yield as_markdown(summary(each for each in comparisons if each.row.target))
-    for result in results:
-        yield f"### {result.workload.title}"
-        yield f"`./dev bench durable {result.workload.name}`. {result.workload.note}".rstrip()
-        yield as_markdown(details(result))
-    yield "### Hardware and versions, for durable jobs"
-    yield as_markdown(machine.describe_durable())
-
-
-def publish(command: str, blocks: Iterable[str]) -> None:
-    figures = "\n\n".join([begin(command), *blocks, END])
-    before, _, rest = PAGE.read_text(encoding="utf-8").partition(begin(command))
-    PAGE.write_text(before + figures + rest.partition(END)[2], encoding="utf-8")
+def publish(suite: Suite, results: Sequence[Result]) -> None:
+    foremost = comparisons(results, Place.README)
+    rewrite(README, suite, [as_markdown(brief(foremost))])
+    rewrite(HEADLINES, suite, headlines(results))
+    rewrite(APPENDIX, suite, every_figure(suite, results))
+    if suite.has_chart:
+        CHART.write_text(chart.draw(one_for_each_figure(foremost)), encoding="utf-8")

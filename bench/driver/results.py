@@ -4,7 +4,7 @@ import statistics
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from .model import HORAE, LOOPS, OURS, AtMost, Row, TimesOwn, Workload
+from .model import HORAE, OURS, AtMost, Case, Row, TimesOwn, Workload
 from .runner import Series
 
 UNIT_STEPS = {"ns": ("ns", "us", "ms", "s"), "B": ("B", "kB", "MB", "GB"), "": ("",)}
@@ -46,8 +46,7 @@ class Comparison:
     @property
     def rival(self) -> str | None:
         """The peer that the ratio is taken to."""
-        peers = (name for name in self.figures if name not in (*OURS, *LOOPS))
-        return next((name for name in peers if self.row.named_peer in (None, name)), None)
+        return next(iter(self.row.rivals(self.figures)), None)
 
     @property
     def ratio(self) -> float | None:
@@ -104,9 +103,7 @@ def compare(row: Row, contenders: Sequence[str], measured: Sequence[Series]) -> 
             values = series.values(row.metric)
             figures[series.contender] = Figure(statistics.median(values), min(values), max(values))
     ranked = dict(sorted(figures.items(), key=lambda item: item[1].median))
-    peers = [name for name in contenders if name not in (*OURS, *LOOPS)]
-    needed = [row.named_peer] if row.named_peer else peers
-    return Comparison(row, ranked, failures, complete=all(name in figures for name in needed))
+    return Comparison(row, ranked, failures, all(name in ranked for name in row.rivals(contenders)))
 
 
 def with_baseline(comparison: Comparison, others: Sequence[Comparison]) -> Comparison:
@@ -119,11 +116,20 @@ def with_baseline(comparison: Comparison, others: Sequence[Comparison]) -> Compa
     return comparison
 
 
+def measured_for(row: Row, case: Case, measured: Sequence[Series]) -> list[Series]:
+    """The case's own series, and those of the peers that the row shares with another."""
+    return [
+        each
+        for each in measured
+        if each.case is case or (row.peers_of in each.case.rows and each.contender not in OURS)
+    ]
+
+
 def summarise(workload: Workload, measured: Sequence[Series]) -> Result:
     comparisons = [
-        compare(row, case.contenders, [series for series in measured if series.case is case])
+        compare(row, (*case.contenders, *row.named_peers), measured_for(row, case, measured))
         for case in workload.cases
         for row in case.rows
+        if any(series.case is case for series in measured)
     ]
-    ran = [each for each in comparisons if each.figures or each.failures]
-    return Result(workload, [with_baseline(each, ran) for each in ran])
+    return Result(workload, [with_baseline(each, comparisons) for each in comparisons])

@@ -1,5 +1,6 @@
 """Runs each case and contender in a process of its own."""
 
+import math
 import signal
 import subprocess
 import sys
@@ -8,11 +9,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from .contenders import command
-from .model import LOOPS, OURS, Case, Workload
+from .model import OURS, Case, Row, Workload
 
 TIME_LIMIT_SECONDS = 90
-OUTCLASSED_FACTOR = 2
-OUTCLASSED_AFTER_RUNS = 2
+OUTCLASSED_FACTOR = 1.5
 
 
 class RunFailed(Exception):
@@ -58,12 +58,18 @@ def run_process(arguments: Sequence[str]) -> str:
     return process.stdout
 
 
-def run_once(case: Case, contender: str) -> dict[str, float]:
-    lines = run_process(command(case, contender)).splitlines()
-    printed = {name: value for name, _, value in (line.partition(" ") for line in lines)}
+def run_rounds(case: Case, contender: str, rounds: int) -> list[dict[str, float]]:
+    """Runs one process, which prints each figure once in each round."""
+    printed: dict[str, list[str]] = {}
+    for line in run_process(command(case, contender, rounds)).splitlines():
+        name, _, value = line.partition(" ")
+        printed.setdefault(name, []).append(value)
     try:
-        return {row.metric: float(printed[row.metric]) for row in case.rows}
-    except (KeyError, ValueError) as error:
+        return [
+            {row.metric: float(printed[row.metric][index]) for row in case.rows}
+            for index in range(-rounds, 0)
+        ]
+    except (LookupError, ValueError) as error:
         raise RunFailed(f"printed no usable figure: {error}") from None
 
 
@@ -90,22 +96,24 @@ class Progress:
             print("\r\033[K", end="", file=sys.stderr, flush=True)
 
 
+def may_decide(row: Row, series: Series, peers: Sequence[Series]) -> bool:
+    """Whether this peer is the best that the row's ratio may be taken to, or close to that."""
+    rivals = [each for each in peers if row.rivals([each.contender])]
+    if not any(each is series for each in rivals):
+        return False
+    best = min((max(each.values(row.metric)) for each in rivals), default=math.inf)
+    return min(series.values(row.metric)) <= OUTCLASSED_FACTOR * best
+
+
 def is_outclassed(series: Series, planned: Sequence[Series]) -> bool:
-    """Whether this peer is so far behind another that more runs of it could change no ratio."""
-    rows = series.case.rows
-    if series.contender in OURS or len(series.runs) < OUTCLASSED_AFTER_RUNS:
+    """Whether this peer has run, and more runs of it could change no ratio."""
+    if series.contender in OURS or not series.runs:
         return False
-    if any(row.named_peer == series.contender for row in rows):
-        return False
-    return any(
-        all(
-            min(series.values(row.metric)) > OUTCLASSED_FACTOR * max(peer.values(row.metric))
-            for row in rows
-        )
-        for peer in planned
-        if peer.case is series.case and peer.runs and not peer.failure
-        if peer.contender not in (*OURS, *LOOPS)
-    )
+    own = series.case.rows
+    rows = [*own, *(row for each in planned for row in each.case.rows if row.peers_of in own)]
+    judged = [row for row in rows if row.target] or rows
+    peers = [each for each in planned if each.case is series.case and each.runs]
+    return not any(may_decide(row, series, peers) for row in judged)
 
 
 def run_interleaved(
@@ -114,12 +122,14 @@ def run_interleaved(
     """Takes turns, so that a slow minute on the machine falls on every contender alike."""
     for repetition in range(1, repeat + 1):
         for series in planned:
-            if series.failure or (spare_outclassed and is_outclassed(series, planned)):
+            done = series.failure or len(series.runs) >= repetition
+            if done or (spare_outclassed and is_outclassed(series, planned)):
                 progress.skip()
                 continue
             progress.step(f"{name}: {series.contender}, run {repetition} of {repeat}")
+            rounds = repeat if series.case.repeats_itself else 1
             try:
-                series.runs.append(run_once(series.case, series.contender))
+                series.runs += run_rounds(series.case, series.contender, rounds)
             except RunFailed as failure:
                 series.failure = str(failure)
     progress.clear()

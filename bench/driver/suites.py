@@ -1,12 +1,12 @@
 """The two benchmarks: of work in memory, and of durable jobs."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from . import durable_workloads, publish, workloads
+from . import durable_workloads, machine, workloads
 from .contenders import CONTENDERS, DURABLE_CONTENDERS, Contender
 from .model import Workload
-from .results import Result
+from .tables import Table
 
 
 @dataclass(frozen=True)
@@ -15,7 +15,8 @@ class Suite:
     description: str
     workloads: Sequence[Workload]
     contenders: Mapping[str, Contender]
-    figures: Callable[[Sequence[Result]], Iterable[str]]  # as blocks of Markdown
+    describe_machine: Callable[[], Table]
+    has_chart: bool = False
 
 
 IN_MEMORY = Suite(
@@ -24,7 +25,8 @@ IN_MEMORY = Suite(
     " For durable jobs, see ./dev bench durable --help.",
     workloads.WORKLOADS,
     CONTENDERS,
-    publish.in_memory_figures,
+    machine.describe,
+    has_chart=True,
 )
 
 DURABLE = Suite(
@@ -33,5 +35,5 @@ DURABLE = Suite(
     " The databases go in TMPDIR, or else /var/tmp, which should be on a disk.",
     durable_workloads.WORKLOADS,
     DURABLE_CONTENDERS,
-    publish.durable_figures,
+    machine.describe_durable,
 )

@@ -36,6 +36,16 @@ def summary(comparisons: Iterable[Comparison]) -> Table:
     return without_empty_columns(table)
 
 
+def brief(comparisons: Sequence[Comparison]) -> Table:
+    """For the README: horae's figure, or those of its two kinds of timer, and the rival's."""
+    table = [["figure", "horae", "with a `horae_timer`", "against"]]
+    for each in one_for_each_figure(comparisons):
+        ours = [each.median_text(name) if name in each.figures else "" for name in KINDS]
+        rival = f"{each.median_text(each.rival)}, {title(each.rival)}" if each.rival else ""
+        table.append([each.row.label, *ours, rival])
+    return without_empty_columns(table)
+
+
 def contenders_in(comparisons: Iterable[Comparison]) -> list[str]:
     return list(dict.fromkeys(name for c in comparisons for name in (*c.figures, *c.failures)))
 
@@ -55,9 +65,9 @@ def by_contender(comparisons: Iterable[Comparison]) -> Table:
 
 
 def details(result: Result) -> Table:
-    """Every contender's figures."""
+    """Every contender's figures, with the longer side down the page."""
     table = by_contender(result.comparisons)
-    if result.workload.headline:
+    if len(table) > len(table[0]):
         return table
     table[0][0] = "figure"
     return [list(row) for row in zip(*table)]

@@ -48,6 +48,10 @@ class Trial:
     def number(self, name: str) -> int:
         return int(self.params[name])
 
+    def rounds(self) -> list[bool]:
+        """For each time that the figures are wanted, whether it is the first."""
+        return [index == 0 for index in range(self.number("rounds"))]
+
     @contextmanager
     def running(self, program: str, **changes: int) -> Iterator["subprocess.Popen[str]"]:
         """Starts a program, and on leaving waits for it and passes its figures on."""
@@ -98,16 +102,18 @@ class Trial:
 
 def drain(trial: Trial) -> None:
     database = trial.database
-    trial.run("fill")
-    database.settle()
-    with database.old_snapshot() if trial.number("snapshot") else nullcontext():
-        print("server_cpu_ns", trial.run_beside_server("work") / trial.number("count"))
+    for first in trial.rounds():
+        trial.run("fill", future=trial.number("future") if first else 0)
+        database.settle()
+        with database.old_snapshot() if trial.number("snapshot") else nullcontext():
+            print("server_cpu_ns", trial.run_beside_server("work") / trial.number("count"))
 
 
 def contract(trial: Trial) -> None:
-    trial.run("fill-contract")
-    trial.database.settle()
-    trial.run("work-contract")
+    for first in trial.rounds():
+        trial.run("fill-contract", held=trial.number("held") if first else 0)
+        trial.database.settle()
+        trial.run("work-contract")
 
 
 def prepare_empty(trial: Trial) -> None:
@@ -145,18 +151,19 @@ def bulk_put(trial: Trial) -> None:
 
 
 def alone(trial: Trial) -> None:
-    """With `snapshot`, that many jobs come and go first, while a reading transaction stays open."""
+    """The `others` come and go first, while a reading transaction stays open."""
     prepare_empty(trial)
     if trial.number("plain"):
         trial.run_marked("alone")
         return
-    others = trial.number("snapshot")
+    others = trial.number("others")
     with trial.database.old_snapshot() if others else nullcontext():
         if others:
             trial.run("fill", count=others)
             trial.run("work", count=others)
-        with trial.running("work"):
-            trial.run_marked("trickle")
+        for _ in trial.rounds():
+            with trial.running("work"):
+                trial.run_marked("trickle")
 
 
 def calls_that_put(trial: Trial) -> None:

@@ -15,6 +15,7 @@ void contender_await(sem_t *done);
 
 /* ---- a pool ---- */
 
+/* A contender that takes part with a bounded queue also reads `capacity` and `caller_runs`. */
 void pool_start(unsigned workers);
 /* Has a worker call task_ran(). */
 void pool_execute(void);
@@ -63,6 +64,12 @@ void timeout_close(void *slot);
 /* An event loop on the caller's thread reads the clock and runs what is due, without waiting. */
 void timeouts_turn(void);
 
+/* ---- timers that repeat ---- */
+
+/* Makes one that calls series_ticked(slot) after `first`, and then every `period`. timer_cancel
+ * ends it. After timers_start. */
+void series_start(void *slot, int64_t first, int64_t period);
+
 /* ---- provided by the harness ---- */
 
 void task_ran(void);
@@ -70,12 +77,14 @@ void strand_task_ran(unsigned strand, uint32_t number);
 void timer_expired(void);
 void probe_fired(int64_t due);
 void timeout_expired(void *slot);
+void series_ticked(void *slot);
 
 extern const program pool_programs[];
 extern const program strand_programs[];
 extern const program pending_programs[];
 extern const program firing_programs[];
 extern const program connection_programs[];
+extern const program series_programs[];
 
 #ifdef __cplusplus
 }

@@ -30,12 +30,36 @@ static void execute_batch(int64_t operations)
     contender_await(&all_ran);
 }
 
-static void execute(void)
+static void time_tasks(batch_fn *batch)
 {
     sem_init(&all_ran, 0, 0);
     pool_start((unsigned)param("workers"));
-    report_cost(measure(execute_batch));
+    report_cost(measure(batch));
     require(tasks.left == 0, "every task ran once");
+}
+
+/* The submitter sleeps between tasks, and its CPU time counts too. */
+static void spaced_batch(int64_t operations)
+{
+    const int64_t gap = param("gap_us") * MICROSECOND;
+    require(atomic_exchange(&tasks.left, operations) == 0, "every task ran once");
+    for (int64_t due = now_ns(); operations > 0; operations--) {
+        due += gap;
+        const int64_t left = due - now_ns();
+        sleep_ns(left > 0 ? left : 1);
+        pool_execute();
+    }
+    contender_await(&all_ran);
+}
+
+static void execute(void)
+{
+    time_tasks(execute_batch);
+}
+
+static void spaced(void)
+{
+    time_tasks(spaced_batch);
 }
 
 static void round_trip_share(int64_t operations)
@@ -59,6 +83,7 @@ static void round_trip(void)
 
 const program pool_programs[] = {
     {"execute", execute},
+    {"spaced", spaced},
     {"round-trip", round_trip},
     {NULL, NULL},
 };

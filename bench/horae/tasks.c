@@ -3,14 +3,18 @@
 #include "programs.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 const program *const contender_programs[] = {
-    pool_programs,       strand_programs, pending_programs, firing_programs,
-    connection_programs, load_programs,   cron_programs,    NULL,
+    pool_programs, strand_programs, pending_programs, firing_programs,  connection_programs,
+    load_programs, cron_programs,   series_programs,  promise_programs, NULL,
 };
 
 static horae_executor *executor;
 static horae_scheduler *scheduler;
+
+/* With `by_wall_clock`, how far the wall clock is ahead of the harness's; else 0. */
+static int64_t wall_offset;
 
 void contender_await(sem_t *done)
 {
@@ -20,6 +24,9 @@ void contender_await(sem_t *done)
 void pool_start(unsigned workers)
 {
     horae_executor_options options = horae_fixed_pool(workers);
+    options.queue_capacity = (size_t)param("capacity");
+    if (options.queue_capacity > 0)
+        options.rejection = param("caller_runs") ? HORAE_REJECT_CALLER_RUNS : HORAE_REJECT_BLOCK;
     require_ok(horae_executor_create(&options, &executor));
 }
 
@@ -82,7 +89,9 @@ void strand_execute(unsigned strand, uint32_t number)
 
 void timers_start(unsigned workers)
 {
-    require_ok(horae_scheduler_create(&(horae_scheduler_options){.threads = workers}, &scheduler));
+    scheduler = new_scheduler(workers);
+    if (param("by_wall_clock"))
+        wall_offset = horae_clock_wall(NULL).unix_ns - now_ns();
 }
 
 static int count_expiry(void *arg, horae_run *run)
@@ -126,7 +135,33 @@ void probe_schedule(void *probe, int64_t delay, int64_t due)
 {
     (void)probe;
     horae_task task = {.fn = record_probe, .arg = (void *)(intptr_t)due};
-    require_ok(horae_schedule(scheduler, task, horae_ns(delay), NULL));
+    if (wall_offset != 0)
+        require_ok(horae_schedule_at(scheduler, task, (horae_wall_time){due + wall_offset}, NULL));
+    else
+        require_ok(horae_schedule(scheduler, task, horae_ns(delay), NULL));
+}
+
+static int tick(void *slot, horae_run *run)
+{
+    (void)run;
+    series_ticked(slot);
+    return 0;
+}
+
+void series_start(void *slot, int64_t first, int64_t period)
+{
+    const horae_task task = {.fn = tick, .arg = slot};
+    const char *const form = param_text("form");
+    if (strcmp(form, "rate") == 0) {
+        require_ok(
+            horae_schedule_at_fixed_rate(scheduler, task, horae_ns(first), horae_ns(period), slot));
+    } else if (strcmp(form, "delay") == 0) {
+        require_ok(horae_schedule_with_fixed_delay(scheduler, task, horae_ns(first),
+                                                   horae_ns(period), slot));
+    } else {
+        require(strcmp(form, "cron") == 0, "form is rate, delay or cron");
+        require_ok(horae_schedule_cron(scheduler, task, "30 4 29 2 *", NULL, slot));
+    }
 }
 
 static int expire_timeout(void *slot, horae_run *run)

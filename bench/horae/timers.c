@@ -3,7 +3,7 @@
 #include "programs.h"
 
 const program *const contender_programs[] = {pending_programs, firing_programs, connection_programs,
-                                             load_programs, NULL};
+                                             load_programs,    series_programs, NULL};
 
 typedef struct {
     horae_timer timer;
@@ -22,7 +22,7 @@ void contender_await(sem_t *done)
 
 void timers_start(unsigned workers)
 {
-    require_ok(horae_scheduler_create(&(horae_scheduler_options){.threads = workers}, &scheduler));
+    scheduler = new_scheduler(workers);
 }
 
 static void count_expiry(horae_timer *timer)
@@ -58,6 +58,23 @@ void probe_schedule(void *probe, int64_t delay, int64_t due)
     self->due = due;
     horae_timer_init(&self->timer, scheduler, record_probe);
     require_ok(horae_timer_start(&self->timer, horae_ns(delay)));
+}
+
+static horae_duration series_period;
+
+static void tick_and_rearm(horae_timer *timer)
+{
+    series_ticked(timer);
+    require_ok(horae_timer_start(timer, series_period));
+}
+
+void series_start(void *slot, int64_t first, int64_t period)
+{
+    if (series_period.ns == 0)
+        series_period = horae_ns(period);
+    require(series_period.ns == period, "all series have one period");
+    horae_timer_init(slot, scheduler, tick_and_rearm);
+    require_ok(horae_timer_start(slot, horae_ns(first)));
 }
 
 static void expire_timeout(horae_timer *timer)

@@ -14,7 +14,7 @@
 #endif
 
 const program *const contender_programs[] = {pending_programs, firing_programs, connection_programs,
-                                             NULL};
+                                             series_programs, NULL};
 
 const int64_t slot_size = sizeof(struct event);
 const int64_t probe_size = sizeof(struct event);
@@ -128,6 +128,32 @@ void probe_schedule(void *probe, int64_t delay, int64_t due)
 {
     evtimer_assign(probe, base, record_probe, (void *)(intptr_t)due);
     require(add(probe, delay), "a timer starts");
+}
+
+static int64_t series_period;
+
+static void tick(evutil_socket_t socket, short events, void *slot)
+{
+    (void)socket;
+    (void)events;
+    series_ticked(slot);
+}
+
+/* A persistent event has only one length, so the first wait is an ordinary timer. */
+static void first_tick(evutil_socket_t socket, short events, void *slot)
+{
+    tick(socket, events, slot);
+    event_assign(slot, base, -1, EV_PERSIST, tick, slot);
+    require(add(slot, series_period), "a timer starts");
+}
+
+void series_start(void *slot, int64_t first, int64_t period)
+{
+    if (series_period == 0)
+        series_period = period;
+    require(series_period == period, "all series have one period");
+    evtimer_assign(slot, base, first_tick, slot);
+    require(add(slot, first), "a timer starts");
 }
 
 static void expire_timeout(evutil_socket_t socket, short events, void *slot)

@@ -44,6 +44,9 @@ final class Main {
             case "tick" -> new Firing(contender).tick();
             case "light-load" -> new Firing(contender).lightLoad();
             case "connections" -> new Connections(contender).serve();
+            case "tick-series" -> new Series(contender).tick();
+            case "weigh-series" -> new Series(contender).weigh();
+            case "promise" -> new Promises().keep();
             default -> throw new IllegalArgumentException(arguments[1]);
         }
         Runtime.getRuntime().halt(0);

@@ -1,8 +1,12 @@
+import java.util.concurrent.ArrayBlockingQueue;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ForkJoinPool;
+import java.util.concurrent.RejectedExecutionHandler;
 import java.util.concurrent.Semaphore;
+import java.util.concurrent.ThreadPoolExecutor;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLongArray;
 
 /** Workloads for thread pools. */
@@ -17,10 +21,26 @@ final class Pool {
     Pool(String contender) {
         int workers = Main.param("workers");
         executor = switch (contender) {
-            case "tpe" -> Executors.newFixedThreadPool(workers);
+            case "tpe" -> Main.param("capacity") > 0
+                    ? bounded(workers) : Executors.newFixedThreadPool(workers);
             case "forkjoin" -> new ForkJoinPool(workers);
             default -> throw new IllegalArgumentException(contender);
         };
+    }
+
+    private static ExecutorService bounded(int workers) {
+        RejectedExecutionHandler whenFull = Main.param("caller_runs") == 1
+                ? new ThreadPoolExecutor.CallerRunsPolicy() : Pool::waitForRoom;
+        return new ThreadPoolExecutor(workers, workers, 0, TimeUnit.SECONDS,
+                new ArrayBlockingQueue<>(Main.param("capacity")), whenFull);
+    }
+
+    private static void waitForRoom(Runnable task, ThreadPoolExecutor pool) {
+        try {
+            pool.getQueue().put(task);
+        } catch (InterruptedException error) {
+            throw new IllegalStateException(error);
+        }
     }
 
     void execute() {
