@@ -9,6 +9,10 @@ enum { LONGEST_BACKOFF = 1023, PAUSES_BETWEEN_LOOKS = 8 };
 /* After this long, the awaited thread may be waiting for this very CPU. */
 static const int64_t YIELD_AFTER = 4 * HR_US;
 
+/* What a sleep and its wake-up cost the two threads, and how much of that a thread may save up. */
+static const int64_t SLEEP_COSTS = 20 * HR_US;
+static const int64_t MOST_CREDIT = 4 * HR_SPIN_FOR;
+
 static _Thread_local unsigned cpus; /* that this thread may use; 0 until asked */
 
 bool hr_spinning_can_pay(void)
@@ -59,11 +63,26 @@ bool hr_spin_again(const hr_spin *spin, int64_t until)
     return true;
 }
 
+static void back_off(hr_spin *spin)
+{
+    spin->skips = spin->backoff = (uint16_t)hr_min(2 * spin->backoff + 1, LONGEST_BACKOFF);
+}
+
 void hr_spin_end(hr_spin *spin, bool paid)
 {
     /* A yield that lost the CPU for long did worse than a sleep would have. */
     if (paid && hr_now() - spin->started < HR_SPIN_FOR)
         spin->backoff = 0;
     else
-        spin->skips = spin->backoff = (uint16_t)hr_min(2 * spin->backoff + 1, LONGEST_BACKOFF);
+        back_off(spin);
+}
+
+void hr_spin_end_thriftily(hr_spin *spin, bool paid)
+{
+    const int64_t credit = spin->credit + (paid ? SLEEP_COSTS : 0) - (hr_now() - spin->started);
+    spin->credit = (int32_t)hr_min(hr_max(credit, 0), MOST_CREDIT);
+    if (credit < 0)
+        back_off(spin);
+    else if (credit >= HR_SPIN_FOR)
+        spin->backoff = 0;
 }

@@ -15,6 +15,7 @@
 typedef struct {
     uint16_t skips;   /* waits to sit out before the next spin */
     uint16_t backoff; /* what the last failure set that to */
+    int32_t credit;   /* for hr_spin_end_thriftily: nanoseconds that recent spins have saved */
     int64_t started;
 } hr_spin;
 
@@ -30,5 +31,10 @@ void hr_pause(int times);
 bool hr_spin_begin(hr_spin *spin);
 bool hr_spin_again(const hr_spin *spin, int64_t until);
 void hr_spin_end(hr_spin *spin, bool paid);
+
+/* In place of hr_spin_end, where only CPU time is at stake: the thread spins only while that costs
+ * less, on the whole, than sleeping would. Of two threads that wait for each other, at most one may
+ * use this. The other has to spin through the first one's waking, or both would sleep for good. */
+void hr_spin_end_thriftily(hr_spin *spin, bool paid);
 
 #endif
