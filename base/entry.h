@@ -19,7 +19,16 @@ typedef struct hr_entry {
     __extension__ uint64_t tag : 2; /* for whatever this is part of; 0 if it has no use for it */
 } hr_entry;
 
-#define HR_SEQUENCE(count) ((count) & (UINT64_MAX >> 4))
+/* A `sequence` is a time of arrival, or a count. A count leaves the low bits to the container. */
+enum { HR_SPARE_BITS = 8 };
+#define HR_STAMP(time) ((time) & (UINT64_MAX >> 4))
+#define HR_SEQUENCE(count) HR_STAMP((uint64_t)(count) << HR_SPARE_BITS)
+
+/* The count that HR_SEQUENCE was given. */
+static inline uint64_t hr_entry_number(const hr_entry *entry)
+{
+    return (uint64_t)entry->sequence >> HR_SPARE_BITS;
+}
 
 static inline hr_entry *hr_entry_of(hr_link *link)
 {

@@ -367,6 +367,53 @@ hr_horizon hr_timers_horizon(const hr_timers *timers)
     return (hr_horizon){hr_min(due, bucket->first), hr_min(due, pour_time(timers, bucket))};
 }
 
+/* False if the entry is too late, or the survey has given up. */
+static bool survey_entry(hr_survey *survey, int64_t key, const hr_entry *entry)
+{
+    if (key > survey->until || --survey->steps < 0)
+        return false;
+    survey->found(survey, entry);
+    return true;
+}
+
+static void survey_queue(hr_survey *survey, const hr_link *queue)
+{
+    for (hr_link *link = queue->next;
+         link != queue && survey_entry(survey, hr_entry_of(link)->key, hr_entry_of(link));)
+        link = link->next;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): only as deep as the heap */
+static void survey_heap(hr_survey *survey, const hr_heap *heap, size_t index)
+{
+    if (!survey_entry(survey, heap->slots[index].key, hr_heap_at(heap, index)))
+        return;
+    const size_t first = HR_HEAP_ARITY * index + 1;
+    for (size_t child = first; child < first + HR_HEAP_ARITY && child < heap->count; child++)
+        if (heap->slots[child].key <= survey->until)
+            survey_heap(survey, heap, child);
+}
+
+int64_t hr_timers_survey(hr_timers *timers, hr_survey *survey)
+{
+    survey_queue(survey, &timers->due);
+    survey_queue(survey, &timers->sorted);
+    if (timers->heap.count > 0)
+        survey_heap(survey, &timers->heap, 0);
+    close_gap(timers);
+    for (hr_bucket *bucket = first_bucket(timers);
+         bucket && survey->steps >= 0 && pour_time(timers, bucket) <= survey->until;
+         bucket = RB_NEXT(hr_buckets, NULL, bucket)) {
+        if (lead(timers) > survey->longest_lead)
+            return pour_time(timers, bucket);
+        for (hr_link *link = bucket->entries.next; link != &bucket->entries && --survey->steps >= 0;
+             link = link->next)
+            if (hr_entry_of(link)->key <= survey->until)
+                survey->found(survey, hr_entry_of(link));
+    }
+    return HR_NEVER;
+}
+
 static bool visit_list(const hr_link *list, bool (*visit)(hr_entry *, void *), void *context)
 {
     for (hr_link *link = list->next; link != list; link = link->next)

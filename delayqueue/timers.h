@@ -81,6 +81,18 @@ bool hr_timers_pour(hr_timers *timers, int64_t now);
 
 hr_horizon hr_timers_horizon(const hr_timers *timers);
 
+/* A search of those entries that are due by some time, which may fall as it goes on. */
+typedef struct hr_survey {
+    int64_t until;
+    int64_t longest_lead; /* a bucket that needs more time than this to be poured is not opened */
+    int steps;            /* how many more entries it may look at; negative once it has given up */
+    void (*found)(struct hr_survey *survey, const hr_entry *entry);
+} hr_survey;
+
+/* Reports the entries up to `until`, in no order. Returns when to pour the first bucket that it
+ * left unopened, and that may hold more of them; or HR_NEVER. */
+int64_t hr_timers_survey(hr_timers *timers, hr_survey *survey);
+
 /* Calls `visit` for each entry, in no order, and stops when it returns false. `visit` must not
  * change the timers. */
 void hr_timers_each(hr_timers *timers, bool (*visit)(hr_entry *entry, void *context),

@@ -33,7 +33,7 @@ static inline void hr_lane_stamp(hr_lane *lane, hr_task *task)
     if (!lane->pool->stamps)
         return;
     lane->last_stamp = hr_max(hr_now(), lane->last_stamp + 1);
-    task->entry.sequence = HR_SEQUENCE((uint64_t)lane->last_stamp);
+    task->entry.sequence = HR_STAMP((uint64_t)lane->last_stamp);
 }
 
 /* NULL if it has none. */

@@ -69,9 +69,9 @@ static inline void leave_the_rest(hr_pool *pool)
 {
     if (!hr_pool_needs_notice(pool, HR_AT_ONCE))
         return;
-    const int64_t next = pool->source->next(pool);
-    if (hr_pool_needs_notice(pool, next))
-        hr_pool_notify(pool, next);
+    const int64_t time = (pool->slack > 0 ? pool->source->cover_time : pool->source->next)(pool);
+    if (hr_pool_needs_notice(pool, time))
+        hr_pool_notify(pool, time);
 }
 
 static inline void call_hook(const hr_runner *runner, void (*hook)(void *, const horae_run_info *),

@@ -2,8 +2,8 @@
 
 #include "executor/staffing.h"
 
-/* With deadlines closer together than DENSE, sleeping until each would cost more than the task. The
- * worker then sleeps for NAP, and runs them in batches. */
+/* With deadlines closer together than DENSE, sleeping until each would cost more than the task. So
+ * however short their delays, they all get the pool's slack, up to NAP. */
 static const int64_t DENSE = 16 * HR_US;
 static const int64_t NAP = 900 * HR_US;
 
@@ -22,6 +22,13 @@ static int64_t watched_until(const hr_pool *pool)
 {
     const hr_sleeper *const watcher = first_of(&pool->watchers);
     return watcher ? watcher->watching : HR_NEVER;
+}
+
+/* NULL unless there are several. */
+static hr_sleeper *spare_watcher(const hr_pool *pool)
+{
+    const hr_link *const list = &pool->watchers;
+    return list->next == list->prev ? NULL : HR_CONTAINER(list->prev, hr_sleeper, waiter.link);
 }
 
 static bool nobody_sleeps(const hr_pool *pool)
@@ -55,11 +62,13 @@ static void call_reserve(hr_pool *pool)
     hr_wake(&pool->reserve->waiter, &pool->lock);
 }
 
+/* The first watcher is left asleep if it can be, since its time still needs watching. */
 bool hr_wake_sleeper(hr_pool *pool, int64_t time)
 {
     hr_sleeper *const idle = first_of(&pool->idle);
-    hr_sleeper *const watcher = first_of(&pool->watchers);
-    if (idle && (time == HR_AT_ONCE || !watcher))
+    hr_sleeper *const spare = spare_watcher(pool);
+    hr_sleeper *const watcher = spare ? spare : first_of(&pool->watchers);
+    if (idle && (time == HR_AT_ONCE || !spare))
         call(pool, idle);
     else if (watcher)
         call(pool, watcher);
@@ -106,7 +115,7 @@ static bool found_by_spinning(hr_pool *pool, hr_spin *spin, int64_t next)
     }
     count_searching(pool, false);
     const bool found = pool->source->next(pool) <= hr_now();
-    hr_spin_end(spin, found);
+    hr_spin_end_thriftily(spin, found);
     return found;
 }
 
@@ -126,7 +135,7 @@ bool hr_spin_for_work(hr_pool *pool, hr_sleeper *sleeper, uint64_t runs, int64_t
     const int64_t now = hr_now();
     const int64_t ran = (int64_t)(runs - sleeper->runs);
     const bool dense = ran > 1 && now - sleeper->idle_since < ran * DENSE && !pool->clock;
-    sleeper->nap_until = dense ? now + NAP : 0;
+    sleeper->nap_until = dense ? now + hr_min(pool->slack, NAP) : 0;
     if (ran > 0 || sleeper->idle_since == 0) {
         sleeper->idle_since = now;
         sleeper->runs = runs;
@@ -159,6 +168,17 @@ static bool retire(hr_pool *pool, bool watched)
     return false;
 }
 
+/* The source's `wake_time`, for a source that has said `next`. A nap that takes nearly all of the
+ * slack leaves nothing to work out. */
+static int64_t wake_time(const hr_pool *pool, const hr_sleeper *sleeper, int64_t next,
+                         int64_t after)
+{
+    const bool naps = sleeper->nap_until > next && pool->slack <= NAP + NAP / 8;
+    if (pool->slack > 0 && next != HR_NEVER && !naps)
+        return pool->source->wake_time(pool, after);
+    return after == HR_AT_ONCE ? next : HR_NEVER;
+}
+
 static hr_awakening sleep_listed(hr_pool *pool, hr_sleeper *sleeper)
 {
     const int64_t next = pool->source->next(pool); /* after publishing: see `next_look` */
@@ -166,7 +186,8 @@ static hr_awakening sleep_listed(hr_pool *pool, hr_sleeper *sleeper)
         hr_note_fresh_worker(pool, false);
         return HR_WORK;
     }
-    const bool watched = next >= watched_until(pool);
+    int64_t until = wake_time(pool, sleeper, next, HR_AT_ONCE);
+    const bool watched = until >= watched_until(pool);
 
     int64_t leave_at = hr_leave_time(pool, sleeper->idle_since);
     if (leave_at != HR_NEVER && leave_at <= hr_now()) {
@@ -175,16 +196,19 @@ static hr_awakening sleep_listed(hr_pool *pool, hr_sleeper *sleeper)
         leave_at = HR_NEVER;
     }
 
-    if (!watched) {
+    if (watched) {
+        const bool backs_up = until != HR_NEVER && !spare_watcher(pool);
+        until = backs_up ? wake_time(pool, sleeper, next, watched_until(pool)) : HR_NEVER;
+    }
+    if (until != HR_NEVER) {
         hr_unlink(&sleeper->waiter.link);
-        hr_list_prepend(&pool->watchers, &sleeper->waiter.link);
-        sleeper->watching = next;
+        (watched ? hr_list_append : hr_list_prepend)(&pool->watchers, &sleeper->waiter.link);
+        sleeper->watching = until;
         hr_pool_publish_look(pool);
     }
-    hr_limit limit =
-        hr_until_on(pool->clock, watched ? HR_NEVER : hr_max(next, sleeper->nap_until));
+    hr_limit limit = hr_until_on(pool->clock, hr_max(until, sleeper->nap_until));
     limit.until = hr_min(limit.until, leave_at);
-    limit.punctual = !watched && !pool->clock;
+    limit.punctual = until != HR_NEVER && !pool->clock;
     hr_wait(&sleeper->waiter, &pool->lock, limit);
     sleeper->nap_until = 0;
     return HR_LOOK_AGAIN;

@@ -1,9 +1,14 @@
 /* Sleeping and waking.
  *
- * One idle worker sleeps on the source's next deadline and the rest sleep untimed. One is woken
- * only for work that is earlier than any sleeper's deadline, and only if none is already on its
- * way; a worker that takes a task then does the same for whatever is left. sleep.pml models this,
- * and standby.pml and reserve.pml add the two other ways to sleep. */
+ * One idle worker sleeps until the source next needs a look, and the rest sleep untimed. One is
+ * woken only for work that cannot wait for any sleeper's time, and only if none is already on its
+ * way; a worker that takes a task then does the same for whatever is left.
+ *
+ * If the pool has slack, a second worker sleeps until the look after that one. The two then take
+ * turns, and neither has to wake the other just to watch.
+ *
+ * sleep.pml and slack.pml model this, and standby.pml and reserve.pml add the two other ways to
+ * sleep. */
 #ifndef HORAE_EXECUTOR_SLEEP_H
 #define HORAE_EXECUTOR_SLEEP_H
 

@@ -1,5 +1,6 @@
 /* A model of sleep.c: the `next_look` protocol between submitters and workers, and the nap.
- * standby.pml and reserve.pml add their parts to it. Sleeping itself is in base/wait.pml.
+ * standby.pml, reserve.pml and slack.pml add their parts to it. Sleeping itself is in
+ * base/wait.pml.
  *
  * Two threads each submit a task with any deadline, and the first may cancel its own. A run takes
  * no time, some ticks, or for ever. Time moves only when every thread is blocked.
@@ -70,6 +71,15 @@ inline note_fresh_worker() { skip }
 inline call_or_hire_reserve() { skip }
 #endif
 
+#ifndef SLACK
+#define COVER next
+#define LATER_NOTICE NEVER
+inline grant_slack() { skip }
+inline publish_cover() { skip }
+inline find_wake_time() { skip }
+inline back_up() { false }
+#endif
+
 /* hr_sleepers_look_at */
 inline publish()
 {
@@ -131,6 +141,7 @@ inline take()
            just_submitted = false
         :: else
         fi;
+        publish_cover();
         next = (next <= time -> EARLIEST : next)
     }
 }
@@ -139,7 +150,7 @@ inline take()
 inline hand_over()
 {
     if
-    :: AT_ONCE < next_look -> seen = next; notify(seen)
+    :: AT_ONCE < next_look -> seen = COVER; notify(seen)
     :: else
     fi
 }
@@ -198,6 +209,7 @@ inline rest()
        :: seen <= time -> break
        :: atomic {
               seen > time;
+              find_wake_time();
               wake_at = NEVER;
               if
               :: seen < WATCHED_UNTIL ->
@@ -209,7 +221,8 @@ inline rest()
 #else
                  wake_at = MAX(seen, nap_until[_pid])
 #endif
-              :: else -> nap_until[_pid] = 0
+              :: seen >= WATCHED_UNTIL -> nap_until[_pid] = 0
+              :: back_up()
               fi;
               seen = 0;
               locked = false
@@ -274,13 +287,14 @@ active [TASKS] proctype submitter()
     atomic {
         select(notice : time .. LAST_DEADLINE);
         deadline[TASK] = notice;
+        grant_slack();
         just_submitted = just_submitted || (NAP > 0 && notice <= time);
 #if defined(BUG_ONLY_THE_FIRST_TIMER_WAKES)
         notice = (notice <= time -> AT_ONCE : (next == NEVER -> notice : NEVER));
 #elif defined(BUG_DUE_TASK_LETS_THE_WATCHER_NAP)
         notice = (notice < next -> notice : NEVER);
 #else
-        notice = (notice <= time -> AT_ONCE : (notice < next -> notice : NEVER));
+        notice = (notice <= time -> AT_ONCE : (notice < next -> notice : LATER_NOTICE));
 #endif
         next = MIN(next, deadline[TASK])
     }

@@ -6,7 +6,7 @@
 #include "base/pages.h"
 #include "base/prefetch.h"
 
-enum { ARITY = 4 };
+enum { ARITY = HR_HEAP_ARITY };
 
 bool hr_heap_resize(hr_heap *heap, size_t room)
 {

@@ -18,7 +18,7 @@ typedef struct hr_heap {
     int (*compare)(const struct hr_heap *heap, const hr_entry *a, const hr_entry *b);
 } hr_heap;
 
-enum { HR_HEAP_SMALLEST = 64 };
+enum { HR_HEAP_SMALLEST = 64, HR_HEAP_ARITY = 4 };
 
 bool hr_heap_resize(hr_heap *heap, size_t room);
 

@@ -1,18 +1,52 @@
 #include "scheduled/deadlines.h"
 
+#include "scheduled/slack.h"
+
 enum { HELD_BACK = HR_IN_QUEUE + 1 }; /* a `place` that the timers do not use */
 
-/* Publishing exactly, at every change, would make each cancel write to a line that workers read.
- * So adding only lowers the bounds, and a runner that finds them too low raises them. */
-static inline int64_t lower(hr_timer_lane *self, hr_horizon horizon, int64_t now)
+/* True if it was higher. */
+static inline bool lower_bound(_Atomic int64_t *bound, int64_t time)
 {
+    if (time >= atomic_load_explicit(bound, memory_order_relaxed))
+        return false;
+    atomic_store(bound, time); /* see the pool's `next_look` */
+    return true;
+}
+
+static inline void set_bound(_Atomic int64_t *bound, int64_t time)
+{
+    if (!lower_bound(bound, time))
+        atomic_store_explicit(bound, time, memory_order_relaxed);
+}
+
+/* For an entry that has been filed. Publishing exactly, at every change, would make each cancel
+ * write to a line that workers read. So adding only lowers the bounds, and a runner that finds them
+ * too low raises them. */
+static inline int64_t lower(hr_timer_lane *self, hr_entry *entry, hr_horizon horizon, int64_t now)
+{
+    const hr_pool *const pool = self->lane.pool;
     hr_published *const published = self->published;
+    hr_slack_grant(pool, entry, now);
     if (horizon.due < atomic_load_explicit(&published->due, memory_order_relaxed))
         atomic_store_explicit(&published->due, horizon.due, memory_order_relaxed);
-    if (horizon.work >= atomic_load_explicit(&published->work, memory_order_relaxed))
-        return horizon.due <= now ? HR_AT_ONCE : HR_NEVER; /* its watcher may be napping */
-    atomic_store(&published->work, horizon.work);          /* see the pool's `next_look` */
-    return horizon.due <= now ? HR_AT_ONCE : horizon.work;
+    lower_bound(&published->cover, horizon.work);
+    const bool is_first = lower_bound(&published->work, horizon.work);
+    if (horizon.due <= now)
+        return HR_AT_ONCE; /* first or not, since its watcher may be napping */
+    if (is_first)
+        return horizon.work;
+    /* The first may have more slack than this one. A watcher that has surveyed the lane published
+     * its `next_look` before it took the lane's lock. */
+    return pool->slack > 0 ? hr_add(entry->key, hr_slack_of(pool, entry)) : HR_NEVER;
+}
+
+/* It goes by the first entry, since the rest wait for that one anyway. */
+static int64_t cover_time(const hr_timer_lane *self, hr_horizon horizon)
+{
+    const hr_entry *const first = hr_timers_first(&self->timers);
+    if (!first || !hr_list_empty(&self->timers.due))
+        return horizon.work;
+    return hr_add(horizon.work, hr_slack_patience(hr_slack_of(self->lane.pool, first)));
 }
 
 void hr_deadlines_publish(hr_lane *lane)
@@ -21,10 +55,8 @@ void hr_deadlines_publish(hr_lane *lane)
     const hr_horizon horizon = hr_timers_horizon(&self->timers);
     hr_published *const published = self->published;
     atomic_store_explicit(&published->due, horizon.due, memory_order_relaxed);
-    if (horizon.work < atomic_load_explicit(&published->work, memory_order_relaxed))
-        atomic_store(&published->work, horizon.work); /* see the pool's `next_look` */
-    else
-        atomic_store_explicit(&published->work, horizon.work, memory_order_relaxed);
+    set_bound(&published->cover, cover_time(self, horizon));
+    set_bound(&published->work, horizon.work);
 }
 
 static bool is_held_back(const hr_lane *lane, int64_t deadline, int64_t now)
@@ -35,7 +67,7 @@ static bool is_held_back(const hr_lane *lane, int64_t deadline, int64_t now)
 int64_t hr_deadline_renew(hr_lane *lane, hr_entry *entry, int64_t now)
 {
     hr_timer_lane *const self = hr_timer_lane_of(lane);
-    return lower(self, hr_timers_add(&self->timers, entry, now), now);
+    return lower(self, entry, hr_timers_add(&self->timers, entry, now), now);
 }
 
 int64_t hr_deadline_add(hr_lane *lane, hr_entry *entry, int64_t now)
@@ -84,7 +116,7 @@ int64_t hr_deadline_refile(hr_lane *lane, hr_entry *entry, int64_t deadline, int
     }
     if (entry->place == HELD_BACK)
         stop_holding_back(lane, entry);
-    return lower(self, hr_timers_move(&self->timers, entry, deadline, now), now);
+    return lower(self, entry, hr_timers_move(&self->timers, entry, deadline, now), now);
 }
 
 int64_t hr_deadline_move(hr_lane *lane, hr_task *task, int64_t deadline, int64_t now)

@@ -61,7 +61,9 @@ static size_t drive(horae_scheduler *scheduler, size_t limit)
     scheduler->driving = false;
     scheduler->poller_time = HR_NEVER;
     hr_pool_publish_look(pool);
-    scheduler->poller_time = pool->source->next(pool); /* after publishing: see `next_look` */
+    const int64_t next = pool->source->next(pool); /* after publishing: see `next_look` */
+    scheduler->poller_time =
+        pool->slack > 0 && next > hr_now() ? pool->source->wake_time(pool, HR_AT_ONCE) : next;
     hr_pool_publish_look(pool);
     hr_poller_set(&scheduler->poller, scheduler->poller_time);
     hr_runner_dismiss(scheduler->runner);

@@ -8,6 +8,7 @@
 #include "executor/runner.h"
 #include "executor/worker.h"
 #include "scheduled/loop.h"
+#include "scheduled/slack.h"
 #include "scheduled/timeouts.h"
 #include "scheduled/wall.h"
 
@@ -54,6 +55,7 @@ static void add_lane(horae_scheduler *scheduler, unsigned index)
     self->published = &scheduler->published[index];
     atomic_init(&self->published->due, HR_NEVER);
     atomic_init(&self->published->work, HR_NEVER);
+    atomic_init(&self->published->cover, HR_NEVER);
     hr_pool_add_lane(&scheduler->pool, &self->lane, &self->timers.heap);
 }
 
@@ -102,6 +104,7 @@ static horae_status create(const horae_scheduler_options *options, horae_schedul
     scheduler->failure = options->failure ? options->failure : HORAE_FAILURE_CONTINUE;
     scheduler->shutdown_cancels_delayed = options->shutdown_cancels_delayed;
     scheduler->shutdown_keeps_series = options->shutdown_keeps_series;
+    hr_slack_init(scheduler, options->slack);
     scheduler->caller_driven = options->caller_driven;
     scheduler->poller_time = scheduler->cutoff = HR_NEVER;
     atomic_init(&scheduler->zones_due, HR_NEVER);

@@ -15,6 +15,7 @@
 /* A lower bound on a lane's hr_horizon, written under its lock. */
 typedef struct {
     _Atomic int64_t due, work;
+    _Atomic int64_t cover; /* the lane's part of the source's `cover_time` */
 } hr_published;
 
 typedef struct {
@@ -34,6 +35,8 @@ struct horae_scheduler {
     horae_failure failure;
     bool shutdown_cancels_delayed;
     bool shutdown_keeps_series;
+    horae_duration slack;    /* the option */
+    int64_t full_slack_from; /* see slack.h */
 
     /* For loop.h. */
     bool caller_driven;

@@ -17,7 +17,7 @@ static uint64_t id_of(const hr_task *task)
 {
     hr_lane *const lane = hr_lane_of(hr_task_home(task));
     const ptrdiff_t index = hr_timer_lane_of(lane) - hr_scheduler_of(lane->pool)->lanes;
-    return (uint64_t)task->entry.sequence * lane->pool->lane_count + (uint64_t)index + 1;
+    return hr_entry_number(&task->entry) * lane->pool->lane_count + (uint64_t)index + 1;
 }
 
 uint64_t horae_future_id(const horae_future *future)

@@ -3,6 +3,7 @@
 #include "executor/runner.h"
 #include "scheduled/deadlines.h"
 #include "scheduled/job.h"
+#include "scheduled/slack.h"
 #include "scheduled/snooze.h"
 #include "scheduled/timer.h"
 #include "scheduled/wall.h"
@@ -163,6 +164,15 @@ static int64_t next(const hr_pool *pool)
     return earliest;
 }
 
+static int64_t cover_time(const hr_pool *pool)
+{
+    const horae_scheduler *const scheduler = hr_scheduler_of(pool);
+    int64_t earliest = atomic_load(&scheduler->zones_due); /* for all of these, see `next_look` */
+    for (unsigned i = 0; i < pool->lane_count; i++)
+        earliest = hr_min(earliest, atomic_load(&scheduler->published[i].cover));
+    return earliest;
+}
+
 /* The lane with the earliest task that is due; else one that should be poured; else NULL. `*limit`
  * gets a time by which no other lane has anything due. */
 static hr_timer_lane *choose(horae_scheduler *scheduler, int64_t now, int64_t *limit)
@@ -211,55 +221,48 @@ static bool start(hr_timer_lane *self, hr_entry *entry, hr_runner *runner, int64
     return passes;
 }
 
-/* A batch of timers is due by the time at which its first began, and only the hooks would see a
- * later reading. So this takes the next without reading the clock. */
-static bool take_next_in_batch(horae_scheduler *scheduler, hr_runner *runner)
+/* Whether a job, a task or a hook would see the time at which this entry starts. */
+static bool sees_its_start(const hr_pool *pool, const hr_entry *entry)
 {
-    const int64_t then = runner->run.started;
-    if (atomic_load_explicit(&scheduler->zones_due, memory_order_relaxed) <= then)
-        return false; /* under a backlog, the batch never ends */
-    int64_t limit;
-    hr_timer_lane *const self = choose(scheduler, hr_min(then, scheduler->cutoff), &limit);
-    if (!self)
-        return false;
-    hr_lock(&self->lane.home.lock);
-    hr_entry *const first = hr_timers_first(&self->timers);
-    if (!first || first->key > limit) {
-        hr_unlock(&self->lane.home.lock);
-        return false;
-    }
-    const horae_hooks *const hooks = &scheduler->pool.hooks;
-    const bool is_seen = !hr_is_timer(first) || hooks->before_run || hooks->after_run;
-    return start(self, first, runner, is_seen ? hr_clock_now(scheduler->pool.clock) : then);
+    return !hr_is_timer(entry) || pool->hooks.before_run || pool->hooks.after_run;
 }
 
+/* The rest of a batch was due when the runner's last run started. So the first look goes by that
+ * time, and reads no clock. Under a backlog a batch never ends, unless the zones end it. */
 static bool take(hr_runner *runner)
 {
     enum { MOST_SLICES_AHEAD = 16 }; /* then a caller's loop gets a turn */
-    horae_scheduler *const scheduler = hr_scheduler_of(runner->pool);
-    if (take_next_in_batch(scheduler, runner))
-        return true;
-    for (int slices_ahead = 0; slices_ahead < MOST_SLICES_AHEAD;) {
-        const int64_t now = hr_clock_now(scheduler->pool.clock);
+    const hr_pool *const pool = runner->pool;
+    horae_scheduler *const scheduler = hr_scheduler_of(pool);
+    bool in_batch =
+        atomic_load_explicit(&scheduler->zones_due, memory_order_relaxed) > runner->run.started;
+    for (int slices_ahead = 0; slices_ahead < MOST_SLICES_AHEAD; in_batch = false) {
+        const int64_t now = in_batch ? runner->run.started : hr_clock_now(pool->clock);
         const int64_t cutoff = hr_min(now, scheduler->cutoff);
-        if (atomic_load_explicit(&scheduler->zones_due, memory_order_relaxed) <= now)
+        if (!in_batch && atomic_load_explicit(&scheduler->zones_due, memory_order_relaxed) <= now)
             hr_check_zones(scheduler, now);
         int64_t limit;
         hr_timer_lane *const self = choose(scheduler, cutoff, &limit);
+        if (!self && in_batch)
+            continue;
         if (!self)
             return false;
 
         hr_lock(&self->lane.home.lock);
         hr_entry *const first = hr_timers_first(&self->timers);
         if (first && first->key <= limit) {
-            if (start(self, first, runner, now))
+            const bool is_stale = in_batch && sees_its_start(pool, first);
+            if (start(self, first, runner, is_stale ? hr_clock_now(pool->clock) : now))
                 return true;
-            continue;
+        } else if (in_batch) {
+            hr_unlock(&self->lane.home.lock);
+        } else {
+            slices_ahead +=
+                atomic_load_explicit(&self->published->due, memory_order_relaxed) > cutoff;
+            hr_timers_pour(&self->timers, now);
+            hr_deadlines_publish(&self->lane);
+            hr_unlock_and_give_way(&self->lane.home.lock);
         }
-        slices_ahead += atomic_load_explicit(&self->published->due, memory_order_relaxed) > cutoff;
-        hr_timers_pour(&self->timers, now);
-        hr_deadlines_publish(&self->lane);
-        hr_unlock_and_give_way(&self->lane.home.lock);
     }
     return false;
 }
@@ -297,6 +300,8 @@ const hr_source hr_timer_source = {
     .prepare = prepare,
     .settle = settle,
     .next = next,
+    .wake_time = hr_slack_wake_time,
+    .cover_time = cover_time,
     .close = hr_scheduler_close,
     .destroy = hr_scheduler_free_parts,
 };

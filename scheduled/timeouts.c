@@ -11,7 +11,8 @@ static horae_status new_timeouts(const hr_pool *pool, bool in_loop, horae_schedu
     const horae_scheduler_options options = {.threads = !in_loop,
                                              .keep_alive = horae_seconds(in_loop ? 0 : 60),
                                              .caller_driven = in_loop,
-                                             .clock = pool->clock};
+                                             .clock = pool->clock,
+                                             .slack = hr_scheduler_of(pool)->slack};
     const horae_status status = horae_scheduler_create(&options, made);
     if (status != HORAE_OK)
         return status;

@@ -308,8 +308,9 @@ void hr_timer_fire(hr_timer_lane *timer_lane, hr_entry *entry, hr_runner *runner
     hr_lane_count_run(lane, HORAE_OK);
     hr_lane_count_out(lane, HORAE_OK);
     release_stoppers(lane, &self);
-    hr_lane_unlock_and_notify(lane, self.again ? file(self.timer, hr_clock_now(lane->home.clock))
-                                               : HR_NEVER);
+    if (self.again) /* nobody need be told, since this runner looks next */
+        file(self.timer, hr_clock_now(lane->home.clock));
+    hr_unlock(&lane->home.lock);
 }
 
 void hr_timer_add_stats(const hr_timer_lane *lane, horae_stats *stats)

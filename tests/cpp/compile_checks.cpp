@@ -23,7 +23,7 @@ static_assert(horae_duration(std::chrono::duration<float>(1.0F)).ns == 100000000
 [[maybe_unused]] constexpr std::tuple partly_stated{
     horae_task{.name = "name"},
     horae_executor_options{.thread = {.nice = 1}, .hooks = {.failed = nullptr}},
-    horae_scheduler_options{.threads = 1},
+    horae_scheduler_options{.threads = 1, .slack = 4ms},
     horae_retry_policy{.max_attempts = HORAE_RETRY_FOREVER},
     horae_group_options{.limit = 1},
     horae_limits{.interval = 1s},

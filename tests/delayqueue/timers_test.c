@@ -146,6 +146,37 @@ static void check_each(void)
     assert_int_equal(some.left, 0);
 }
 
+typedef struct {
+    hr_survey survey;
+    unsigned finds[MODELLED];
+} findings;
+
+static void note_find(hr_survey *survey, const hr_entry *entry)
+{
+    HR_CONTAINER(survey, findings, survey)->finds[entry - entries]++;
+}
+
+/* It misses only what it says that it has left unopened, unless it gives up. */
+static void check_survey(void)
+{
+    const int64_t until = some_deadline();
+    const int steps = below(2) ? MODELLED : (int)below(8);
+    findings seen = {.survey = {.until = until,
+                                .longest_lead = below(2) ? HR_NEVER : 0,
+                                .steps = steps,
+                                .found = note_find}};
+    const int64_t unopened = hr_timers_survey(&timers, &seen.survey);
+    unsigned finds = 0;
+    for (size_t i = 0; i < MODELLED; i++) {
+        const bool wanted = model.held[i] && entries[i].key <= until;
+        const bool owed = wanted && entries[i].key < unopened && seen.survey.steps >= 0;
+        assert_between(seen.finds[i], owed, wanted);
+        finds += seen.finds[i];
+    }
+    assert_between(finds, 0, steps);
+    assert_true(seen.survey.steps >= 0 || steps < MODELLED);
+}
+
 static bool is_multiple(hr_entry *entry, void *divisor)
 {
     return (size_t)(entry - entries) % *(size_t *)divisor == 0;
@@ -203,6 +234,7 @@ static void take_a_step(size_t used)
         fire_what_is_due();
     } else if (choice < 98) {
         check_each();
+        check_survey();
     } else if (choice < 99) {
         pour_until_first_is_known();
     } else {
@@ -423,7 +455,7 @@ static int64_t free_what_is_due(int64_t now, int64_t last_key)
         if (first && first->key <= now) {
             assert_true(first->key >= last_key);
             last_key = first->key;
-            free_owned((size_t)(first->sequence % MANY));
+            free_owned((size_t)(hr_entry_number(first) % MANY));
         } else {
             assert_true(pour(now) && ++slices < MANY);
         }

@@ -62,7 +62,11 @@ typedef struct horae_scheduler_options {
     bool caller_driven HORAE_ZERO_;
     horae_thread_options thread HORAE_ZERO_;
     horae_hooks hooks HORAE_ZERO_;
-    uint64_t reserved[8] HORAE_ZERO_; /* must be zero */
+    /* How late a timer may be in order to share a wake-up with another, but never more than half of
+     * its delay or period. 0: a thousandth of that, and at most 1 ms. Negative: none. A timer with
+     * no other that close is not delayed, and on a manual clock none is. */
+    horae_duration slack HORAE_ZERO_;
+    uint64_t reserved[7] HORAE_ZERO_; /* must be zero */
 } horae_scheduler_options;
 
 /* NULL if the options are valid; else a static sentence that names the field at fault. */

@@ -1,0 +1,102 @@
+#include "scheduled/slack.h"
+
+#include "scheduled/deadlines.h"
+
+enum {
+    DEFAULT_RATIO = 1000, /* of a delay to its slack */
+    STATED_RATIO = 2,     /* so that slack never costs a series a tick */
+    MOST_STEPS = 256,     /* a worker may look before each sleep, so a look has to be brief */
+    MOST_POURS = 4,
+    LEADS_IN_SLACK = 8,
+};
+
+static const int64_t DEFAULT_SLACK = HR_MS;
+static const int64_t MOST_SLACK = 3600 * HR_SECOND; /* keeps the arithmetic from overflowing */
+static const int64_t FURTHEST_POUR = 16 * HR_MS;
+
+void hr_slack_init(horae_scheduler *scheduler, horae_duration option)
+{
+    const int64_t slack = option.ns == 0 ? DEFAULT_SLACK : hr_min(option.ns, MOST_SLACK);
+    scheduler->slack = option;
+    scheduler->pool.slack = scheduler->pool.clock ? 0 : hr_max(slack, 0);
+    scheduler->full_slack_from =
+        scheduler->pool.slack * (option.ns == 0 ? DEFAULT_RATIO : STATED_RATIO);
+}
+
+/* The deadlines that one wake-up could serve. The survey's `until` is the latest that it may be. */
+typedef struct {
+    hr_survey survey;
+    const hr_pool *pool;
+    int64_t after;
+    size_t count;
+    int64_t deadlines[MOST_STEPS + HR_MOST_LANES + 1];
+} window;
+
+static void admit(window *self, int64_t deadline, int64_t slack)
+{
+    self->deadlines[self->count++] = deadline;
+    self->survey.until = hr_min(self->survey.until, hr_add(deadline, slack));
+}
+
+static void found(hr_survey *survey, const hr_entry *entry)
+{
+    window *const self = HR_CONTAINER(survey, window, survey);
+    if (entry->key > self->after)
+        admit(self, entry->key, hr_slack_of(self->pool, entry));
+}
+
+/* Buckets that the next two wake-ups need are poured now, and so cost no wake-up of their own. */
+static void pour_ahead(hr_timer_lane *lane, int64_t until)
+{
+    int pours = 0;
+    while (pours < MOST_POURS && hr_timers_pour(&lane->timers, until))
+        pours++;
+    if (pours > 0)
+        hr_deadlines_publish(&lane->lane);
+}
+
+/* A horizon that a cancel has left too low is still slept on. Otherwise each timeout that is set
+ * and cancelled on an idle scheduler would wake a worker. */
+static void survey_lane(window *self, hr_timer_lane *lane, int64_t pour_until)
+{
+    hr_lock(&lane->lane.home.lock);
+    pour_ahead(lane, pour_until);
+    int64_t chore = atomic_load_explicit(&lane->published->work, memory_order_relaxed);
+    if (chore >= hr_timers_horizon(&lane->timers).work)
+        chore = hr_timers_survey(&lane->timers, &self->survey);
+    hr_unlock(&lane->lane.home.lock);
+    admit(self, chore, 0);
+}
+
+int64_t hr_slack_wake_time(const hr_pool *pool, int64_t after)
+{
+    horae_scheduler *const scheduler = hr_scheduler_of(pool);
+    const bool is_next = after == HR_AT_ONCE;
+    const int64_t next = pool->source->next(pool);
+    const int64_t pour_until = hr_now() + hr_min(2 * (pool->slack + HR_MS), FURTHEST_POUR);
+    window self; /* `deadlines` is too large to zero */
+    self.survey = (hr_survey){.until = is_next ? hr_add(next, pool->slack) : HR_NEVER,
+                              .longest_lead = pool->slack / LEADS_IN_SLACK,
+                              .steps = MOST_STEPS,
+                              .found = found};
+    self.pool = pool;
+    self.after = after;
+    self.count = 0;
+    admit(&self, atomic_load(&scheduler->zones_due), 0); /* for both, see `next_look` */
+    for (unsigned i = 0; i < pool->lane_count; i++)
+        if (atomic_load(&scheduler->published[i].work) < self.survey.until)
+            survey_lane(&self, &scheduler->lanes[i], pour_until);
+
+    const int64_t until = self.survey.until;
+    int64_t first = HR_NEVER, last = next;
+    for (size_t i = 0; i < self.count; i++) {
+        first = hr_min(first, self.deadlines[i]);
+        last = self.deadlines[i] <= until ? hr_max(last, self.deadlines[i]) : last;
+    }
+    const bool is_crowded = self.survey.steps < 0;
+    if (!is_next)
+        return is_crowded || last <= after ? HR_NEVER : last;
+    /* The deadlines that it has not seen are taken to fill the window, unless those that it has
+     * seen are all the same. An eighth is left for running so many. */
+    return is_crowded && last > first ? until - (until - first) / 8 : last;
+}

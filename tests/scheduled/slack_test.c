@@ -1,0 +1,335 @@
+/* Which timers share a wake-up. The deadlines are mostly far off, and the tests read the times that
+ * the loop or the workers have chosen to sleep until. */
+#include <poll.h>
+
+#include "executor/sleep.h"
+#include "scheduled/scheduler.h"
+#include "tests/scheduled/rig.h"
+
+#define US INT64_C(1000)
+#define FAR (HOUR * SECOND)
+
+enum { CROWD = 1000 };
+
+static horae_future *futures[CROWD + 1];
+static size_t future_count;
+
+static int tear_down(void **state)
+{
+    const int faults = close_rig(state);
+    while (future_count > 0)
+        horae_future_release(futures[--future_count]);
+    return faults;
+}
+
+#define slack_test(test) cmocka_unit_test_teardown(test, tear_down)
+
+static int64_t now(void)
+{
+    return horae_clock_now(NULL).ns;
+}
+
+static int64_t deadline_of(const horae_future *future)
+{
+    hr_home *const home = hr_task_lock(future);
+    const int64_t deadline = future->entry.key;
+    hr_unlock(&home->lock);
+    return deadline;
+}
+
+/* Returns the deadline. */
+static int64_t add_after(int64_t delay)
+{
+    horae_future **const future = &futures[future_count++];
+    assert_ok(horae_schedule(rig.scheduler, (horae_task){.fn = succeed}, horae_ns(delay), future));
+    return deadline_of(*future);
+}
+
+/* Equal steps of the wall clock make equal steps between deadlines, however slow this thread is. */
+static int64_t origin;
+
+static int64_t add_at(int64_t offset)
+{
+    horae_future **const future = &futures[future_count++];
+    assert_ok(horae_schedule_at(rig.scheduler, (horae_task){.fn = succeed},
+                                (horae_wall_time){origin + offset}, future));
+    return deadline_of(*future);
+}
+
+static void start(horae_scheduler_options options)
+{
+    start_rig(options);
+    origin = horae_clock_wall(NULL).unix_ns;
+}
+
+static void start_loop(horae_duration slack)
+{
+    start((horae_scheduler_options){.caller_driven = true, .slack = slack});
+}
+
+static int64_t loop_wakes_at(void)
+{
+    run_due(0);
+    return rig.scheduler->poller_time;
+}
+
+static void a_timer_with_no_neighbour_is_woken_for_at_its_deadline(void **state)
+{
+    (void)state;
+    start_loop(horae_seconds(MINUTE));
+    const int64_t first = add_at(FAR);
+    add_at(FAR + 61 * SECOND);
+    assert_int_equal(loop_wakes_at(), first);
+}
+
+static void neighbours_are_woken_for_at_the_last_deadline_within_the_slack(void **state)
+{
+    (void)state;
+    start_loop(horae_seconds(MINUTE));
+    add_at(FAR + 61 * SECOND);
+    const int64_t last = add_at(FAR + 59 * SECOND);
+    add_at(FAR + SECOND);
+    add_at(FAR);
+    assert_int_equal(loop_wakes_at(), last);
+}
+
+static void by_default_that_is_at_most_a_millisecond(void **state)
+{
+    (void)state;
+    start_loop(horae_ns(0));
+    add_at(FAR);
+    const int64_t last = add_at(FAR + 800 * US);
+    add_at(FAR + 1200 * US);
+    assert_int_equal(loop_wakes_at(), last);
+}
+
+static void and_at_most_a_thousandth_of_the_delay(void **state)
+{
+    (void)state;
+    start_loop(horae_ns(0));
+    const int64_t first = add_at(400 * MS);
+    add_at(400 * MS + 600 * US);
+    const int64_t wake = loop_wakes_at();
+    if (now() < first)
+        assert_int_equal(wake, first);
+}
+
+static void a_stated_slack_is_at_most_half_of_the_delay(void **state)
+{
+    (void)state;
+    start_loop(HORAE_FOREVER);
+    add_at(FAR);
+    const int64_t last = add_at(FAR + FAR * 4 / 10);
+    add_at(FAR + FAR * 6 / 10);
+    assert_int_equal(loop_wakes_at(), last);
+}
+
+static void a_negative_slack_shares_nothing(void **state)
+{
+    (void)state;
+    start_loop(horae_ns(-1));
+    const int64_t first = add_at(FAR);
+    add_at(FAR + 200 * US);
+    assert_int_equal(loop_wakes_at(), first);
+}
+
+static void a_crowd_shares_a_wake_up_within_the_slack(void **state)
+{
+    (void)state;
+    start_loop(horae_seconds(MINUTE));
+    const int64_t first = add_after(FAR);
+    for (int i = 1; i <= CROWD; i++)
+        add_after(FAR + i * 50 * MS);
+    assert_between(loop_wakes_at(), first + 30 * SECOND, first + MINUTE * SECOND);
+}
+
+static void a_crowd_with_one_deadline_is_not_delayed(void **state)
+{
+    (void)state;
+    start_loop(horae_seconds(MINUTE));
+    int64_t last = 0;
+    for (int i = 0; i < CROWD; i++)
+        last = hr_max(last, add_at(FAR));
+    const int64_t wake = loop_wakes_at();
+    if (deadline_of(futures[0]) == last) /* the system's two clocks can slip against each other */
+        assert_int_equal(wake, last);
+}
+
+static void the_descriptor_waits_for_the_neighbour(void **state)
+{
+    (void)state;
+    start_loop(horae_seconds(1));
+    const int64_t first = add_at(100 * MS);
+    const int64_t second = add_at(110 * MS);
+    const bool had_its_slack = now() < first - 50 * MS;
+    const size_t ran = run_due(0);
+    if (ran > 0 || !had_its_slack)
+        return; /* the machine is very busy */
+    assert_int_equal(
+        poll(&(struct pollfd){.fd = horae_scheduler_fd(rig.scheduler), .events = POLLIN}, 1, -1),
+        1);
+    assert_true(now() >= second);
+    assert_int_equal(run_due(0), 2);
+}
+
+/* Whether the watchers are just these two, and no worker is about to look. */
+static bool are_watching(int64_t first, int64_t second)
+{
+    hr_pool *const pool = rig.executor;
+    hr_lock(&pool->lock);
+    const hr_link *const list = &pool->watchers;
+    const bool are = !hr_list_empty(list) && list->next->next == list->prev &&
+                     list->next != list->prev && pool->searching == 0 &&
+                     HR_CONTAINER(list->next, hr_sleeper, waiter.link)->watching == first &&
+                     HR_CONTAINER(list->prev, hr_sleeper, waiter.link)->watching == second;
+    hr_unlock(&pool->lock);
+    return are;
+}
+
+/* Has every worker choose its time again. */
+static void rouse_workers(void)
+{
+    hr_lock(&rig.executor->lock);
+    hr_wake_sleepers(rig.executor);
+    hr_unlock(&rig.executor->lock);
+}
+
+static void *add_from_another_lane(void *delay)
+{
+    (void)!horae_schedule(rig.scheduler, (horae_task){.fn = succeed}, *(horae_duration *)delay,
+                          &futures[future_count++]);
+    return NULL;
+}
+
+static int64_t add_on_thread(int64_t delay)
+{
+    horae_duration duration = horae_ns(delay);
+    pthread_join(spawn(add_from_another_lane, &duration), NULL);
+    assert_non_null(futures[future_count - 1]);
+    return deadline_of(futures[future_count - 1]);
+}
+
+static void two_workers_sleep_until_the_next_two_wake_ups(void **state)
+{
+    (void)state;
+    START_REAL(.threads = 3, .slack = horae_minutes(10));
+    assert_ok(horae_executor_prestart(rig.executor));
+    add_after(FAR);
+    const int64_t first = add_on_thread(FAR + 5 * MINUTE * SECOND);
+    add_on_thread(2 * FAR);
+    const int64_t second = add_after(2 * FAR + 5 * MINUTE * SECOND);
+    add_after(3 * FAR);
+    rouse_workers();
+    assert_eventually(are_watching(first, second));
+
+    logbook *const at_once = once(PLAIN, 0);
+    await_done(at_once);
+    assert_eventually(are_watching(first, second));
+}
+
+/* The first task has time to wait, but the one that is filed after it has not. */
+static void a_timer_with_less_slack_brings_the_wake_up_forward(void **state)
+{
+    (void)state;
+    start_loop(horae_hours(1));
+    const int64_t first = add_after(FAR);
+    const int64_t last = add_after(FAR + FAR * 4 / 10);
+    assert_int_equal(loop_wakes_at(), last);
+
+    rig.scheduler->full_slack_from = HR_NEVER; /* as if its delay were very short */
+    const int64_t tight = add_after(first - now() + MINUTE * SECOND);
+    assert_int_equal(rig.scheduler->poller_time, tight);
+    assert_int_equal(loop_wakes_at(), tight);
+}
+
+static void a_run_that_blocks_does_not_hold_up_its_batch(void **state)
+{
+    for (unsigned threads = 0; threads <= 2; threads += 2) {
+        START_REAL(.threads = threads, .slack = horae_ms(5));
+        assert_ok(horae_executor_prestart(rig.executor));
+        once(PLAIN, HOUR);
+        JOB(LOG(.record.gate = &rig.gate), .delay = horae_ms(20));
+        logbook *const behind = JOB(PLAIN, .delay = horae_ms(21));
+        logbook *const later = JOB(PLAIN, .delay = horae_ms(40));
+        rouse_workers();
+        await_done(behind);
+        await_done(later);
+        assert_int_equal(close_rig(state), 0);
+    }
+}
+
+static void nor_a_task_that_is_due_at_once(void **state)
+{
+    (void)state;
+    START_REAL(.threads = 2, .slack = horae_hours(1));
+    assert_ok(horae_executor_prestart(rig.executor));
+    const int64_t first = add_after(FAR);
+    const int64_t second = add_after(2 * FAR);
+    rouse_workers();
+    assert_eventually(are_watching(first, second));
+    once(LOG(.record.gate = &rig.gate), 0);
+    logbook *const behind = once(PLAIN, 0);
+    await_done(behind);
+}
+
+static void with_slack_nothing_is_early_and_a_fixed_rate_keeps_its_grid(void **state)
+{
+    (void)state;
+    enum { SERIES = 20, RUNS = 8, PERIOD = 10 * MS };
+    START_REAL(.threads = 2, .slack = horae_ms(4));
+    logbook *logs[SERIES];
+    int64_t earliest[SERIES], latest[SERIES];
+    for (int i = 0; i < SERIES; i++) {
+        const int64_t delay = PERIOD + i * PERIOD / SERIES;
+        earliest[i] = now() + delay;
+        logs[i] = JOB(PLAIN, .trigger = HORAE_TRIGGER_FIXED_RATE, .delay = horae_ns(delay),
+                      .period = horae_ns(PERIOD), .late = HORAE_LATE_CATCH_UP);
+        latest[i] = now() + delay;
+    }
+    for (int i = 0; i < SERIES; i++)
+        assert_eventually(logs[i]->record.runs > RUNS);
+    for (int i = 0; i < SERIES; i++) {
+        int64_t before, delay;
+        assert_eventually((before = now(), delay = horae_future_delay(logs[i]->future).ns) > 0);
+        const int64_t after = now();
+        const int64_t unknown = (after - before) + (latest[i] - earliest[i]);
+        assert_between((after + delay - earliest[i]) % PERIOD, 0, unknown);
+    }
+    destroy_scheduler();
+    for (int i = 0; i < SERIES; i++)
+        for (int run = 0; run < RUNS; run++)
+            assert_true(logs[i]->start[run] >= earliest[i] + (int64_t)run * PERIOD);
+}
+
+static void a_manual_clock_is_exact(void **state)
+{
+    (void)state;
+    START(.slack = horae_hours(1));
+    logbook *const first = at_rate(PLAIN, 10, 10);
+    logbook *const second = with_delay(PLAIN, 11, 10);
+    advance(31);
+    assert_starts(first, 10, 20, 30);
+    assert_starts(second, 11, 21, 31);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        slack_test(a_timer_with_no_neighbour_is_woken_for_at_its_deadline),
+        slack_test(neighbours_are_woken_for_at_the_last_deadline_within_the_slack),
+        slack_test(by_default_that_is_at_most_a_millisecond),
+        slack_test(and_at_most_a_thousandth_of_the_delay),
+        slack_test(a_stated_slack_is_at_most_half_of_the_delay),
+        slack_test(a_negative_slack_shares_nothing),
+        slack_test(a_crowd_shares_a_wake_up_within_the_slack),
+        slack_test(a_crowd_with_one_deadline_is_not_delayed),
+        slack_test(the_descriptor_waits_for_the_neighbour),
+        slack_test(two_workers_sleep_until_the_next_two_wake_ups),
+        slack_test(a_timer_with_less_slack_brings_the_wake_up_forward),
+        slack_test(a_run_that_blocks_does_not_hold_up_its_batch),
+        slack_test(nor_a_task_that_is_due_at_once),
+        slack_test(with_slack_nothing_is_early_and_a_fixed_rate_keeps_its_grid),
+        slack_test(a_manual_clock_is_exact),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
