@@ -37,11 +37,15 @@ static hr_demand demand_of(const hr_batcher *self, int64_t now)
     return hr_prefetch_demand(replica, self->batch_takes, now);
 }
 
-static int64_t renewal_time(const hr_replica *replica)
+/* A time after `now` may be too early. */
+static int64_t renewal_time(hr_replica *replica, int64_t now)
 {
+    const int64_t first = hr_renewal_time(replica, hr_first_lease_end(replica, now));
+    if (first > now && replica->probations == 0)
+        return first;
     int64_t earliest = HR_NEVER;
     HR_EACH_CLAIM (claim, replica, HR_LEASED_STATES) {
-        const int64_t regular = claim->lease_ends - replica->lease / 3 * 2;
+        const int64_t regular = hr_renewal_time(replica, claim->lease_ends);
         const int64_t time = hr_min(regular, hr_next_hearing(replica, claim));
         earliest = hr_min(earliest, hr_max(time, claim->locked_until));
     }
@@ -80,7 +84,8 @@ int64_t hr_batch_due(hr_batcher *self, int64_t now)
 {
     if (hr_batcher_owes_repair(self) || self->must_renew)
         return HR_AT_ONCE;
-    return hr_min(hr_min(renewal_time(self->replica), write_time(self)), claim_time(self, now));
+    return hr_min(hr_min(renewal_time(self->replica, now), write_time(self)),
+                  claim_time(self, now));
 }
 
 /* ---- planning it ---- */
@@ -118,7 +123,7 @@ static void plan_renewals(const hr_replica *replica, hr_batch_plan *plan, int64_
 
 static void plan_writes(const hr_batcher *self, hr_batch_plan *plan, int64_t now)
 {
-    const hr_replica *const replica = self->replica;
+    hr_replica *const replica = self->replica;
     HR_EACH_CLAIM (claim, replica, HR_UNWRITTEN_STATES) {
         /* If its handler committed the completion, then a renewal finds no job. */
         if (claim->state == HR_CLAIM_VERIFYING)
@@ -130,10 +135,9 @@ static void plan_writes(const hr_batcher *self, hr_batch_plan *plan, int64_t now
         if (claim->write.action == HR_REQUEUE && claim->write.due <= cursor->due)
             cursor->due = INT64_MIN;
     }
-    if (plan->new_holder || self->must_renew || renewal_time(replica) <= now)
+    if (plan->new_holder || self->must_renew || renewal_time(replica, now) <= now)
         plan_renewals(replica, plan, now);
-    HR_EACH_CLAIM (claim, replica, HR_LEASED_STATES)
-        plan->deadline = hr_min(plan->deadline, claim->lease_ends);
+    plan->deadline = hr_first_lease_end(replica, now);
 }
 
 /* A claim starts after the last job claimed, since under an old snapshot a database cannot forget
@@ -198,7 +202,6 @@ bool hr_batch_plan_next(hr_batcher *self, hr_batch_plan *plan, int64_t now)
                                       .take = take_row,
                                       .context = plan,
                                       .soonest = INT64_MAX},
-                            .deadline = HR_NEVER,
                             .began = now,
                             .planned = malloc(writes * sizeof(hr_planned_write)),
                             .asked = malloc(kinds * sizeof(hr_handler *))};
@@ -255,7 +258,7 @@ static void apply_renewal(hr_replica *replica, hr_planned_write planned, const h
         return;
     }
     if (write->result == HR_WRITTEN_BUT_CANCELLED)
-        claim->stop = HR_CANCEL_BRIEFLY;
+        hr_replica_stop(replica, claim, HR_CANCEL_BRIEFLY);
     if (planned.purpose == HR_TO_ADMIT)
         hr_replica_move(replica, claim, HR_CLAIM_PREFETCHED, after->now);
 }
@@ -464,6 +467,8 @@ void hr_batch_apply(hr_batcher *self, hr_batch_plan *plan, int64_t now, int64_t 
         call_for_repair(self);
     self->clock_offset = offset;
     self->must_renew = false;
+    /* The few runs that ended meanwhile wait for those of the new claims. */
+    self->replica->unwritten_since = now;
     if (plan->new_holder)
         self->replica->holder_ends = after.lease_ends;
     for (size_t i = 0; i < batch->write_count; i++) {

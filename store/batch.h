@@ -47,7 +47,7 @@ typedef struct {
 typedef struct {
     hr_batch batch;   /* for the engine */
     bool repairs;     /* hr_repair is to be run first */
-    int64_t deadline; /* when the first of the leases that are being renewed ends */
+    int64_t deadline; /* none of the leases that are being renewed ends before then */
 
     int64_t began;
     bool rewound, new_holder;

@@ -117,8 +117,10 @@ static void dispatch_one(horae_store *store, hr_claim *claim)
         horae_future_release(future);
     } else {
         claim->future = future;
-        if (claim->stop != HR_KEEP_GOING)
+        if (claim->stop != HR_KEEP_GOING) {
+            store->replica.has_stops = true;
             hr_store_wake(store);
+        }
     }
     store->submitting = NULL;
 }
@@ -150,6 +152,7 @@ enum { MOST_STOPS_AT_ONCE = 256 };
 static size_t gather_stops(horae_store *store, hr_cancellation least, stop_request requests[])
 {
     size_t count = 0;
+    store->replica.has_stops = false;
     HR_EACH_CLAIM (claim, &store->replica, HR_SCHEDULED_STATES) {
         const hr_cancellation how = claim->stop > least ? claim->stop : least;
         if (claim->future && how > claim->stop_sent && count < MOST_STOPS_AT_ONCE) {
@@ -175,6 +178,8 @@ static void send_stop(const horae_store *store, stop_request request)
 /* The newest goes first, so that a group does not start it in place of an older one. */
 void hr_send_stops(horae_store *store, hr_cancellation least)
 {
+    if (least == HR_KEEP_GOING && !store->replica.has_stops)
+        return;
     stop_request requests[MOST_STOPS_AT_ONCE];
     for (size_t count; (count = gather_stops(store, least, requests)) > 0;) {
         hr_unlock(&store->lock);

@@ -10,8 +10,11 @@ static const int64_t REST = 2 * HR_SECOND; /* long enough for every other replic
 
 void hr_replica_init(hr_replica *self, int64_t concurrency, int64_t lease, uint64_t seed)
 {
-    *self = (hr_replica){
-        .concurrency = concurrency, .lease = lease, .holder_ends = HR_AT_ONCE, .random = seed};
+    *self = (hr_replica){.concurrency = concurrency,
+                         .lease = lease,
+                         .first_lease_end = HR_NEVER,
+                         .holder_ends = HR_AT_ONCE,
+                         .random = seed};
     hr_list_init(&self->handlers);
     hr_list_init(&self->groups);
     for (int state = 0; state < HR_CLAIM_STATES; state++)
@@ -166,6 +169,10 @@ void hr_replica_move(hr_replica *self, hr_claim *claim, hr_claim_state state, in
     if (claim == self->trial && state > HR_CLAIM_DEFERRED)
         self->trial = NULL;
     count(self, claim, 1);
+    if (hr_claim_is_in(claim, HR_LEASED_STATES))
+        self->first_lease_end = hr_min(self->first_lease_end, claim->lease_ends);
+    else if (hr_count_in(self->counts, HR_LEASED_STATES) == 0)
+        self->first_lease_end = HR_NEVER;
     hr_link *const list = &self->claims[claim->state];
     hr_list_append(hr_claim_is_in(claim, HR_WAITING_STATES) ? place_in(list, claim) : list,
                    &claim->link);
@@ -179,9 +186,20 @@ void hr_replica_give_back(hr_replica *self, hr_claim *claim, int64_t now)
 
 void hr_replica_lose(hr_replica *self, hr_claim *claim, int64_t now)
 {
-    claim->stop = HR_CANCEL_BRIEFLY;
+    hr_replica_stop(self, claim, HR_CANCEL_BRIEFLY);
     hr_replica_move(self, claim, claim->state == HR_CLAIM_SUSPECT ? HR_CLAIM_DONE : HR_CLAIM_LOST,
                     now);
+}
+
+/* A lease only ever gets longer, so what was last found stays a bound. */
+int64_t hr_first_lease_end(hr_replica *self, int64_t now)
+{
+    if (hr_renewal_time(self, self->first_lease_end) <= now) {
+        self->first_lease_end = HR_NEVER;
+        HR_EACH_CLAIM (claim, self, HR_LEASED_STATES)
+            self->first_lease_end = hr_min(self->first_lease_end, claim->lease_ends);
+    }
+    return self->first_lease_end;
 }
 
 /* ---- a claim's attempt ---- */
@@ -205,7 +223,7 @@ static hr_claim *first_to_submit(hr_replica *self, int64_t now)
     hr_claim *queued = NULL;
     const bool any_free = self->counts[HR_CLAIM_QUEUED] > 0 && hr_ordered_any_is_free(self);
     HR_EACH_CLAIM (claim, self, HR_CLAIM_QUEUED, HR_CLAIM_QUEUED) {
-        if (!any_free || hr_give_up_time(self, claim) <= now)
+        if (!any_free || hr_give_up_time(self, claim->lease_ends) <= now)
             break;
         if (hr_ordered_may_start(claim)) {
             queued = claim;
@@ -213,7 +231,7 @@ static hr_claim *first_to_submit(hr_replica *self, int64_t now)
         }
     }
     HR_EACH_CLAIM (claim, self, HR_CLAIM_PREFETCHED, HR_CLAIM_PREFETCHED) {
-        if (hr_give_up_time(self, claim) > now)
+        if (hr_give_up_time(self, claim->lease_ends) > now)
             return queued && urgency_of(queued) >= urgency_of(claim) ? queued : claim;
         hr_replica_give_back(self, claim, now);
     }
@@ -288,15 +306,18 @@ void hr_replica_ended(hr_replica *self, hr_claim *claim, int64_t now)
 
 static int64_t check_leases(hr_replica *self, int64_t now)
 {
+    const int64_t first = hr_give_up_time(self, hr_first_lease_end(self, now));
+    if (first > now && self->counts[HR_CLAIM_SUSPECT] == 0)
+        return first;
     int64_t next = HR_NEVER;
     HR_EACH_CLAIM (claim, self, HR_LEASED_STATES) {
-        if (hr_give_up_time(self, claim) <= now) {
+        if (hr_give_up_time(self, claim->lease_ends) <= now) {
             hr_replica_lose(self, claim, now);
             self->holder_ends = HR_AT_ONCE; /* so that it can rescue that job itself */
         } else if (claim->state == HR_CLAIM_SUSPECT && !may_start(self, claim)) {
             hr_replica_give_back(self, claim, now);
         } else {
-            next = hr_min(next, hr_give_up_time(self, claim));
+            next = hr_min(next, hr_give_up_time(self, claim->lease_ends));
         }
     }
     return next;
@@ -317,7 +338,7 @@ static void withdraw_kind(hr_replica *self, const hr_handler *handler, bool with
         if (hr_claim_is_in(claim, HR_WAITING_STATES))
             hr_replica_give_back(self, claim, now);
         else if (claim->state != HR_CLAIM_SUSPECT && claim->stop == HR_KEEP_GOING)
-            claim->stop = HR_WITHDRAW;
+            hr_replica_stop(self, claim, HR_WITHDRAW);
     }
 }
 
@@ -345,7 +366,7 @@ static int64_t check_submitted(hr_replica *self, int64_t now)
         if (claim->stop != HR_KEEP_GOING)
             continue;
         if (is_paused(handler) || (self->trial && self->trial != claim))
-            claim->stop = HR_WITHDRAW;
+            hr_replica_stop(self, claim, HR_WITHDRAW);
         else if (limit > now)
             next = hr_min(next, limit);
         else if (surplus)
@@ -395,6 +416,7 @@ int64_t hr_replica_check(hr_replica *self, int64_t now)
     HR_EACH_CLAIM (claim, self, HR_CLAIM_DONE, HR_CLAIM_DONE) {
         hr_unlink(&claim->link);
         count(self, claim, -1);
+        self->probations -= claim->on_probation;
         hr_claim_free(claim);
     }
     return hr_min(next, check_handlers(self, now));

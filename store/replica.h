@@ -55,9 +55,14 @@ struct hr_replica {
     hr_link claims[HR_CLAIM_STATES]; /* each in the order in which they came to that state */
     int64_t counts[HR_CLAIM_STATES];
     int64_t prefetched_bytes;
-    int64_t unwritten_since; /* when the oldest that is to be written or verified came to that */
+    int64_t unwritten_since; /* when the oldest write began to wait for a batch */
     hr_claim *trial;         /* NULL, or the suspect for whose sake nothing else may start */
     hr_pace pace;
+
+    /* These spare each turn of the poller a look at every run. */
+    int64_t first_lease_end; /* see hr_first_lease_end */
+    int64_t probations;      /* how many claims are on probation */
+    bool has_stops;          /* a claim's `stop` may have yet to be passed on */
 
     /* This marks the rows that it holds, so that it does not rescue its own if the clock steps
      * forward. But a restore, or a batch that seemed to fail, can leave the mark on a row that it
@@ -127,12 +132,28 @@ static inline bool hr_replica_is_barred(const hr_replica *self)
     return self->closing || self->refused || self->trial;
 }
 
+/* When a lease is to be renewed. */
+static inline int64_t hr_renewal_time(const hr_replica *self, int64_t lease_ends)
+{
+    return lease_ends == HR_NEVER ? HR_NEVER : lease_ends - self->lease / 3 * 2;
+}
+
 /* When a lease that has not been renewed counts as lost. That is a little before its end, so that
  * its run hears in time, and so that no batch, which must be over by that end, is left too little.
  */
-static inline int64_t hr_give_up_time(const hr_replica *self, const hr_claim *claim)
+static inline int64_t hr_give_up_time(const hr_replica *self, int64_t lease_ends)
 {
-    return claim->lease_ends - self->lease / 10;
+    return lease_ends == HR_NEVER ? HR_NEVER : lease_ends - self->lease / 10;
+}
+
+/* No claim in the leased states has a lease that ends before this. It is exact if a lease with that
+ * end would be due for renewal, and HR_NEVER if there is no such claim. */
+int64_t hr_first_lease_end(hr_replica *self, int64_t now);
+
+static inline void hr_replica_stop(hr_replica *self, hr_claim *claim, hr_cancellation how)
+{
+    claim->stop = how;
+    self->has_stops = true;
 }
 
 /* The one way in which a claim changes state. A new claim is in no list. */

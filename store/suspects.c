@@ -27,6 +27,7 @@ int64_t hr_suspect_delay(hr_replica *replica, const hr_claim *claim, int64_t now
 void hr_put_on_probation(hr_replica *replica, hr_claim *claim)
 {
     claim->on_probation = true;
+    replica->probations++;
     if (!replica->trial && hr_needs_trial(claim->crashes))
         replica->trial = claim;
 }
@@ -62,6 +63,7 @@ bool hr_may_acquit(const hr_replica *replica, const hr_claim *claim, int64_t now
 
 void hr_acquit(hr_replica *replica, hr_claim *claim)
 {
+    replica->probations -= claim->on_probation;
     claim->on_probation = false;
     if (replica->trial == claim)
         replica->trial = NULL;
