@@ -19,7 +19,8 @@
 #define HR_FLAG(name) name " boolean NOT NULL DEFAULT false"
 
 /* The payload comes last, since SQLite reads all of a large value to get to the columns after
- * it. */
+ * it. The columns that triggers name are among the first 32, or SQLite would read every column for
+ * them. */
 #define HR_CREATE_JOBS                                                                             \
     "CREATE TABLE horae_jobs ("                                                                    \
         HR_ID("id") ", "                                                                           \
@@ -48,16 +49,16 @@
         HR_COUNTER("cancelled") ", " /* 1 if the running job is to stop */                         \
         HR_TIME("written") ", "      /* the clock when `due` was set; 0 if `due` was given */      \
         HR_FLAG("rescued") ", "      /* it lost a lease, and no run has been written since */      \
-        "claimed_at bigint, "        /* when the lease began; NULL while `written` says so */      \
-        "claimed_due bigint, "       /* the `due` before the lease */                              \
-        "claimed_written bigint, "   /* how PostgreSQL's claim passes on HR_WRITTEN_IF_NEW */      \
-        "if_present integer, "       /* the horae_if_present of the put that made the row */       \
         HR_NUMBER("next_due") ", "   /* these six are of a job that was put behind this one */     \
         "next_id bigint, "                                                                         \
         "next_priority integer, "                                                                  \
         HR_NAME("next_order") ", "                                                                 \
         HR_NAME("next_group") ", "                                                                 \
         "next_last boolean, "                                                                      \
+        "claimed_at bigint, "        /* when the lease began; NULL while `written` says so */      \
+        "claimed_due bigint, "       /* the `due` before the lease */                              \
+        "claimed_written bigint, "   /* how PostgreSQL's claim passes on HR_WRITTEN_IF_NEW */      \
+        "if_present integer, "       /* the horae_if_present of the put that made the row */       \
         "reason TEXT, "                                                                            \
         "explanation TEXT, "                                                                       \
         "saved_slot bigint, "        /* of the run that stored `saved` */                          \

@@ -1,5 +1,7 @@
 #include "store/sqlite/batch.h"
 
+#include <stdlib.h>
+
 #include "store/sql/write.h"
 #include "store/sqlite/claim.h"
 
@@ -9,19 +11,15 @@
 static const char look[] =
     "SELECT " HR_OUTCOME(":action") ", cancelled FROM horae_jobs j" WHERE_HELD;
 static const char record_run[] = HR_RECORD_RUN " FROM horae_jobs j" WHERE_HELD;
-static const char renew[] = "UPDATE horae_jobs SET" HR_RENEW_LEASE WHERE_HELD;
+static const char renew[] = "UPDATE horae_jobs SET" HR_RENEW_LEASE HR_PAD_RENEWED WHERE_HELD;
 static const char delete_job[] = "DELETE FROM horae_jobs" WHERE_HELD;
 static const char end_run[] = "UPDATE horae_jobs AS j SET" HR_END_RUN WHERE_HELD;
 static const char promote[] = "UPDATE horae_jobs AS j SET" HR_PROMOTE_AFTER_RUN WHERE_HELD;
 
-/* The usual write is a delete. This makes many under one fence, or else none of them. */
-enum { MOST_DELETES = 100 };
-#define TEN(text) text ", " text ", " text ", " text ", " text ", "                                \
-                  text ", " text ", " text ", " text ", " text
-static const char delete_many[] =
-    "WITH held AS (SELECT id FROM horae_jobs WHERE id IN (" TEN(TEN("?")) ")"
-    "              AND fence = :fence AND state = 'running' AND next_due IS NULL)"
-    " DELETE FROM horae_jobs WHERE id IN held AND (SELECT count(*) FROM held) = :count";
+/* The usual write is a delete, of a job that has none behind it. */
+static const hr_sqlite_change delete_jobs = HR_SQLITE_CHANGE(
+    "DELETE FROM horae_jobs NOT INDEXED"
+    " WHERE fence = :fence AND state = 'running' AND next_due IS NULL AND");
 
 /* clang-format on */
 
@@ -70,35 +68,82 @@ static bool apply(hr_sqlite_jobs *self, hr_write *write, int64_t lease, int64_t 
                         parameters, ALL);
 }
 
-static bool only_deletes(const hr_write *write)
+/* Deletes under one fence, in order of id. */
+typedef struct {
+    size_t count;
+    int64_t ids[HR_SQLITE_MOST_IDS];
+    bool made[HR_SQLITE_MOST_IDS];
+} deletes;
+
+static int by_number(const void *one, const void *other)
 {
-    return write->action == HR_DELETE && write->run.expires == 0;
+    const int64_t first = *(const int64_t *)one, second = *(const int64_t *)other;
+    return (first > second) - (first < second);
 }
 
-/* How many of the writes, from the first, can be made together. */
-static size_t count_alike(const hr_write writes[], size_t count)
+static void note_change(void *context, int how, const char *schema, const char *table,
+                        sqlite3_int64 row)
 {
-    size_t alike = 1;
-    while (alike < count && alike < MOST_DELETES && only_deletes(writes) &&
-           only_deletes(&writes[alike]) && writes[alike].fence == writes->fence)
-        alike++;
-    return alike;
+    (void)schema;
+    deletes *const self = context;
+    const int64_t id = row;
+    const int64_t *const found = how == SQLITE_DELETE && strcmp(table, "horae_jobs") == 0
+                                     ? bsearch(&id, self->ids, self->count, sizeof id, by_number)
+                                     : NULL;
+    if (found)
+        self->made[found - self->ids] = true;
 }
 
-static bool apply_alike(hr_sqlite_jobs *self, const hr_batch *batch, hr_write writes[],
-                        size_t count)
+/* Makes as many of these deletes as can be made together, from the first, and sets `*count` to
+ * that. Any that the statement passes over is then looked at by itself. */
+static bool delete_together(hr_sqlite_jobs *self, hr_write *const writes[], size_t *count)
 {
-    hr_parameter parameters[MOST_DELETES + 2] = {
-        [MOST_DELETES] = {":fence", hr_integer(writes->fence)},
-        {":count", hr_integer((int64_t)count)}};
-    for (size_t i = 0; i < count; i++) {
-        parameters[i].value = hr_integer(writes[i].id);
-        writes[i].result = HR_WRITTEN;
+    const int64_t fence = writes[0]->fence;
+    deletes some = {0};
+    for (; some.count < *count && some.count < HR_SQLITE_MOST_IDS &&
+           writes[some.count]->fence == fence;
+         some.count++)
+        some.ids[some.count] = writes[some.count]->id;
+    *count = some.count;
+    sqlite3_update_hook(self->on.use.db, note_change, &some);
+    bool well = hr_sqlite_change_jobs(self, &delete_jobs, HR_WITH({":fence", hr_integer(fence)}),
+                                      some.ids, some.count);
+    sqlite3_update_hook(self->on.use.db, NULL, NULL);
+    for (size_t i = 0; i < some.count && well; i++) {
+        writes[i]->result = HR_WRITTEN;
+        well = some.made[i] || apply(self, writes[i], 0, 0);
     }
-    bool well = count == 1 || hr_sqlite_do(self, delete_many, parameters, MOST_DELETES + 2);
-    const bool made = count > 1 && hr_sqlite_changed_a_row(self);
-    for (size_t i = 0; i < count && well && !made; i++)
-        well = apply(self, &writes[i], batch->lease, batch->holder);
+    return well;
+}
+
+static int by_fence_and_id(const void *one, const void *other)
+{
+    const hr_write *const first = *(hr_write *const *)one;
+    const hr_write *const second = *(hr_write *const *)other;
+    return first->fence != second->fence ? by_number(&first->fence, &second->fence)
+                                         : by_number(&first->id, &second->id);
+}
+
+static bool apply_all(hr_sqlite_jobs *self, const hr_batch *batch, size_t from, size_t until)
+{
+    hr_write **const deleting = (hr_write **)malloc((until - from + 1) * sizeof *deleting);
+    if (!deleting)
+        return hr_sqlite_refuse(&self->on.use, "out of memory");
+    size_t count = 0;
+    bool well = true;
+    for (size_t i = from; i < until && well; i++) {
+        hr_write *const write = &batch->writes[i];
+        if (write->action == HR_DELETE && write->run.expires == 0)
+            deleting[count++] = write;
+        else
+            well = apply(self, write, batch->lease, batch->holder);
+    }
+    qsort((void *)deleting, count, sizeof *deleting, by_fence_and_id);
+    for (size_t done = 0, some; done < count && well; done += some) {
+        some = count - done;
+        well = delete_together(self, deleting + done, &some);
+    }
+    free((void *)deleting);
     return well;
 }
 
@@ -133,12 +178,8 @@ static bool commit_part(hr_sqlite_jobs *self, hr_batch *batch, int64_t most_rows
 {
     const bool is_last = (int64_t)(batch->write_count - *written) <= most_rows;
     const size_t until = is_last ? batch->write_count : *written + (size_t)most_rows;
-    bool well = true;
-    for (size_t i = *written, count; i < until && well; i += count) {
-        count = count_alike(batch->writes + i, until - i);
-        well = apply_alike(self, batch, batch->writes + i, count);
-    }
-    well = well && (!is_last || hr_sqlite_claim(self, batch, most_rows, claimed));
+    bool well = apply_all(self, batch, *written, until) &&
+                (!is_last || hr_sqlite_claim(self, batch, most_rows, claimed));
     /* For jobs that other programs insert. If there is no room for it, the batch goes on. */
     if (well && *claimed > 0 && !self->on.own->short_of_room)
         hr_sqlite_keep_reserve(self, (hr_sqlite_growth){0});

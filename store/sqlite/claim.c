@@ -60,21 +60,17 @@ static const char find_only[] =
 static const char find_priority[] =
     "SELECT priority FROM horae_jobs WHERE id = :id AND NOT (" HR_IS_GONE(":kind", ":id") ")";
 
-/* A source's jobs are read, and then leased all at once, which costs far less than one by one. */
-typedef struct {
-    const char *read, *lease;
-} source_sql;
-#define SOURCE_SQL(jobs) {                                                                         \
-    "SELECT " HR_CLAIMED(HR_AS_SQL) "j.due, " HR_WRITTEN_IF_NEW jobs " LIMIT :most",               \
-    "UPDATE horae_jobs AS j SET" HR_TAKE_LEASE " WHERE id IN (SELECT j.id" jobs " LIMIT :most)"}
-
-/* SQLite forgets a row as it is deleted, so it has no use for the cursors' places. */
-static const source_sql plain_jobs = SOURCE_SQL(HR_PLAIN_JOBS(":kind", ""));
-static const source_sql crashed_jobs = SOURCE_SQL(HR_CRASHED_JOBS(":kind"));
-static const source_sql only_job = SOURCE_SQL(" FROM horae_jobs j WHERE j.id = :id");
-static const source_sql lanes_jobs = SOURCE_SQL(
+/* Jobs are read source by source, and those of many sources are then leased together. SQLite
+ * forgets a row as it is deleted, so it has no use for the cursors' places. */
+#define READ(jobs) "SELECT " HR_CLAIMED(HR_AS_SQL) "j.due, " HR_WRITTEN_IF_NEW jobs " LIMIT :most"
+static const char plain_jobs[] = READ(HR_PLAIN_JOBS(":kind", ""));
+static const char crashed_jobs[] = READ(HR_CRASHED_JOBS(":kind"));
+static const char only_job[] = READ(" FROM horae_jobs j WHERE j.id = :id");
+static const char lanes_jobs[] = READ(
     " FROM horae_jobs j WHERE " HR_IS_IN(":priority", ":kind", ":group", ":last")
     " AND j.due <= :now ORDER BY j.due, j.id");
+static const hr_sqlite_change lease =
+    HR_SQLITE_CHANGE("UPDATE horae_jobs AS j SET" HR_TAKE_LEASE HR_PAD_CLAIMED " WHERE");
 
 static const char charge[] =
     "UPDATE horae_rules AS r SET" HR_CHARGE(":claims", ":now")
@@ -94,6 +90,7 @@ typedef struct {
     int64_t plain_due; /* of its first plain job; INT64_MAX if none is due, or they were taken */
     bool has_crashed;
     unsigned priorities; /* a bit for each that it has a source at, from the lowest */
+    unsigned lanes;      /* and for each at which one of those is a lane */
 } offer;
 
 typedef struct {
@@ -101,6 +98,9 @@ typedef struct {
     hr_batch *batch;
     int64_t total, most_rows;
     int64_t count, bytes; /* of the rows that have been handed over */
+    int64_t *ids;         /* of those */
+    int64_t leased;       /* how many of them, from the first, have their leases */
+    bool owes_group;      /* one of the rest counts towards a group's limit */
 } claiming;
 
 static int64_t least(int64_t one, int64_t other)
@@ -180,7 +180,7 @@ static bool note_offer(void *context, const hr_value columns[])
     self->left = least(columns[0].integer, self->cursor->most);
     self->plain_due = columns[1].type == HR_NULL ? INT64_MAX : columns[1].integer;
     self->has_crashed = columns[2].integer != 0;
-    self->priorities = (unsigned)columns[3].integer;
+    self->priorities = self->lanes = (unsigned)columns[3].integer;
     if (self->plain_due != INT64_MAX || self->has_crashed)
         self->priorities |= bit_of(0);
     return true;
@@ -219,11 +219,35 @@ typedef struct {
 static bool take_found(void *context, const hr_value columns[])
 {
     claiming *const self = context;
-    if (self->bytes >= self->batch->bytes)
-        return true;
+    self->ids[self->count++] = columns[HR_COLUMN_ID].integer;
+    self->owes_group |= columns[HR_COLUMN_GROUP].type != HR_NULL;
     self->bytes += (int64_t)columns[HR_COLUMN_PAYLOAD].size;
-    self->count++;
+    self->jobs->on.use.has_enough = self->bytes >= self->batch->bytes;
     return self->batch->take(self->batch->context, columns);
+}
+
+/* Until this, the jobs that were taken still wait in the table. So it must come before their source
+ * is read again, and before their group's allowance is next worked out. One turn reads each source
+ * once, and only one of a group's lanes in it can be allowed any job. */
+static bool lease_taken(claiming *self)
+{
+    const hr_batch *const batch = self->batch;
+    const hr_parameter parameters[] = {{":fence", hr_integer(batch->fence)},
+                                       {":holder", hr_integer(batch->holder)},
+                                       {":lease", hr_integer(batch->lease)}};
+    self->owes_group = false;
+    for (int64_t some; self->leased < self->count; self->leased += some) {
+        some = least(self->count - self->leased, HR_SQLITE_MOST_IDS);
+        if (!hr_sqlite_change_jobs(self->jobs, &lease, parameters, 3, self->ids + self->leased,
+                                   (size_t)some))
+            return false;
+    }
+    return true;
+}
+
+static bool has_room(const claiming *self, int64_t until)
+{
+    return self->count < until && self->bytes < self->batch->bytes;
 }
 
 static bool charge_rule(claiming *self, const char *kind, const char *group, int64_t claims)
@@ -233,28 +257,22 @@ static bool charge_rule(claiming *self, const char *kind, const char *group, int
                                                {":claims", hr_integer(claims)}));
 }
 
-/* Claims the jobs that `sql` finds, until the batch has `until`. `from` is NULL for plain jobs. */
-static bool take(claiming *self, const source_sql *sql, const char *kind, const source *from,
+/* Takes the jobs that `sql` finds, until the batch has `until`. `from` is NULL for plain jobs. */
+static bool take(claiming *self, const char *sql, const char *kind, const source *from,
                  int64_t until)
 {
     static const source none;
     const source *const lane = from ? from : &none;
-    const hr_batch *const batch = self->batch;
     const int64_t first = self->count;
-    hr_parameter parameters[] = {
+    const hr_parameter parameters[] = {
         {":most", hr_integer(until - first)},      {":kind", hr_text(kind)},
         {":priority", hr_integer(lane->priority)}, {":group", hr_text(lane->group)},
-        {":last", hr_integer(lane->is_last)},      {":id", hr_integer(lane->id)},
-        {":fence", hr_integer(batch->fence)},      {":holder", hr_integer(batch->holder)},
-        {":lease", hr_integer(batch->lease)}};
+        {":last", hr_integer(lane->is_last)},      {":id", hr_integer(lane->id)}};
     enum { COUNT = sizeof parameters / sizeof *parameters };
-    if (until > first &&
-        !hr_sqlite_find(self->jobs, sql->read, parameters, COUNT, take_found, self))
+    if (has_room(self, until) &&
+        !hr_sqlite_find(self->jobs, sql, parameters, COUNT, take_found, self))
         return false;
-    const int64_t taken = parameters[0].value.integer = self->count - first;
-    if (taken > 0 && !hr_sqlite_do(self->jobs, sql->lease, parameters, COUNT))
-        return false;
-    return !from || (charge_rule(self, "", lane->group, taken) &&
+    return !from || (charge_rule(self, "", lane->group, self->count - first) &&
                      hr_sqlite_do(self->jobs, wake_lane, parameters, COUNT));
 }
 
@@ -284,17 +302,12 @@ static bool find_source(claiming *self, const char *sql, const char *kind, sourc
 
 /* ---- the kinds' turns ---- */
 
-static bool has_room(const claiming *self, int64_t until)
-{
-    return self->count < until && self->bytes < self->batch->bytes;
-}
-
 static bool take_only(claiming *self, const hr_cursor *cursor)
 {
     source job = {.id = cursor->only};
     const bool well =
         find_source(self, find_only, cursor->kind, &job) &&
-        (job.allowed == 0 || take(self, &only_job, cursor->kind, &job, self->count + 1));
+        (job.allowed == 0 || take(self, only_job, cursor->kind, &job, self->count + 1));
     free(job.group);
     return well;
 }
@@ -308,17 +321,18 @@ static bool take_in_order(claiming *self, offer *from, int priority, int64_t unt
     bool well = true;
     if (priority == 0 && from->has_crashed) {
         from->has_crashed = false;
-        well = take(self, &crashed_jobs, kind, NULL,
+        well = take(self, crashed_jobs, kind, NULL,
                     least(until, self->count + from->cursor->most_crashed));
     }
     do {
-        well = well && find_source(self, find_lane, kind, &lane);
+        well = well &&
+               (!(from->lanes & bit_of(priority)) || find_source(self, find_lane, kind, &lane));
         if (well && plain_due != INT64_MAX && (!lane.group || plain_due <= lane.due)) {
             plain_due = INT64_MAX;
-            well = take(self, &plain_jobs, kind, NULL, until);
+            well = take(self, plain_jobs, kind, NULL, until);
         }
         if (well && lane.group && has_room(self, until))
-            well = take(self, &lanes_jobs, kind, &lane, least(until, self->count + lane.allowed));
+            well = take(self, lanes_jobs, kind, &lane, least(until, self->count + lane.allowed));
     } while (well && lane.group && has_room(self, until));
     free(lane.group);
     return well;
@@ -335,7 +349,8 @@ static bool take_turn(claiming *self, offer *from, int priority, int64_t most)
     from->left -= self->count - first;
     if (self->count < until) /* it has no more at this priority */
         from->priorities &= ~bit_of(priority);
-    return well && charge_rule(self, from->cursor->kind, "", self->count - first);
+    return well && charge_rule(self, from->cursor->kind, "", self->count - first) &&
+           (!self->owes_group || lease_taken(self));
 }
 
 static bool take_turns(claiming *self, offer offers[])
@@ -351,8 +366,10 @@ static bool take_turns(claiming *self, offer offers[])
         const bool has_lower = priorities & (bit_of(priority) - 1);
         for (size_t i = 0; i < batch->cursor_count && well; i++)
             well = take_turn(self, &offers[i], priority, batch->cursors[i].share);
+        well = well && lease_taken(self);
         for (size_t i = 0; i < batch->cursor_count && well && has_lower; i++)
             well = take_turn(self, &offers[i], priority, batch->cursors[i].most);
+        well = well && lease_taken(self);
     }
     return well;
 }
@@ -386,11 +403,13 @@ bool hr_sqlite_claim(hr_sqlite_jobs *jobs, hr_batch *batch, int64_t most_rows, i
                      .total = least(batch->total, most_rows),
                      .most_rows = most_rows};
     offer *const offers = calloc(batch->cursor_count, sizeof *offers);
-    const bool well = offers ? prepare_kinds(&self) && take_turns(&self, offers) &&
-                                   (!batch->wants_soonest || look_ahead(&self))
-                             : hr_sqlite_refuse(&jobs->on.use, "out of memory");
+    self.ids = malloc(((size_t)self.total + 1) * sizeof *self.ids);
+    const bool well = offers && self.ids ? prepare_kinds(&self) && take_turns(&self, offers) &&
+                                               (!batch->wants_soonest || look_ahead(&self))
+                                         : hr_sqlite_refuse(&jobs->on.use, "out of memory");
     batch->cut_short |= self.count >= most_rows;
     *count = self.count;
+    free(self.ids);
     free(offers);
     return well;
 }

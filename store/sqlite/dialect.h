@@ -23,6 +23,19 @@
 #define HR_LEFT_JOIN_FIRST(alias, from)                                                            \
     " LEFT JOIN horae_jobs " alias " ON " alias ".id = (SELECT j.id" from " LIMIT 1)"
 
+/* If an update changes a row's size, SQLite writes all of the row again, with its payload, and may
+ * split its page. Otherwise it writes only the pages that differ. A zero or a NULL takes no room,
+ * and a time or a fence takes eight bytes. So a new row has padding for the four that it will gain,
+ * and gives that up as it gains them:
+ *
+ *     at its first claim   fence, held_by and claimed_due; and written, if its `due` was given
+ *     at a renewal         claimed_at, which the next claim clears */
+#define HR_EIGHT_BYTES "0000000000000000"
+#define HR_PADDING                                                                                 \
+    "padding BLOB DEFAULT x'" HR_EIGHT_BYTES HR_EIGHT_BYTES HR_EIGHT_BYTES HR_EIGHT_BYTES "'"
+#define HR_PAD_CLAIMED ", padding = CASE WHEN written <> 0 THEN x'" HR_EIGHT_BYTES "' END"
+#define HR_PAD_RENEWED ", padding = NULL"
+
 /* clang-format on */
 
 #endif

@@ -1,5 +1,7 @@
 #include "store/sqlite/jobs.h"
 
+#include <stdlib.h>
+
 #include "store/sql/tables.h"
 
 /* clang-format off */
@@ -38,6 +40,27 @@ bool hr_sqlite_find(hr_sqlite_jobs *self, const char *sql, const hr_parameter pa
         }
     }
     return hr_sqlite_run(&self->on.use, sql, kept, parameters, count, take, context);
+}
+
+bool hr_sqlite_change_jobs(hr_sqlite_jobs *self, const hr_sqlite_change *sql,
+                           const hr_parameter parameters[], size_t count, const int64_t ids[],
+                           size_t id_count)
+{
+    const bool is_one = id_count == 1, are_few = id_count <= HR_SQLITE_FEW_IDS;
+    const size_t places = is_one ? 1 : are_few ? HR_SQLITE_FEW_IDS : HR_SQLITE_MOST_IDS;
+    hr_parameter *const all = calloc(count + places, sizeof *all); /* the rest are NULL */
+    if (!all)
+        return hr_sqlite_refuse(&self->on.use, "out of memory");
+    memcpy(all, parameters, count * sizeof *all);
+    for (size_t i = 0; i < id_count; i++)
+        all[count + i].value = hr_integer(ids[i]);
+    const bool well = hr_sqlite_do(self,
+                                   is_one    ? sql->one
+                                   : are_few ? sql->few
+                                             : sql->many,
+                                   all, count + places);
+    free(all);
+    return well;
 }
 
 static bool check_format(hr_sqlite_jobs *self)

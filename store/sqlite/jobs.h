@@ -45,6 +45,27 @@ static inline bool hr_sqlite_do(hr_sqlite_jobs *self, const char *sql,
     return hr_sqlite_find(self, sql, parameters, count, NULL, NULL);
 }
 
+/* A change to some jobs, in forms for lists of 1, 20 and 500 ids. Each run of a statement opens
+ * every index and copies each page that it touches, so jobs cost far less together. `start` ends
+ * where a condition on the id can follow. */
+typedef struct {
+    const char *one, *few, *many;
+} hr_sqlite_change;
+
+enum { HR_SQLITE_FEW_IDS = 20, HR_SQLITE_MOST_IDS = 500 };
+#define HR_FIVE(text) text "," text "," text "," text "," text
+#define HR_TWENTY(text) HR_FIVE(text "," text "," text "," text)
+#define HR_SQLITE_CHANGE(start)                                   \
+    {                                                             \
+        start " id = ?", start " id IN (" HR_TWENTY("?") ")",     \
+            start " id IN (" HR_FIVE(HR_FIVE(HR_TWENTY("?"))) ")" \
+    }
+
+/* For 1 to HR_SQLITE_MOST_IDS jobs. */
+bool hr_sqlite_change_jobs(hr_sqlite_jobs *self, const hr_sqlite_change *sql,
+                           const hr_parameter parameters[], size_t count, const int64_t ids[],
+                           size_t id_count);
+
 /* By the latest statement that could have. */
 static inline bool hr_sqlite_changed_a_row(const hr_sqlite_jobs *self)
 {

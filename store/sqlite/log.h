@@ -11,12 +11,14 @@
 #include "store/sqlite/statements.h"
 
 /* How a connection that writes is set up. On macOS a plain fsync leaves the data in the drive's
- * cache. A container may have no folder for temporary files. */
-#define HR_SQLITE_SETTINGS        \
-    "PRAGMA synchronous = EXTRA;" \
-    "PRAGMA fullfsync = ON;"      \
-    "PRAGMA cache_size = -16384;" \
-    "PRAGMA temp_store = MEMORY;" \
+ * cache. A container may have no folder for temporary files. Some builds of SQLite wipe every page
+ * that they free, which would write each large payload twice more. */
+#define HR_SQLITE_SETTINGS         \
+    "PRAGMA synchronous = EXTRA;"  \
+    "PRAGMA fullfsync = ON;"       \
+    "PRAGMA cache_size = -16384;"  \
+    "PRAGMA temp_store = MEMORY;"  \
+    "PRAGMA secure_delete = FAST;" \
     "PRAGMA journal_size_limit = 8388608"
 
 /* Notes the log, if the file has one. The connection then keeps it from being deleted, and so must

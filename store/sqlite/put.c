@@ -8,6 +8,15 @@
 /* clang-format off */
 
 static const char put_new[] = HR_INSERT_JOBS "VALUES (" HR_ONE_JOB ")";
+
+/* Many new jobs cost far less in one statement, which sets up the indexes and the trigger once. It
+ * copies their payloads on the way. SQLite 3.31 allows 999 parameters. */
+enum { TOGETHER = 100, COLUMNS = 8, LARGEST_TOGETHER = 4096 };
+static const char put_many[] =
+    "INSERT INTO horae_jobs"
+    " (kind, payload, due, written, priority, order_name, group_name, is_last)"
+    " VALUES " HR_FIVE(HR_TWENTY("(?,?,?,?,?,?,?,?)"));
+
 static const char put_keyed[] =
     HR_INSERT_JOBS "VALUES (" HR_ONE_JOB ")" HR_PUT_BEHIND("false", "false");
 static const char find_key[] =
@@ -23,6 +32,14 @@ static const char delete_cancelled[] = HR_DELETE_CANCELLED("id = :id");
 /* clang-format on */
 
 /* ---- one job ---- */
+
+static void add_growth(hr_sqlite_growth *growth, const hr_put *put)
+{
+    enum { REST_OF_ROW = 180 };
+    const int64_t size = (int64_t)put->job->size;
+    growth->bytes += size + REST_OF_ROW;
+    growth->largest_payload = size > growth->largest_payload ? size : growth->largest_payload;
+}
 
 typedef struct {
     int64_t row, id;
@@ -57,8 +74,6 @@ static bool put_with_key(hr_sqlite_jobs *self, const hr_put *put, size_t index,
 
 static bool put_one(hr_sqlite_jobs *self, const hr_put *put, size_t index, hr_sqlite_growth *growth)
 {
-    enum { REST_OF_ROW = 150 };
-    const int64_t size = (int64_t)put->job->size;
     hr_parameter job[HR_PUT_PARAMETERS];
     hr_put_parameters(put, job);
     int64_t id = 0;
@@ -68,11 +83,67 @@ static bool put_one(hr_sqlite_jobs *self, const hr_put *put, size_t index, hr_sq
         return false;
     if (put->job->id)
         *put->job->id = (uint64_t)(put->job->key ? id : sqlite3_last_insert_rowid(self->on.use.db));
-    if (wrote) {
-        growth->bytes += size + REST_OF_ROW;
-        growth->largest_payload = size > growth->largest_payload ? size : growth->largest_payload;
-    }
+    if (wrote)
+        add_growth(growth, put);
     return true;
+}
+
+/* ---- many jobs ---- */
+
+/* How many of the puts, from the first, are small, new for certain, and want no id. */
+static size_t count_simple(const hr_put puts[], size_t count)
+{
+    size_t simple = 0;
+    for (const hr_put *put = puts; simple < count && simple < TOGETHER; put++, simple++)
+        if (put->job->key || put->job->id || hr_put_recurs(put) ||
+            put->job->size > LARGEST_TOGETHER)
+            break;
+    return simple;
+}
+
+static bool put_together(hr_sqlite_jobs *self, const hr_put puts[], hr_sqlite_growth *growth)
+{
+    const int64_t now = self->on.use.call->now;
+    hr_parameter *const all = malloc((size_t)TOGETHER * COLUMNS * sizeof *all);
+    if (!all)
+        return hr_sqlite_refuse(&self->on.use, "out of memory");
+    for (size_t i = 0; i < TOGETHER; i++) {
+        const horae_stored_job *const job = puts[i].job;
+        const hr_value row[COLUMNS] = {hr_text(job->kind),
+                                       {.type = HR_BYTES, .bytes = job->payload, .size = job->size},
+                                       hr_integer(puts[i].due + (puts[i].relative ? now : 0)),
+                                       hr_integer(job->at.unix_ns == 0 ? now : 0),
+                                       hr_integer(job->priority),
+                                       hr_text(job->order),
+                                       hr_text(job->group),
+                                       hr_integer(job->last)};
+        for (size_t column = 0; column < COLUMNS; column++)
+            all[i * COLUMNS + column] = (hr_parameter){.value = row[column]};
+        add_growth(growth, &puts[i]);
+    }
+    const bool well = hr_sqlite_do(self, put_many, all, (size_t)TOGETHER * COLUMNS);
+    free(all);
+    return well;
+}
+
+/* A caller may have lowered its connection's limit on parameters. */
+static bool put_all(hr_sqlite_jobs *self, const hr_put puts[], size_t count,
+                    hr_sqlite_growth *growth)
+{
+    const bool fits =
+        sqlite3_limit(self->on.use.db, SQLITE_LIMIT_VARIABLE_NUMBER, -1) >= TOGETHER * COLUMNS;
+    bool well = true;
+    for (size_t i = 0; i < count && well;) {
+        const size_t simple = count_simple(puts + i, count - i);
+        if (simple == TOGETHER && fits) {
+            well = put_together(self, puts + i, growth);
+            i += TOGETHER;
+            continue;
+        }
+        for (const size_t last = i + simple; i <= last && i < count && well; i++)
+            well = put_one(self, &puts[i], i, growth);
+    }
+    return well;
 }
 
 /* ---- a kind's other schedules ---- */
@@ -138,9 +209,7 @@ bool hr_sqlite_put(hr_engine *engine, hr_call *call, const hr_put puts[], size_t
         return false;
     hr_sqlite_growth growth = {0};
     bool cancelled = false;
-    bool well = hr_sqlite_advance_ids(&self);
-    for (size_t i = 0; i < count && well; i++)
-        well = put_one(&self, &puts[i], i, &growth);
+    bool well = hr_sqlite_advance_ids(&self) && put_all(&self, puts, count, &growth);
     well = well && (!whole_kind || cancel_others(&self, whole_kind, puts, count, &cancelled));
     if (well && growth.bytes == 0 && !cancelled) {
         /* So a program can put its schedules, and start, on a full disk. */

@@ -30,10 +30,10 @@ bool hr_sqlite_fail(hr_sqlite_use *self)
     return hr_sqlite_refuse(self, why);
 }
 
-static int bind(sqlite3_stmt *prepared, hr_parameter parameter, size_t place)
+static int bind(sqlite3_stmt *prepared, hr_parameter parameter, size_t after_it)
 {
-    const int index =
-        parameter.name ? sqlite3_bind_parameter_index(prepared, parameter.name) : (int)place + 1;
+    const int index = parameter.name ? sqlite3_bind_parameter_index(prepared, parameter.name)
+                                     : sqlite3_bind_parameter_count(prepared) - (int)after_it;
     const hr_value value = parameter.value;
     if (index == 0)
         return SQLITE_OK;
@@ -73,7 +73,7 @@ static bool give_row(sqlite3_stmt *prepared, hr_take_row take, void *context)
 {
     hr_value columns[HR_MOST_COLUMNS];
     columns[0] = (hr_value){0};
-    for (int i = 0; i < sqlite3_column_count(prepared); i++)
+    for (int i = 0, count = sqlite3_column_count(prepared); i < count; i++)
         if (!read_column(prepared, i, &columns[i]))
             return false;
     return take(context, columns);
@@ -84,10 +84,11 @@ static bool step(hr_sqlite_use *self, sqlite3_stmt *prepared, const hr_parameter
 {
     int result = bind(prepared, (hr_parameter){":now", hr_integer(self->call->now)}, 0);
     for (size_t i = 0; i < count && result == SQLITE_OK; i++)
-        result = bind(prepared, parameters[i], i);
+        result = bind(prepared, parameters[i], count - 1 - i);
+    self->has_enough = false;
     if (result == SQLITE_OK)
         do
-            result = sqlite3_step(prepared);
+            result = self->has_enough ? SQLITE_DONE : sqlite3_step(prepared);
         while (result == SQLITE_ROW && (!take || give_row(prepared, take, context)));
     const bool done =
         result == SQLITE_DONE ||

@@ -12,12 +12,13 @@ typedef struct {
     hr_call *call;
     const char *path;  /* for messages */
     bool disk_is_full; /* set by a statement that failed for that */
+    bool has_enough;   /* for a statement's `take` to set, if it wants no more rows */
 } hr_sqlite_use;
 
 /* Each of these that can fail returns false, and says why in the call. */
 
 /* Runs one statement, in which :now is the call's time. Parameters that it does not name are
- * ignored, and one with no name is for the ? at its own place.
+ * ignored, and those with no name come last, for the ?s that the statement ends with.
  *
  * `take` may be NULL. Unless `kept` is NULL, `*kept` starts as NULL, and keeps the
  * statement prepared for that connection until it is finalized. */

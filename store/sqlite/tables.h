@@ -4,19 +4,22 @@
 
 #include "store/sql/tables.h"
 #include "store/sql/triggers.h"
+#include "store/sqlite/dialect.h"
 
 /* clang-format off */
 
-/* SQLite would keep a value of any type in any column. */
+/* SQLite would keep a value of any type in any column. These tests cost far less than typeof().
+ * Every blob sorts after all text, and only an integer is equal to its own bits. */
 #define HR_ID(name) name " INTEGER PRIMARY KEY AUTOINCREMENT"
-#define HR_NAME(name) name " TEXT CHECK (typeof(" name ") <> 'blob')"
-#define HR_NUMBER(name) name " INTEGER CHECK (typeof(" name ") IN ('integer', 'null'))"
+#define HR_NAME(name) name " TEXT CONSTRAINT " name "_is_text CHECK (" name " < x'')"
+#define HR_NUMBER(name)                                                                            \
+    name " INTEGER CONSTRAINT " name "_is_an_integer CHECK (" name " = " name " | 0)"
 #define HR_COUNTER(name) HR_NUMBER(name) " NOT NULL DEFAULT 0"
 #define HR_TIME(name)                                                                              \
     HR_NUMBER(name) " NOT NULL DEFAULT"                                                            \
     " (CAST(round((julianday('now') - 2440587.5) * 86400000) AS INTEGER) * 1000)"
 #define HR_BLOB(name) name " BLOB"
-#define HR_PAYLOAD(name) name " BLOB NOT NULL DEFAULT x''"
+#define HR_PAYLOAD(name) HR_PADDING ", " name " BLOB NOT NULL DEFAULT x''"
 #define HR_WRITER "0"
 #define HR_KEYED " WITHOUT ROWID"
 #define HR_BY_KIND ""

@@ -43,6 +43,10 @@ static void a_value_of_the_wrong_type_is_refused_or_read_as_text(void **state)
         "INSERT INTO horae_jobs (kind) VALUES (x'6b')",
         "INSERT INTO horae_jobs (kind, key) VALUES ('k', x'6b')",
         "INSERT INTO horae_jobs (kind, due) VALUES ('k', '2030-01-01')",
+        "INSERT INTO horae_jobs (kind, due) VALUES ('k', 1.5)",
+        "INSERT INTO horae_jobs (kind, due) VALUES ('k', 1e30)",
+        "INSERT INTO horae_jobs (kind, due) VALUES ('k', x'31')",
+        "INSERT INTO horae_jobs (kind) VALUES (x'')",
         "INSERT INTO horae_jobs (kind, state) VALUES ('k', 'done')"};
     replica *const one = REPLICA(.concurrency = 1);
     for (size_t i = 0; i < COUNT_OF(refused); i++)
