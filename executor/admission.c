@@ -94,9 +94,10 @@ horae_status hr_pool_admit_by(hr_lane *lane, const hr_request *request, hr_admis
         hr_pool_wake_blocked(pool);
 
     hr_pool_wake(pool, self.notice, true);
-    hr_pool_check_and_leave(hr_pool_retain(pool));
-    if (self.saturated)
+    hr_pool_check_and_leave(self.drops ? hr_pool_retain(pool) : pool);
+    if (self.drops) {
         hr_lane_drop_all(lane, &self.dropped, NULL);
-    hr_pool_release(pool);
+        hr_pool_release(pool);
+    }
     return status;
 }

@@ -17,7 +17,8 @@ typedef struct { /* NOLINT(clang-analyzer-optin.performance.Padding): by cache l
     uint64_t taken;
     atomic_bool out_has_tasks; /* may be read without it */
     hr_link spent;             /* tasks that have succeeded and been cleaned up: see `settle` */
-    unsigned spent_count;
+    size_t spent_count;
+    size_t spent_awaited; /* how many of those a submitter waits for, or 0 */
 } fifo;
 
 static fifo *fifo_of(const hr_pool *pool)
@@ -106,13 +107,14 @@ static void add_stats(hr_lane *lane, horae_stats *stats)
 static void collect(hr_lane *lane)
 {
     fifo *const self = fifo_of(lane->pool);
-    if (self->pool.bounded)
-        return;
     hr_link spent;
     hr_list_init(&spent);
     hr_lock(&self->take_lock);
     hr_list_splice(&spent, &self->spent);
     lane->home.tasks -= self->spent_count;
+    const size_t awaited = atomic_load_explicit(&lane->seats_awaited, memory_order_relaxed);
+    self->spent_awaited =
+        awaited > self->spent_count ? awaited - self->spent_count : !hr_list_empty(&lane->blocked);
     self->spent_count = 0;
     hr_unlock(&self->take_lock);
     for (hr_link *link = spent.next, *following; link != &spent; link = following) {
@@ -154,12 +156,12 @@ static bool take(hr_runner *runner)
     return task != NULL;
 }
 
-/* Nobody can wait for such a task or cancel it, and no submitter can be waiting for its seat. */
+/* Nobody can wait for such a task or cancel it. */
 static bool ends_unseen(const hr_runner *runner, const hr_task *task)
 {
     const hr_outcome *const outcome = &runner->run.outcome;
-    return !runner->pool->bounded && !hr_task_full(task) && task->detached &&
-           outcome->status == HORAE_OK && !outcome->destroy;
+    return !hr_task_full(task) && task->detached && outcome->status == HORAE_OK &&
+           !outcome->destroy;
 }
 
 /* Such tasks are collected in batches, which keeps a worker off the lock that submitters take. */
@@ -175,10 +177,12 @@ static void settle(hr_runner *runner)
     hr_run_set_task(&runner->run, NULL);
     hr_lock(&self->take_lock);
     hr_list_append(&self->spent, &task->entry.link);
-    const unsigned count = ++self->spent_count;
+    const size_t count = ++self->spent_count;
+    const bool awaited = count == self->spent_awaited;
     hr_unlock(&self->take_lock);
     /* Not while a submitter has the lock: it may be waiting for a fresh page, for want of these. */
-    if (count % SPENT_BATCH == 0 && (count >= MOST_SPENT || hr_looks_free(&self->lane.home.lock)))
+    if (awaited ||
+        (count % SPENT_BATCH == 0 && (count >= MOST_SPENT || hr_looks_free(&self->lane.home.lock))))
         collect_now(self);
 }
 

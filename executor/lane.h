@@ -89,6 +89,11 @@ static inline void hr_lane_seat(hr_lane *lane, hr_task *task)
 static inline void hr_lane_free_seat(hr_lane *lane)
 {
     lane->seated--;
+    const size_t awaited = atomic_load_explicit(&lane->seats_awaited, memory_order_relaxed);
+    if (awaited > 0)
+        atomic_store_explicit(&lane->seats_awaited, awaited - 1, memory_order_relaxed);
+    if (awaited > 1)
+        return;
     /* With tasks parked, it may be a seat that only some submitters can use. */
     while (!hr_list_empty(&lane->blocked) && hr_wake_first(&lane->blocked, &lane->home.lock) &&
            lane->parked > 0) {
@@ -124,11 +129,15 @@ static inline void hr_lane_put_back(hr_lane *lane, horae_run *run)
 /* Puts a newly accepted task where it is to wait. Returns as the source's `put` does. */
 static inline int64_t hr_lane_place(hr_lane *lane, hr_task *task, const hr_request *request)
 {
-    if (!request->held)
-        return hr_lane_enqueue(lane, task, request->now);
-    hr_list_append(&lane->held, &task->entry.link);
-    lane->held_count++;
-    return HR_NEVER;
+    if (request->held) {
+        hr_list_append(&lane->held, &task->entry.link);
+        lane->held_count++;
+        return HR_NEVER;
+    }
+    if (request->full && lane->pool->rejection == HORAE_REJECT_DISCARD_OLDEST &&
+        !request->repeats && !request->exempt && lane->pool->capacity > 0)
+        hr_list_append(&lane->by_age, &request->full->age);
+    return hr_lane_enqueue(lane, task, request->now);
 }
 
 /* No lock held, and the pool is kept alive. Sees to it that a runner looks at the source by `time`.

@@ -60,6 +60,7 @@ void hr_pool_release(hr_pool *pool)
     horae_clock_destroy(pool->clock);
     if (pool->source->destroy)
         pool->source->destroy(pool);
+    free(pool->spare_runner);
     free(pool);
 }
 
@@ -84,10 +85,26 @@ static void publish_flag(atomic_bool *flag, bool value)
         atomic_store_explicit(flag, value, memory_order_relaxed);
 }
 
+/* How many tasks can be seated before a submit has to add a worker, or be refused. */
+static size_t count_open_seats(const hr_pool *pool)
+{
+    if (pool->state != HORAE_STATE_RUNNING)
+        return 0;
+    if (!pool->bounded)
+        return hr_is_fully_staffed(pool) ? SIZE_MAX : 0;
+    const size_t staff = (size_t)hr_min(pool->threads - pool->starting, pool->max);
+    if (!hr_is_staffed(pool) || staff < pool->core)
+        return 0;
+    const size_t of_workers = hr_workers_have_seats(pool) ? staff : 0;
+    return pool->capacity < SIZE_MAX - of_workers ? pool->capacity + of_workers : SIZE_MAX;
+}
+
 void hr_pool_publish(hr_pool *pool)
 {
-    publish_flag(&pool->open,
-                 pool->state == HORAE_STATE_RUNNING && !pool->bounded && hr_is_fully_staffed(pool));
+    const size_t seats = count_open_seats(pool);
+    if (atomic_load_explicit(&pool->open_seats, memory_order_relaxed) != seats)
+        atomic_store_explicit(&pool->open_seats, seats, memory_order_relaxed);
+    publish_flag(&pool->open, seats > 0 && !pool->bounded);
     publish_flag(&pool->overstaffed, hr_is_overstaffed(pool));
     hr_pool_publish_look(pool);
 }

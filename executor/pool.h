@@ -10,7 +10,7 @@
  * calls and its futures have all let go.
  *
  * Lock order: the pool's, then one lane's, then any of the source's own. A lane's lock is all that
- * a submit to an `open` pool takes. */
+ * a submit takes while it finds one of the `open_seats`. */
 #ifndef HORAE_EXECUTOR_POOL_H
 #define HORAE_EXECUTOR_POOL_H
 
@@ -47,6 +47,9 @@ typedef struct {
     hr_link by_age;  /* tasks that discard-oldest may evict; some may have started since */
     hr_link blocked; /* submitters waiting for a seat */
     hr_link to_drop; /* doomed tasks that a task has just handed its turn to: see drop.h */
+    /* For seats.h. The first may be read without the lock. */
+    atomic_size_t seats_awaited; /* that have yet to be freed, of a batch */
+    bool seats_come_slowly;      /* so a wait for a batch would only add a wake-up */
 } hr_lane;
 
 /* In place of the time: the task is to run as soon as it can, and its key is minus its priority. */
@@ -74,7 +77,8 @@ typedef struct {
     void (*add_stats)(hr_lane *lane, horae_stats *stats);
     /* Optional. `run` has claimed one of the lane's tasks without `take`. */
     void (*begin)(hr_lane *lane, horae_run *run);
-    /* Optional. Hands hr_lane_count_end the tasks that the source has ended without the lock. */
+    /* Optional. Hands hr_lane_count_end the tasks that the source has ended without the lock.
+     * From then on, it does so by itself as soon as a submitter waits for their seats. */
     void (*collect)(hr_lane *lane);
 
     /* These have no lock held. */
@@ -148,9 +152,10 @@ struct horae_executor { /* NOLINT(clang-analyzer-optin.performance.Padding): by 
 
     /* Written under `lock`, and read without it. Whoever changes one and then takes each lane's
      * lock knows that it has been seen by all who read it under a lane's lock. */
-    _Alignas(HR_CACHE_LINE) atomic_bool open; /* a submit need not take `lock` */
-    atomic_bool overstaffed;                  /* more threads than max have started */
-    atomic_bool lingering; /* a worker stays past keep-alive only because tasks are live */
+    _Alignas(HR_CACHE_LINE) atomic_bool open; /* it is running, unbounded and fully staffed */
+    atomic_size_t open_seats; /* with fewer tasks seated, a submit need not take `lock` */
+    atomic_bool overstaffed;  /* more threads than max have started */
+    atomic_bool lingering;    /* a worker stays past keep-alive only because tasks are live */
     _Atomic(hr_closing) closing;
     /* Work for this time or later needs no wake-up. A runner stores it and then reads the source's
      * `next`; a submitter lowers `next` and then reads this. All four are sequentially consistent,
@@ -171,6 +176,7 @@ struct horae_executor { /* NOLINT(clang-analyzer-optin.performance.Padding): by 
     hr_link waiting_runners;
     hr_link waiters; /* for a thread to start, or for the pool to come to rest */
     uint64_t rejected, saturated;
+    hr_runner *spare_runner; /* for the next task that its submitter runs; may be NULL */
 
     /* For staffing.h. */
     hr_growth growth;

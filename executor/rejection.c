@@ -3,8 +3,8 @@
 #include <horae/promise.h>
 #include <stdlib.h>
 
-#include "executor/deadlock.h"
 #include "executor/runner.h"
+#include "executor/seats.h"
 #include "futures/slot.h"
 
 horae_status hr_admission_enqueue(hr_admission *self)
@@ -13,9 +13,6 @@ horae_status hr_admission_enqueue(hr_admission *self)
     hr_task *const task = hr_admission_accept(self);
     if (!task)
         return hr_admission_unlock(self, HORAE_NO_MEMORY);
-    if (self->pool->rejection == HORAE_REJECT_DISCARD_OLDEST && !request->held &&
-        !request->repeats && !request->exempt && self->pool->capacity > 0)
-        hr_list_append(&self->lane->by_age, &request->full->age);
     self->notice = hr_lane_place(self->lane, task, request);
     return hr_admission_unlock(self, HORAE_OK);
 }
@@ -25,11 +22,17 @@ static horae_status refuse(hr_admission *self)
     return hr_admission_unlock(self, HORAE_REJECTED);
 }
 
+static void doom(hr_admission *self, hr_task *task)
+{
+    hr_lane_doom(self->lane, task, &self->dropped);
+    self->drops = true;
+}
+
 static horae_status discard(hr_admission *self)
 {
     hr_task *const task = hr_admission_accept(self);
     if (task)
-        hr_lane_doom(self->lane, task, &self->dropped);
+        doom(self, task);
     return hr_admission_unlock(self, task ? HORAE_OK : HORAE_NO_MEMORY);
 }
 
@@ -44,7 +47,7 @@ static horae_status discard_oldest(hr_admission *self)
         hr_unlink(lane->by_age.next);
         const bool frees_seat = hr_task_phase(oldest) != HR_DOOMED;
         if (frees_seat && hr_task_withdraw(&lane->home, oldest)) {
-            hr_lane_doom(lane, oldest, &self->dropped);
+            doom(self, oldest);
             return hr_admission_enqueue(self);
         }
     }
@@ -61,7 +64,8 @@ static horae_status run_here(hr_admission *self)
     hr_pool *const pool = self->pool;
     if (self->request->repeats || hr_request_group(self->request) || delay_of(self->request) > 0)
         return refuse(self);
-    hr_runner *runner = hr_runner_new();
+    hr_runner *runner = pool->spare_runner ? pool->spare_runner : hr_runner_new();
+    pool->spare_runner = NULL;
     hr_task *const task = runner ? hr_admission_accept(self) : NULL;
     if (!task) {
         free(runner);
@@ -78,40 +82,8 @@ static horae_status run_here(hr_admission *self)
 
     hr_lock(&pool->lock);
     hr_runner_dismiss(runner);
-    free(runner);
-    return HORAE_OK;
-}
-
-static horae_status block(hr_admission *self)
-{
-    hr_pool *const pool = self->pool;
-    hr_lane *const lane = self->lane;
-    const bool untimed = self->block_until == HR_NEVER;
-    if (self->blocking != HORAE_OK)
-        return hr_admission_unlock(self, self->blocking);
-    /* In the list from now, so that no wake-up is missed while the locks are released. */
-    hr_waiter waiter = {0};
-    hr_list_append(&lane->blocked, &waiter.link);
-    hr_unlock(&lane->home.lock);
-    hr_unlock(&pool->lock);
-    const bool can_end =
-        !untimed || hr_pool_begin_wait(pool, (hr_awaited){.lane = lane, .waiter = &waiter});
-
-    hr_lock(&lane->home.lock);
-    horae_status status = can_end ? HORAE_OK : HORAE_DEADLOCK;
-    if (can_end && hr_linked(&waiter.link)) /* seats are freed as the pool's clock moves */
-        status = hr_wait(&waiter, &lane->home.lock,
-                         hr_also_on(hr_until(self->block_until), pool->clock));
-    if (hr_linked(&waiter.link)) {
-        hr_unlink(&waiter.link);
-        self->blocking = status;
-    }
-    hr_unlock(&lane->home.lock);
-
-    if (untimed && can_end)
-        hr_pool_end_wait(pool);
-    hr_lock(&pool->lock);
-    self->again = true;
+    free(pool->spare_runner);
+    pool->spare_runner = runner;
     return HORAE_OK;
 }
 
@@ -150,7 +122,7 @@ horae_status hr_admission_reject(hr_admission *self)
         [HORAE_REJECT_DISCARD] = discard,
         [HORAE_REJECT_DISCARD_OLDEST] = discard_oldest,
         [HORAE_REJECT_CALLER_RUNS] = run_here,
-        [HORAE_REJECT_BLOCK] = block,
+        [HORAE_REJECT_BLOCK] = hr_block_for_seat,
         [HORAE_REJECT_CUSTOM] = ask_user,
     };
     hr_pool *const pool = self->pool;

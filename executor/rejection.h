@@ -17,6 +17,8 @@ typedef struct {
     bool saturated; /* it has met the policy */
     int64_t block_until;
     horae_status blocking; /* HORAE_OK until waiting for a seat has ended without one */
+    bool has_blocked;
+    bool drops; /* it has added to `dropped`, which the lane's lock guards */
     hr_link dropped;
 } hr_admission;
 

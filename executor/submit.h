@@ -3,6 +3,7 @@
 #define HORAE_EXECUTOR_SUBMIT_H
 
 #include "executor/admission.h"
+#include "executor/seats.h"
 #include "futures/slot.h"
 
 /* From 1, in the order in which threads first submitted; 0 until then. */
@@ -36,15 +37,27 @@ static inline hr_request hr_request_for(const horae_task *task, horae_future **f
                         .give_up = HR_NEVER};
 }
 
-/* Submits a checked request. `*accepted` says whether the pool kept it, which HORAE_OK alone does
- * not: the user's rejection handler may have taken it instead. */
+/* Lane's lock held. Whether the general path would be sure to do no more than queue the task. */
+static inline bool hr_has_open_seat(const hr_lane *lane, const horae_group *group)
+{
+    const hr_pool *const pool = lane->pool;
+    if (lane->seated >= atomic_load_explicit(&pool->open_seats, memory_order_relaxed))
+        return false;
+    /* A task that waits at a gate cannot use a worker's seat. */
+    const bool needs_queue = (group || lane->parked > 0) && pool->bounded;
+    return (!needs_queue || lane->seated < pool->capacity) && !hr_group_is_full(group);
+}
+
+/* Submits a checked request to this lane, which is its group's if it has one. `*accepted` says
+ * whether the pool kept it, which HORAE_OK alone does not: the user's rejection handler may have
+ * taken it instead. */
 __attribute__((always_inline)) static inline horae_status
-hr_pool_offer(hr_pool *pool, const hr_request *request, bool *accepted)
+hr_lane_offer(hr_lane *lane, const hr_request *request, bool *accepted)
 {
     const horae_group *const group = hr_request_group(request);
-    hr_lane *const lane = group ? group->lane : hr_pool_own_lane(pool);
     hr_lock(&lane->home.lock);
-    if (!atomic_load_explicit(&pool->open, memory_order_relaxed) || hr_group_is_full(group)) {
+    if (!hr_has_open_seat(lane, group) &&
+        !(hr_spin_for_seats(lane, request) && hr_has_open_seat(lane, group))) {
         hr_unlock(&lane->home.lock);
         return hr_pool_admit_by(lane, request, hr_admission_enqueue, accepted);
     }
@@ -52,6 +65,14 @@ hr_pool_offer(hr_pool *pool, const hr_request *request, bool *accepted)
     hr_lane_unlock_and_notify(lane, task ? hr_lane_place(lane, task, request) : HR_NEVER);
     *accepted = task != NULL;
     return task ? HORAE_OK : HORAE_NO_MEMORY;
+}
+
+/* The same, to its group's lane or else this thread's. */
+__attribute__((always_inline)) static inline horae_status
+hr_pool_offer(hr_pool *pool, const hr_request *request, bool *accepted)
+{
+    const horae_group *const group = hr_request_group(request);
+    return hr_lane_offer(group ? group->lane : hr_pool_own_lane(pool), request, accepted);
 }
 
 /* The same, for a request with no `full`. The first makes one; its `group` may be NULL. */

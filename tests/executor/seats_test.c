@@ -1,0 +1,179 @@
+/* A bounded pool frees seats in batches. Its capacity stays exact, and no submitter waits on for a
+ * seat that is free. */
+#include <sched.h>
+
+#include "tests/executor/support.h"
+
+enum { LARGE = 100, WORKERS = 2, MOST_SUBMITTERS = 3, STREAM = 3000 };
+
+static horae_executor *new_bounded(unsigned threads, size_t capacity, horae_rejection rejection)
+{
+    return new_executor((horae_executor_options){
+        .core_threads = threads, .queue_capacity = capacity, .rejection = rejection});
+}
+
+static horae_status add_one(void *pool)
+{
+    return horae_execute(pool, (horae_task){.fn = succeed});
+}
+
+static void fill(horae_executor *pool, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        assert_ok(add_one(pool));
+}
+
+static void tasks_that_have_ended_hold_no_seats_while_their_worker_goes_on(void **state)
+{
+    (void)state;
+    blocker first = {0}, second = {.record = {.gate = &second.gate}};
+    horae_executor *const pool = new_bounded(1, LARGE, HORAE_REJECT_ABORT);
+    occupy(pool, &first, 1);
+    fill(pool, LARGE - 1);
+    assert_ok(horae_execute(pool, probe_task(&second.record)));
+    assert_status(add_one(pool), HORAE_REJECTED);
+    gate_open(&first.gate);
+    gate_await(&second.gate, 1);
+    fill(pool, LARGE);
+    assert_status(add_one(pool), HORAE_REJECTED);
+    finish(pool, &second);
+}
+
+/* Fills the pool. Once the first gate is open, `seats` come free and the worker is held again. */
+static horae_executor *new_full_pool(blocker *first, blocker *second, size_t seats)
+{
+    horae_executor *const pool = new_bounded(1, LARGE, HORAE_REJECT_BLOCK);
+    occupy(pool, first, 1);
+    fill(pool, seats - 1);
+    second->record.gate = &second->gate;
+    assert_ok(horae_execute(pool, probe_task(&second->record)));
+    fill(pool, LARGE - seats);
+    return pool;
+}
+
+typedef struct {
+    horae_executor *pool;
+    test_gate *gate;
+} opener;
+
+static void *open_once_saturated(void *arg)
+{
+    const opener *const self = arg;
+    while (STATS(self->pool).saturated == 0)
+        sched_yield();
+    gate_open(self->gate);
+    return NULL;
+}
+
+static void a_submitter_that_awaits_a_batch_takes_the_only_seat_that_comes(void **state)
+{
+    (void)state;
+    for (int round = 0; round < 10; round++) {
+        blocker first = {0}, second = {0};
+        horae_executor *const pool = new_full_pool(&first, &second, 1);
+        opener plan = {pool, &first.gate};
+        const pthread_t thread = spawn(open_once_saturated, &plan);
+        assert_ok(add_one(pool));
+        pthread_join(thread, NULL);
+        gate_await(&second.gate, 1);
+        assert_int_equal(STATS(pool).queued, LARGE);
+        finish(pool, &second);
+    }
+}
+
+static void each_seat_wakes_one_of_several_submitters(void **state)
+{
+    (void)state;
+    blocker first = {0}, second = {0};
+    side_call submitters[MOST_SUBMITTERS];
+    horae_executor *const pool = new_full_pool(&first, &second, MOST_SUBMITTERS);
+    for (size_t i = 0; i < MOST_SUBMITTERS; i++)
+        start_blocking(&submitters[i], add_one, pool);
+    gate_open(&first.gate);
+    for (size_t i = 0; i < MOST_SUBMITTERS; i++)
+        assert_ok(join_call(&submitters[i]));
+    finish(pool, &second);
+}
+
+static void a_timeout_longer_than_the_wait_for_a_batch_is_waited_out(void **state)
+{
+    (void)state;
+    blocker busy = {0};
+    horae_executor *const pool = new_executor((horae_executor_options){
+        .core_threads = 1,
+        .queue_capacity = LARGE,
+        .rejection = HORAE_REJECT_BLOCK,
+        .block_timeout = horae_ms(20),
+    });
+    occupy(pool, &busy, 1);
+    fill(pool, LARGE);
+    const int64_t began = horae_clock_now(NULL).ns;
+    assert_status(add_one(pool), HORAE_TIMED_OUT);
+    assert_true(horae_clock_now(NULL).ns - began >= horae_ms(20).ns);
+    finish(pool, &busy);
+}
+
+typedef struct {
+    horae_executor *pool;
+    int seats;
+    atomic_int accepted, ended, faults;
+} test_stream;
+
+static int end_one(void *stream, horae_run *run)
+{
+    (void)run;
+    ((test_stream *)stream)->ended++;
+    return 0;
+}
+
+/* Every seventh task has a name, and so ends by the other way, under the lane's lock. */
+static void *pour(void *arg)
+{
+    test_stream *const stream = arg;
+    for (int i = 0; i < STREAM; i++) {
+        const horae_task task = {.fn = end_one, .arg = stream, .name = i % 7 ? NULL : "named"};
+        stream->faults += horae_execute(stream->pool, task) != HORAE_OK;
+        const int accepted = ++stream->accepted;
+        stream->faults += accepted - stream->ended > stream->seats;
+    }
+    return NULL;
+}
+
+static void run_stream(horae_rejection rejection, int capacity, size_t submitters)
+{
+    test_stream stream = {.pool = new_bounded(WORKERS, (size_t)capacity, rejection),
+                          .seats = capacity + WORKERS};
+    pthread_t threads[MOST_SUBMITTERS];
+    for (size_t i = 0; i < submitters; i++)
+        threads[i] = spawn(pour, &stream);
+    for (size_t i = 0; i < submitters; i++)
+        pthread_join(threads[i], NULL);
+    assert_totals(stream.pool, submitters * STREAM, 0, 0, 0);
+    horae_executor_destroy(stream.pool);
+    assert_int_equal(stream.ended, submitters * STREAM);
+    assert_int_equal(stream.faults, 0);
+}
+
+static void a_stream_never_overfills_the_pool_and_all_of_it_runs(void **state)
+{
+    (void)state;
+    static const int capacities[] = {2, 16, LARGE};
+    for (size_t i = 0; i < COUNT_OF(capacities); i++) {
+        for (size_t submitters = 1; submitters <= MOST_SUBMITTERS; submitters += 2) {
+            run_stream(HORAE_REJECT_BLOCK, capacities[i], submitters);
+            run_stream(HORAE_REJECT_CALLER_RUNS, capacities[i], submitters);
+        }
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(tasks_that_have_ended_hold_no_seats_while_their_worker_goes_on),
+        cmocka_unit_test(a_submitter_that_awaits_a_batch_takes_the_only_seat_that_comes),
+        cmocka_unit_test(each_seat_wakes_one_of_several_submitters),
+        cmocka_unit_test(a_timeout_longer_than_the_wait_for_a_batch_is_waited_out),
+        cmocka_unit_test(a_stream_never_overfills_the_pool_and_all_of_it_runs),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
