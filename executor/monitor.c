@@ -16,6 +16,7 @@ static const int64_t LONGEST_GAP = 4 * HR_MS;
 
 void hr_monitor_add(hr_pool *pool, hr_activity *activity)
 {
+    hr_list_prepend(&pool->monitor.workers, &activity->link);
     if (pool->growth != HR_GROW_ON_STALL)
         return;
     activity->thread = hr_this_thread();
@@ -24,15 +25,24 @@ void hr_monitor_add(hr_pool *pool, hr_activity *activity)
                                    .cpu_time = hr_thread_cpu_time(activity->thread),
                                    .load = WHOLE_CPU,
                                    .turns_since = now};
-    hr_list_prepend(&pool->monitor.workers, &activity->link);
 }
 
 void hr_monitor_remove(hr_pool *pool, hr_activity *activity)
 {
     if (pool->monitor.sampling == activity)
         pool->monitor.sampling = NULL;
-    if (hr_linked(&activity->link))
-        hr_unlink(&activity->link);
+    pool->monitor.past_turns += atomic_load_explicit(&activity->turns, memory_order_relaxed);
+    hr_unlink(&activity->link);
+}
+
+unsigned hr_count_turns(const hr_pool *pool)
+{
+    const hr_link *const workers = &pool->monitor.workers;
+    unsigned turns = pool->monitor.past_turns;
+    for (const hr_link *link = workers->next; link != workers; link = link->next)
+        turns += atomic_load_explicit(&HR_CONTAINER(link, hr_activity, link)->turns,
+                                      memory_order_relaxed);
+    return turns;
 }
 
 /* For a system that does not tell a thread's state. A thread that waits for a CPU uses none, just

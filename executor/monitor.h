@@ -39,6 +39,10 @@ static inline void hr_activity_count_turn(hr_activity *activity)
 void hr_monitor_add(hr_pool *pool, hr_activity *activity);
 void hr_monitor_remove(hr_pool *pool, hr_activity *activity);
 
+/* How many turns all of the pool's workers have taken. Each keeps its own count, so that a turn
+ * writes to no memory that they share, and this visits them all. */
+unsigned hr_count_turns(const hr_pool *pool);
+
 /* Samples the workers, with the lock released meanwhile, and sets the monitor's `next_sample`. True
  * if they are blocked, and an earlier sample found so too. */
 bool hr_workers_are_blocked(hr_pool *pool);

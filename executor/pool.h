@@ -117,7 +117,7 @@ typedef struct {
     bool (*drain)(hr_pool *pool);
 } hr_driver;
 
-/* The pool's `turns` at some time on the system's clock. */
+/* How many turns the workers had taken, at some time on the system's clock. */
 typedef struct {
     unsigned turns;
     int64_t time;
@@ -127,6 +127,7 @@ typedef struct {
 typedef struct {
     unsigned cpus;
     hr_link workers;
+    unsigned past_turns;               /* of workers that have left */
     struct hr_activity *sampling;      /* the worker being sampled, unless it has left */
     int64_t next_sample, pause;        /* and how long before that the last one ended */
     int64_t blocked_since, blocked_at; /* the first and last in a spell that found them blocked */
@@ -161,9 +162,6 @@ struct horae_executor { /* NOLINT(clang-analyzer-optin.performance.Padding): by 
      * `next`; a submitter lowers `next` and then reads this. All four are sequentially consistent,
      * so one of the two sees the other. The protocol is modelled in sleep.pml. */
     _Atomic int64_t next_look;
-
-    /* That workers have taken; a hint, since they do not wait to count. */
-    _Alignas(HR_CACHE_LINE) atomic_uint turns;
 
     _Alignas(HR_CACHE_LINE) _Atomic size_t references;
     hr_mutex lock; /* guards the rest */

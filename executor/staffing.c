@@ -1,5 +1,7 @@
 #include "executor/staffing.h"
 
+#include "executor/monitor.h"
+
 static const int64_t STILL_STUCK_AFTER = 5 * HR_MS; /* when an added worker gets stuck too */
 
 /* Workers that are sure to exist and to stay. */
@@ -84,7 +86,7 @@ void hr_note_fresh_worker(hr_pool *pool, bool for_stall)
 
 int64_t hr_stall_time(hr_pool *pool, int64_t now)
 {
-    const unsigned turns = atomic_load_explicit(&pool->turns, memory_order_relaxed);
+    const unsigned turns = hr_count_turns(pool);
     if (turns != pool->progress.turns)
         pool->progress = (hr_progress){turns, now};
     return pool->progress.time + HR_STUCK_AFTER;

@@ -1,5 +1,7 @@
 #include "executor/standby.h"
 
+#include "executor/monitor.h"
+
 enum {
     STEADY_TURNS = 32, /* fewer between two looks, and the others may be stuck */
     LONGEST_WAIT = 1024,
@@ -10,41 +12,32 @@ static const int64_t GLANCE = 6 * HR_US;
 static const int64_t LOOK_IN_EVERY = HR_MS;
 static const int64_t SECOND_STANDBY_SLEEPS = 100 * HR_MS;
 
-static hr_progress progress(const hr_pool *pool)
-{
-    return (hr_progress){atomic_load_explicit(&pool->turns, memory_order_relaxed), hr_now()};
-}
-
 static bool brisk_between(hr_progress from, hr_progress to, unsigned workers)
 {
     return (to.turns - from.turns) * BRISK >= (to.time - from.time) * workers;
 }
 
-/* For workers that also sleep between batches, and so look slow on average. */
-static bool brisk_at_a_glance(const hr_pool *pool, unsigned workers)
-{
-    const hr_progress from = progress(pool);
-    hr_progress to;
-    do {
-        hr_pause(1);
-        to = progress(pool);
-    } while (to.time - from.time < GLANCE);
-    return brisk_between(from, to, workers);
-}
+/* These have the pool's lock held. Those that wait release it meanwhile. */
 
-/* The rest have the pool's lock held, and release it meanwhile. */
+static hr_progress progress(const hr_pool *pool)
+{
+    return (hr_progress){hr_count_turns(pool), hr_now()};
+}
 
 static unsigned working(const hr_pool *pool)
 {
     return pool->threads - pool->resting;
 }
 
+/* Takes a glance, for workers that also sleep between batches, and so look slow on average. */
 static bool others_are_brisk(hr_pool *pool, unsigned others)
 {
+    const hr_progress from = progress(pool);
     hr_unlock(&pool->lock);
-    const bool brisk = brisk_at_a_glance(pool, others);
+    while (hr_now() - from.time < GLANCE)
+        hr_pause(1);
     hr_lock(&pool->lock);
-    return brisk;
+    return brisk_between(from, progress(pool), others);
 }
 
 static bool is_still_spare(hr_pool *pool, hr_sleeper *sleeper)
@@ -78,17 +71,28 @@ static void sleep_aside(hr_pool *pool, hr_sleeper *sleeper)
     hr_unlist_sleeper(pool, sleeper);
 }
 
+static bool is_spare(hr_pool *pool, const hr_contention *contention)
+{
+    if (pool->clock || working(pool) < 2)
+        return false;
+    const hr_progress now = progress(pool);
+    if (now.turns - contention->tried.turns < contention->turns + HR_FEWEST_TURNS)
+        return false; /* the others have taken next to none */
+    return brisk_between(contention->tried, now, 2 * working(pool)) ||
+           (hr_spinning_can_pay() && others_are_brisk(pool, working(pool) - 1));
+}
+
 void hr_stand_by(hr_pool *pool, hr_sleeper *sleeper, hr_contention *contention)
 {
     hr_lock(&pool->lock);
-    const bool spare = !pool->clock && working(pool) > 1 &&
-                       (brisk_between(contention->tried, progress(pool), 2 * working(pool)) ||
-                        (hr_spinning_can_pay() && others_are_brisk(pool, working(pool) - 1)));
-    if (spare && working(pool) > 1 && pool->state == HORAE_STATE_RUNNING)
-        sleep_aside(pool, sleeper);
+    if (contention->turns < pool->threads) { /* too few to pay for a visit to each worker */
+        contention->wait = pool->threads;
+    } else {
+        const bool spare = is_spare(pool, contention);
+        if (spare && working(pool) > 1 && pool->state == HORAE_STATE_RUNNING)
+            sleep_aside(pool, sleeper);
+        const int64_t wait = spare ? 0 : hr_min(2 * (int64_t)contention->wait + 1, LONGEST_WAIT);
+        *contention = (hr_contention){.tried = progress(pool), .wait = (unsigned)wait};
+    }
     hr_unlock(&pool->lock);
-
-    const hr_progress now = progress(pool);
-    const int64_t wait = spare ? 0 : hr_min(2 * contention->wait + 1, LONGEST_WAIT);
-    *contention = (hr_contention){.seen = now.turns, .wait = (unsigned)wait, .tried = now};
 }

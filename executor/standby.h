@@ -9,23 +9,20 @@
 
 /* What a worker keeps to notice that. Starts zeroed. */
 typedef struct {
-    unsigned seen;     /* the pool's `turns` after its own last one */
-    unsigned streak;   /* turns lately with another worker's in between */
-    unsigned wait;     /* how many more of those it takes to try again */
-    hr_progress tried; /* when it last did */
+    hr_progress tried; /* when it last thought of standing by */
+    unsigned turns;    /* of its own since then */
+    unsigned wait;     /* how many of those, beyond the least, it takes to try again */
 } hr_contention;
 
-void hr_stand_by(hr_pool *pool, hr_sleeper *sleeper, hr_contention *contention);
+enum { HR_FEWEST_TURNS = 8 };
 
-/* After each of a worker's turns. No lock held; may sleep. */
-static inline void hr_count_turn(hr_pool *pool, hr_sleeper *sleeper, hr_contention *contention)
+/* After each of a worker's turns. True if it is time to call the next. */
+static inline bool hr_may_be_spare(hr_contention *contention)
 {
-    enum { STREAK = 8 };
-    const unsigned turns = atomic_load_explicit(&pool->turns, memory_order_relaxed);
-    const bool alone = turns == contention->seen;
-    atomic_store_explicit(&pool->turns, contention->seen = turns + 1, memory_order_relaxed);
-    if (!alone && ++contention->streak >= STREAK + contention->wait)
-        hr_stand_by(pool, sleeper, contention);
+    return ++contention->turns >= HR_FEWEST_TURNS + contention->wait;
 }
+
+/* No lock held. Sleeps for as long as the other workers do better without this one. */
+void hr_stand_by(hr_pool *pool, hr_sleeper *sleeper, hr_contention *contention);
 
 #endif

@@ -98,7 +98,8 @@ static void work(worker *self)
         while (!atomic_load_explicit(&pool->overstaffed, memory_order_relaxed) &&
                hr_runner_turn(&self->runner)) {
             hr_activity_count_turn(&self->activity);
-            hr_count_turn(pool, &self->sleeper, &self->contention);
+            if (hr_may_be_spare(&self->contention))
+                hr_stand_by(pool, &self->sleeper, &self->contention);
         }
     } while (rest(self));
 
