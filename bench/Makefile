@@ -59,9 +59,10 @@ $(OUT)/go-timers: $(wildcard peers/go/*)
 $(OUT)/classes/Main.class: $(wildcard peers/java/*.java)
 	$(PEERS)/bin/javac -Xlint:all,-path -cp $(NETTY) -d $(@D) $^
 
-$(OUT)/horae-durable: $(wildcard durable/horae/*.[ch]) $(ENGINES) $(LIBHORAE)
+$(OUT)/horae-durable: $(wildcard durable/horae/*.[ch])
 $(OUT)/plain-sql: durable/peers/plain_sql.c
-$(OUT)/horae-durable $(OUT)/plain-sql: $(wildcard durable/native/*.[ch]) $(HARNESS)
+$(OUT)/horae-durable $(OUT)/plain-sql: $(wildcard durable/native/*.[ch]) $(HARNESS) $(ENGINES) \
+		$(LIBHORAE)
 	$(CC) -std=c11 $(FLAGS) $(WARNINGS) -I$(OUT)/prefix/include -isystem /usr/include/postgresql \
 		-o $@ $(filter %.c,$^) $(filter %.a,$^) -lsqlite3 -lpq -lm
 

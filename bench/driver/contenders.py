@@ -5,7 +5,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from .model import HORAE, HORAE_TIMER, Case
+from .model import BARE_SQL, HORAE, HORAE_TIMER, Case
 
 OUT = Path(os.environ["HORAE_BENCH_OUT"])
 PEERS = Path(os.environ["HORAE_BENCH_PEERS"])
@@ -148,6 +148,18 @@ DURABLE_CONTENDERS = {
         "plain-sql",
         "The floor: prepared statements on one table, with a primary key and an index for claims,"
         " and one for keys where jobs have them. It wakes no worker, and has no limits or history.",
+    ),
+    BARE_SQL: native(
+        "bare SQL on horae's table",
+        "plain-sql",
+        "The same statements on horae's own table, with its indexes and triggers. For a lone job"
+        " the put also notifies, and a second connection listens, claims and deletes, as in any"
+        " queue whose worker is woken. No target is set against it.",
+    ),
+    "unprepared": native(
+        "an unprepared INSERT",
+        "plain-sql",
+        "A put without the library: an `INSERT` into horae's table, planned each time.",
     ),
     "graphile": Contender(
         "graphile-worker", (*NODE, "graphile-worker"), "24 jobs at once, and a connection for each."

@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 from dataclasses import replace
 
-from .model import HORAE, AtMost, Case, Place, Row, ShareOfPeer, TimesOwn, Workload
+from .model import BARE_SQL, HORAE, AtMost, Case, Place, Row, ShareOfPeer, TimesOwn, Workload
 
 # Not /tmp, which is often in memory, where a sync costs nothing.
 FOLDER = os.environ.get("TMPDIR", "/var/tmp")
@@ -20,7 +20,7 @@ DEFAULT_PARAMS: Mapping[str, int | str] = {
     "kinds": 1,
     "payload": 100,
     "keyed": 0,
-    "plain": 0,  # 1 for plain SQL
+    "sql": "",  # see bench/durable/peers/plain_sql.c
     "snapshot": 0,
     "others": 0,
     "replicas": 1,
@@ -33,7 +33,8 @@ DEFAULT_PARAMS: Mapping[str, int | str] = {
 POSTGRES, SQLITE = ENGINES = ("postgres", "sqlite")
 NAMES = {POSTGRES: "PostgreSQL", SQLITE: "SQLite"}
 PEERS = {POSTGRES: ("graphile", "graphile-tuned", "pg-boss"), SQLITE: ("plainjob", "huey")}
-SQL = "sql"
+SQL_STYLES = {"sql": "plain", BARE_SQL: "bare", "unprepared": "unprepared"}
+FLOORS = ("sql", BARE_SQL)
 PLAIN_DRAIN = "horae's plain drain"
 
 
@@ -42,7 +43,7 @@ def case(
     trial: str,
     *rows: Row,
     peers: tuple[str, ...] = (),
-    own: Mapping[str, Mapping[str, int]] | None = None,
+    own: Mapping[str, Mapping[str, int | str]] | None = None,
     **params: int | str,
 ) -> Case:
     merged: dict[str, int | str] = {**DEFAULT_PARAMS, "engine": engine, **params}
@@ -65,8 +66,11 @@ def server_cpu(engine: str, label: str, metric: str = "server_cpu_ns") -> tuple[
     return (row(engine, label, metric=metric),) if engine == POSTGRES else ()
 
 
-def beside_sql(engine: str, trial: str, *rows: Row, **params: int | str) -> Case:
-    return case(engine, trial, *rows, peers=(SQL,), own={SQL: {"plain": 1}}, **params)
+def beside_sql(
+    engine: str, trial: str, peers: tuple[str, ...], *rows: Row, **params: int | str
+) -> Case:
+    own = {name: {"sql": SQL_STYLES[name]} for name in peers}
+    return case(engine, trial, *rows, peers=peers, own=own, **params)
 
 
 def server_row(
@@ -80,7 +84,7 @@ def lone_jobs() -> tuple[Case, ...]:
     kinds = server_row("a lone job, with 1,000 kinds", TimesOwn(1.3, lone, "horae's lone job"))
     old = server_row("a lone job, under an old snapshot", TimesOwn(2, lone, "horae's lone job"))
     return (
-        beside_sql(POSTGRES, "alone", lone, **TRICKLE),
+        beside_sql(POSTGRES, "alone", FLOORS, lone, **TRICKLE),
         case(POSTGRES, "alone", kinds, peers=(), own=None, kinds=1000, **TRICKLE),
         case(POSTGRES, "alone", old, peers=(), own=None, others=300_000, **TRICKLE),
     )
@@ -90,7 +94,9 @@ def calls() -> tuple[Case, ...]:
     target = ShareOfPeer(1.3)
 
     def timed(trial: str, call: str, *rows: Row, keyed: int = 0) -> Case:
-        return beside_sql(POSTGRES, trial, *rows, call=call, keyed=keyed, count=1600, warmup=160)
+        return beside_sql(
+            POSTGRES, trial, FLOORS, *rows, call=call, keyed=keyed, count=1600, warmup=160
+        )
 
     return (
         timed(
@@ -109,8 +115,12 @@ def calls() -> tuple[Case, ...]:
         beside_sql(
             POSTGRES,
             "calls-that-put",
-            # 0.8 of the rate.
-            row(POSTGRES, "a put in a transaction, from 16 threads", ShareOfPeer(1.25)),
+            ("unprepared", "sql"),
+            row(
+                POSTGRES,
+                "a put in a transaction, from 16 threads",
+                ShareOfPeer(1.25, ("unprepared",)),
+            ),
             call="transact-put",
             threads=16,
             count=8000,
@@ -120,7 +130,8 @@ def calls() -> tuple[Case, ...]:
 
 
 def bulk_put(engine: str) -> Case:
-    return beside_sql(engine, "bulk-put", row(engine, "bulk put, a job", ShareOfPeer(2), "fill_ns"))
+    figure = row(engine, "bulk put, a job", ShareOfPeer(2), "fill_ns")
+    return beside_sql(engine, "bulk-put", ("sql",), figure)
 
 
 def flights(engine: str) -> tuple[Case, ...]:
@@ -135,7 +146,7 @@ def flights(engine: str) -> tuple[Case, ...]:
 
 def large_payloads() -> Case:
     written = Row("SQLite: written to drain 100 kB", "written_bytes", "B", AtMost(120_000))
-    return beside_sql(SQLITE, "drain", written, count=500, payload=100_000)
+    return beside_sql(SQLITE, "drain", ("sql",), written, count=500, payload=100_000)
 
 
 def burdens(engine: str) -> tuple[Case, ...]:
@@ -235,7 +246,7 @@ WORKLOADS = (
         " transaction's BEGIN and COMMIT count on both sides. The session's CPU is that of the"
         " caller's own connection; beside it, plain SQL claims 16 jobs at a time. Every other keyed"
         " put replaces a job. The 16 threads have a connection each, and the wall time is divided"
-        " by their 8,000 puts, so a ratio of 1.25 is 0.8 of the rate.",
+        " by their 8,000 puts, so a ratio of 1.25 is 0.8 of the rate of unprepared inserts.",
     ),
     Workload(
         "postgres",

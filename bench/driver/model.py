@@ -8,6 +8,7 @@ HORAE = "horae"
 HORAE_TIMER = "horae-timer"
 OURS = (HORAE, HORAE_TIMER)
 LOOPS = ("libuv", "libev")  # only their own thread may call them, so no target is set against them
+BARE_SQL = "bare-sql"  # what horae's table costs by itself; no target is set against it either
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,7 @@ class Row:
 
     def rivals(self, contenders: Iterable[str]) -> list[str]:
         """Those of them that a ratio may be taken to."""
-        peers = [name for name in contenders if name not in (*OURS, *LOOPS)]
+        peers = [name for name in contenders if name not in (*OURS, *LOOPS, BARE_SQL)]
         return [name for name in peers if name in (self.named_peers or peers)]
 
 
@@ -79,7 +80,7 @@ class Case:
     rows: tuple[Row, ...]
     pinned: bool = False
     durable: bool = False  # its program is one of bench/durable/trial.py's trials
-    own_params: Mapping[str, Mapping[str, int]] = field(default_factory=dict)  # by contender
+    own_params: Mapping[str, Mapping[str, int | str]] = field(default_factory=dict)  # by contender
     repeats_itself: bool = False  # one process does all the `rounds`, and sets up only once
     binary: str = ""  # horae's, if it is not the usual one
 

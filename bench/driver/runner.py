@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from .contenders import command
-from .model import OURS, Case, Row, Workload
+from .model import BARE_SQL, OURS, Case, Row, Workload
 
 TIME_LIMIT_SECONDS = 90
 OUTCLASSED_FACTOR = 1.5
@@ -107,7 +107,7 @@ def may_decide(row: Row, series: Series, peers: Sequence[Series]) -> bool:
 
 def is_outclassed(series: Series, planned: Sequence[Series]) -> bool:
     """Whether this peer has run, and more runs of it could change no ratio."""
-    if series.contender in OURS or not series.runs:
+    if series.contender in (*OURS, BARE_SQL) or not series.runs:
         return False
     own = series.case.rows
     rows = [*own, *(row for each in planned for row in each.case.rows if row.peers_of in own)]

@@ -47,7 +47,7 @@ def case(
 
 def but_for(contenders: tuple[str, ...], changed: Case, **params: int) -> Case:
     """The case, with other parameters for some of its contenders."""
-    own: dict[str, Mapping[str, int]] = {**changed.own_params}
+    own: dict[str, Mapping[str, int | str]] = {**changed.own_params}
     for name in contenders:
         own[name] = {**own.get(name, {}), **params}
     return replace(changed, own_params=own)

@@ -96,8 +96,24 @@ class Postgres(Database):
         return total
 
 
+def copy_new_cluster(folder: Path) -> None:
+    """Saves running initdb for each trial. bench/run removes the copy before each run."""
+    if "HORAE_BENCH_OUT" not in os.environ:
+        return
+    kept = Path(os.environ["HORAE_BENCH_OUT"], "new-cluster")
+    if kept.exists():
+        subprocess.check_call(["cp", "-a", kept, folder / "data"])
+        return
+    # Asked for a setting, the server prints it and exits.
+    subprocess.check_call([CLUSTER, folder, "-C", "port"], stdout=subprocess.DEVNULL)
+    with TemporaryDirectory(dir=kept.parent) as scratch:
+        subprocess.check_call(["cp", "-a", folder / "data", scratch])
+        Path(scratch, "data").rename(kept)
+
+
 @contextmanager
 def new_postgres(folder: Path) -> Iterator[Database]:
+    copy_new_cluster(folder)
     log = folder / "log"
     with log.open("w") as output, subprocess.Popen([CLUSTER, folder], stderr=output) as server:
         try:

@@ -145,7 +145,7 @@ def latency(trial: Trial) -> None:
 
 def bulk_put(trial: Trial) -> None:
     trial.run("fill")
-    table = "jobs" if trial.number("plain") else "horae_jobs"
+    table = "jobs" if trial.params["sql"] == "plain" else "horae_jobs"
     if trial.database.ask(f"SELECT count(*) FROM {table}") != trial.number("count"):
         sys.exit("check failed: every job that was put is stored")
 
@@ -153,7 +153,7 @@ def bulk_put(trial: Trial) -> None:
 def alone(trial: Trial) -> None:
     """The `others` come and go first, while a reading transaction stays open."""
     prepare_empty(trial)
-    if trial.number("plain"):
+    if trial.params["sql"]:
         trial.run_marked("alone")
         return
     others = trial.number("others")

@@ -1,6 +1,13 @@
-/* The floor: the prepared statements that a programmer would write by hand, on one plain table.
- * It has no limits, orders, history or wake-ups. ../trial.py says what each program does. */
+/* The floors: the statements that a programmer would write by hand. They know nothing of limits,
+ * orders or history. ../trial.py says what each program does. The parameter `sql` is one of:
+ *
+ *   plain       prepared statements on one plain table
+ *   bare        prepared statements on horae's table, with its indexes and triggers
+ *   unprepared  the same, but a put is planned each time */
+#include <horae/postgres.h>
 #include <inttypes.h>
+#include <poll.h>
+#include <pthread.h>
 #include <sqlite3.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -32,28 +39,59 @@ static const char *payload(void)
 
 static PGconn *own;
 
-static const char *const statements[][2] = {
-    {"insert", "INSERT INTO jobs (kind, payload) VALUES ($1, $2)"},
-    {"insert many", "INSERT INTO jobs (kind, payload) SELECT $1, unnest($2::text[])"},
-    {"claim one",
-     "UPDATE jobs SET due = now() + interval '30 s', lease = lease + 1 WHERE id = (SELECT id"
-     " FROM jobs WHERE kind = $1 AND due <= now() ORDER BY due LIMIT 1 FOR UPDATE SKIP LOCKED)"
-     " RETURNING id, lease, payload"},
-    {"claim many",
-     "UPDATE jobs SET due = now() + interval '30 s', lease = lease + 1 WHERE id = ANY (ARRAY("
-     "SELECT id FROM jobs WHERE kind = $1 AND due <= now() ORDER BY due LIMIT 16"
-     " FOR UPDATE SKIP LOCKED)) RETURNING id, lease, payload"},
-    {"delete", "DELETE FROM jobs WHERE id = $1 AND lease = $2"},
-    {"upsert", "INSERT INTO jobs (kind, key, payload) VALUES ($1, $2, $3) ON CONFLICT (kind, key)"
-               " DO UPDATE SET payload = excluded.payload, due = excluded.due"},
-    {"cancel", "DELETE FROM jobs WHERE kind = $1 AND key = $2"},
+static bool sql_is(const char *name)
+{
+    return strcmp(param_text("sql"), name) == 0;
+}
+
+#define PLAIN_CLAIM "UPDATE jobs SET due = now() + interval '30 s', lease = lease + 1 WHERE id = "
+#define PLAIN_DUE "SELECT id FROM jobs WHERE kind = $1 AND due <= now() ORDER BY due"
+
+#define NOW "(date_part('epoch', now()) * 1000000)::bigint"
+#define BARE_INSERT "INSERT INTO horae_jobs (kind, payload) VALUES ($1, $2)"
+#define BARE_CLAIM                                                           \
+    "UPDATE horae_jobs SET state = 'running', fence = fence + 1, due = " NOW \
+    " + 30000000 WHERE id = "
+/* Its conditions are those of horae's index for claims. */
+#define BARE_DUE                                                                       \
+    "SELECT id FROM horae_jobs WHERE kind = $1 AND state = 'waiting' AND priority = 0" \
+    " AND order_name IS NULL AND group_name IS NULL AND crashes <= 0 AND due <= " NOW  \
+    " ORDER BY due, id"
+
+#define ONE(due) "(" due " LIMIT 1 FOR UPDATE SKIP LOCKED)"
+#define MANY(due) "ANY (ARRAY(" due " LIMIT 16 FOR UPDATE SKIP LOCKED))"
+#define REPLACE " DO UPDATE SET payload = excluded.payload, due = excluded.due"
+
+static const struct {
+    const char *name, *plain, *bare;
+} statements[] = {
+    {"insert", "INSERT INTO jobs (kind, payload) VALUES ($1, $2)", BARE_INSERT},
+    {"insert and notify", NULL, "WITH put AS (" BARE_INSERT ") SELECT pg_notify('jobs', '')"},
+    {"insert many", "INSERT INTO jobs (kind, payload) SELECT $1, unnest($2::text[])",
+     "INSERT INTO horae_jobs (kind, payload) SELECT $1, unnest($2::bytea[])"},
+    {"claim one", PLAIN_CLAIM ONE(PLAIN_DUE) " RETURNING id, lease, payload",
+     BARE_CLAIM ONE(BARE_DUE) " RETURNING id, fence, payload"},
+    {"claim many", PLAIN_CLAIM MANY(PLAIN_DUE) " RETURNING id, lease, payload",
+     BARE_CLAIM MANY(BARE_DUE) " RETURNING id, fence, payload"},
+    {"delete", "DELETE FROM jobs WHERE id = $1 AND lease = $2",
+     "DELETE FROM horae_jobs WHERE id = $1 AND fence = $2"},
+    {"upsert",
+     "INSERT INTO jobs (kind, key, payload) VALUES ($1, $2, $3) ON CONFLICT (kind, key)" REPLACE,
+     "INSERT INTO horae_jobs (kind, key, payload) VALUES ($1, $2, $3)"
+     " ON CONFLICT (kind, key) WHERE key IS NOT NULL" REPLACE},
+    {"cancel", "DELETE FROM jobs WHERE kind = $1 AND key = $2",
+     "DELETE FROM horae_jobs WHERE kind = $1 AND key = $2"},
+    {"count", "SELECT count(*) FROM jobs", "SELECT count(*) FROM horae_jobs"},
 };
 
 static void prepare(PGconn *session)
 {
     payload();
     for (size_t i = 0; i < sizeof statements / sizeof *statements; i++) {
-        PGresult *const result = PQprepare(session, statements[i][0], statements[i][1], 0, NULL);
+        const char *const sql = sql_is("plain") ? statements[i].plain : statements[i].bare;
+        if (!sql)
+            continue;
+        PGresult *const result = PQprepare(session, statements[i].name, sql, 0, NULL);
         require(PQresultStatus(result) == PGRES_COMMAND_OK, PQerrorMessage(session));
         PQclear(result);
     }
@@ -79,7 +117,7 @@ static PGresult *change(PGconn *session, const char *name, int64_t rows, const c
 
 static void require_jobs(int64_t wanted)
 {
-    PGresult *const result = PQexec(own, "SELECT count(*) FROM jobs");
+    PGresult *const result = PQexecPrepared(own, "count", 0, NULL, NULL, NULL, 0);
     require(PQntuples(result) == 1 && strtoll(PQgetvalue(result, 0, 0), NULL, 10) == wanted,
             "the table has the jobs that it should");
     PQclear(result);
@@ -89,6 +127,15 @@ static void insert(PGconn *session, int64_t number)
 {
     (void)number;
     PQclear(change(session, "insert", 1, (const char *[]){KIND, payload(), NULL}));
+}
+
+static void insert_unprepared(PGconn *session, int64_t number)
+{
+    (void)number;
+    const char *values[] = {KIND, payload()};
+    PGresult *const result = PQexecParams(session, BARE_INSERT, 2, NULL, values, NULL, NULL, 0);
+    require(PQresultStatus(result) == PGRES_COMMAND_OK, PQresultErrorMessage(result));
+    PQclear(result);
 }
 
 static void insert_many(int64_t count)
@@ -111,18 +158,58 @@ static void delete_claimed(PGconn *session, int64_t row)
     PQclear(change(session, "delete", 1, values));
 }
 
+static void claim_and_delete(PGconn *session)
+{
+    claimed = change(session, "claim one", 1, (const char *[]){KIND, NULL});
+    delete_claimed(session, 0);
+    PQclear(claimed);
+}
+
 static void see_one_through(int64_t number)
 {
     insert(own, number);
-    claimed = change(own, "claim one", 1, (const char *[]){KIND, NULL});
-    delete_claimed(own, 0);
-    PQclear(claimed);
+    claim_and_delete(own);
+}
+
+static void insert_and_notify(int64_t number)
+{
+    (void)number;
+    PQclear(change(own, "insert and notify", 1, (const char *[]){KIND, payload(), NULL}));
+}
+
+static void *serve_notices(void *session)
+{
+    for (int64_t left = param("count"); left > 0; left--) {
+        PGnotify *notice;
+        while (!(notice = PQnotifies(session))) {
+            poll(&(struct pollfd){.fd = PQsocket(session), .events = POLLIN}, 1, -1);
+            require(PQconsumeInput(session), "the listener stays connected");
+        }
+        PQfreemem(notice);
+        claim_and_delete(session);
+    }
+    return NULL;
+}
+
+/* As in any queue whose worker is woken, that worker has a session of its own. */
+static void put_for_a_listener(void)
+{
+    PGconn *const session = open_session();
+    prepare(session);
+    run_command(session, "LISTEN jobs");
+    pthread_t worker;
+    require(pthread_create(&worker, NULL, serve_notices, session) == 0, "a thread starts");
+    call_now_and_then(insert_and_notify);
+    pthread_join(worker, NULL);
 }
 
 static void alone(void)
 {
     connect_own();
-    call_now_and_then(see_one_through);
+    if (sql_is("plain"))
+        call_now_and_then(see_one_through);
+    else
+        put_for_a_listener();
     require_jobs(0);
 }
 
@@ -160,7 +247,7 @@ static void cancel(void)
 static void transact_put(void)
 {
     connect_own();
-    transact_on_threads(prepare, insert);
+    transact_on_threads(prepare, sql_is("unprepared") ? insert_unprepared : insert);
     require_jobs(param("warmup") + param("count"));
 }
 
@@ -183,16 +270,36 @@ static void complete(void)
     require_jobs(0);
 }
 
-static void create_in_postgres(void)
+static void create_plain_table(void)
 {
-    own = open_session();
     run_command(own, "CREATE TABLE jobs (id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,"
                      " kind text NOT NULL, key text, payload text NOT NULL,"
                      " due timestamptz NOT NULL DEFAULT now(), lease int NOT NULL DEFAULT 0);"
                      "CREATE INDEX ON jobs (kind, due)");
     if (param("keyed"))
         run_command(own, "CREATE UNIQUE INDEX ON jobs (kind, key)");
+}
+
+static void create_in_postgres(void)
+{
+    own = open_session();
+    if (sql_is("plain")) {
+        create_plain_table();
+    } else {
+        horae_store *store;
+        require(horae_postgres_open(param_text("database"), NULL, &store) == HORAE_OK,
+                "horae makes its tables");
+        horae_store_close(store, horae_ns(0));
+    }
     prepare(own);
+}
+
+static void insert_keyed(int64_t count)
+{
+    run_command(own, "BEGIN");
+    for (int64_t number = 0; number < count; number++)
+        upsert(2 * number);
+    run_command(own, "COMMIT");
 }
 
 /* ---- SQLite ---- */
@@ -274,13 +381,16 @@ static void fill(void)
 {
     const int64_t count = param("count");
     (on_sqlite() ? open_file : create_in_postgres)();
+    if (param("keyed")) {
+        require(!on_sqlite(), "the engine is PostgreSQL");
+        insert_keyed(count);
+        return;
+    }
     const int64_t began = now_ns();
     for (int64_t left = count; left > 0; left -= BULK)
         (on_sqlite() ? insert_many_in_file : insert_many)(left < BULK ? left : BULK);
     if (count > 0)
         report("fill_ns", (double)(now_ns() - began) / (double)count);
-    if (!on_sqlite() && param("keyed"))
-        run_command(own, "UPDATE jobs SET key = 'key-' || id - 1");
 }
 
 static const program programs[] = {
