@@ -25,6 +25,7 @@ DEFAULT_PARAMS = {
     "capacity": 0,
     "caller_runs": 0,
     "by_wall_clock": 0,
+    "slack_ms": 0,  # horae's default
 }
 
 JAVA_POOLS = (HORAE, "tpe", "forkjoin")
@@ -76,14 +77,20 @@ def ticking(series: int, contenders: tuple[str, ...], *rows: Row, **params: int 
     return but_for(OURS, plain, workers=0)
 
 
-def ticks(series: int, limit: float) -> Iterator[Case]:
+def ticks(series: int, limit: float, slack_too: bool = False) -> Iterator[Case]:
     target = ShareOfPeer(limit, PUNCTUAL_SERIES)
     label = f"a tick of {series:,} series"
     by_timer, at_a_rate = both(cpu(label, place=Place.README), target, target)
     peers = (*PUNCTUAL_SERIES, "libevent-coarse")
     yield ticking(series, (*OURS, *peers), by_timer, at_a_rate, form="rate")
-    delayed = replace(cpu(f"{label}, with a fixed delay", target), peers_of=at_a_rate)
+    delayed = replace(cpu(f"{label}, fixed delay", target), peers_of=at_a_rate)
     yield ticking(series, (HORAE,), delayed, form="delay")
+    if slack_too:
+        coarse = ShareOfPeer(0.8, ("libevent-coarse",))
+        loose = replace(cpu(f"{label}, 4 ms of slack", place=Place.README), peers_of=at_a_rate)
+        yield ticking(series, OURS, *both(loose, coarse, coarse), form="rate", slack_ms=4)
+        delayed = replace(cpu(f"{label}, 4 ms of slack, fixed delay", coarse), peers_of=at_a_rate)
+        yield ticking(series, (HORAE,), delayed, form="delay", slack_ms=4)
 
 
 def series_memory(form: str, label: str, limit: int, *peers: str) -> Case:
@@ -219,7 +226,7 @@ WORKLOADS = (
     Workload(
         "series",
         "10,000 or 1,000 series that tick each second",
-        (*ticks(10_000, 0.2), *ticks(1000, 0.7)),
+        (*ticks(10_000, 0.2, slack_too=True), *ticks(1000, 0.7)),
         "The series begin at random moments of one second, and the half second after it is timed."
         " A task repeats at a fixed rate unless the figure says otherwise, as the peers' do, and a"
         " `horae_timer` starts itself again. horae has its default threads. libevent on its coarse"

@@ -18,7 +18,10 @@ static inline void require_ok(horae_status status)
 
 static inline horae_scheduler *new_scheduler(unsigned workers)
 {
-    const horae_scheduler_options options = {.threads = workers};
+    const horae_scheduler_options options = {
+        .threads = workers,
+        .slack = horae_ns(param("slack_ms") * MILLISECOND),
+    };
     horae_scheduler *scheduler;
     require_ok(horae_scheduler_create(&options, &scheduler));
     return scheduler;
