@@ -12,9 +12,9 @@ typedef struct {
     uint32_t nearest;             /* nW */
     uint32_t nearest_before_last; /* L-nW; LW is L-0W */
 
-    uint32_t weekdays;        /* d */
-    uint32_t last_weekdays;   /* dL */
-    uint32_t nth_weekdays[5]; /* d#1 to d#5 */
+    uint8_t weekdays;        /* d */
+    uint8_t last_weekdays;   /* dL */
+    uint8_t nth_weekdays[5]; /* d#1 to d#5 */
 
     bool either; /* a day need match only one of the fields */
 } hr_day_rules;

@@ -229,10 +229,7 @@ static bool parse_fields(const hr_report *report, horae_cron_dialect dialect, co
     if (!combine_days(&fields, text[HR_FIELD_DAY], text[HR_FIELD_WEEKDAY]))
         return false;
 
-    for (int length = 28; length <= 31; length++) {
-        for (int weekday = 0; weekday < 7; weekday++)
-            pattern->days[length - 28][weekday] = hr_days_select(&fields.days, length, weekday);
-    }
+    pattern->days = fields.days;
     pattern->every_year = !is_restricted(text[HR_FIELD_YEAR]);
     pattern->fixed_time = !is_starred(text[HR_FIELD_MINUTE]) && !is_starred(text[HR_FIELD_HOUR]);
 

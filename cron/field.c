@@ -182,16 +182,16 @@ static void add_value(parser *p, int value)
         pattern->minutes |= UINT64_C(1) << value;
         break;
     case HR_FIELD_HOUR:
-        pattern->hours |= UINT64_C(1) << value;
+        pattern->hours |= UINT32_C(1) << value;
         break;
     case HR_FIELD_DAY:
         p->fields->days.days |= UINT32_C(1) << value;
         break;
     case HR_FIELD_MONTH:
-        pattern->months |= UINT64_C(1) << value;
+        pattern->months |= (uint16_t)(1 << value);
         break;
     case HR_FIELD_WEEKDAY:
-        p->fields->days.weekdays |= UINT32_C(1) << weekday_of(p, value);
+        p->fields->days.weekdays |= (uint8_t)(1 << weekday_of(p, value));
         break;
     default: {
         const unsigned bit = (unsigned)(value - HR_FIRST_YEAR);
@@ -307,7 +307,7 @@ static bool parse_nth_weekday(parser *p, int weekday)
     if (!hr_text_take_number(&p->rest, &nth) || nth < 1 || nth > 5)
         return refuse(p, start,
                       "# takes 1 to 5, as in MON#2; write MONL for the month's last Monday");
-    p->fields->days.nth_weekdays[nth - 1] |= UINT32_C(1) << weekday;
+    p->fields->days.nth_weekdays[nth - 1] |= (uint8_t)(1 << weekday);
     return true;
 }
 
@@ -333,7 +333,7 @@ static bool parse_item(parser *p)
         return true;
     }
     if (weekday && hr_text_take(&p->rest, "L")) {
-        p->fields->days.last_weekdays |= UINT32_C(1) << weekday_of(p, r.first);
+        p->fields->days.last_weekdays |= (uint8_t)(1 << weekday_of(p, r.first));
         return true;
     }
     if (weekday && hr_text_take(&p->rest, "#"))

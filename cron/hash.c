@@ -18,7 +18,7 @@ uint64_t hr_schedule_hash(const hr_pattern *pattern, hr_text zone_name)
         hash = mix(hash, sets[i]);
     for (int length = 28; length <= 31; length++) {
         for (int weekday = 0; weekday < 7; weekday++)
-            hash = mix(hash, pattern->days[length - 28][weekday]);
+            hash = mix(hash, hr_days_select(&pattern->days, length, weekday));
     }
     for (; !hr_text_is_empty(zone_name); zone_name.at++)
         hash = mix(hash, (uint64_t)hr_upper(hr_text_peek(zone_name)));

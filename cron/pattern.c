@@ -37,7 +37,7 @@ static int next_time_of_day(const hr_pattern *pattern, int from)
     return NONE;
 }
 
-/* The first matching day at or after `from`. Each month costs one look-up. */
+/* The first matching day at or after `from`. It goes a month at a time. */
 static int64_t next_day(const hr_pattern *pattern, int64_t from)
 {
     const hr_date date = hr_date_of(from);
@@ -49,7 +49,7 @@ static int64_t next_day(const hr_pattern *pattern, int64_t from)
              month != NONE; month = next_member(pattern->months, month + 1)) {
             const int64_t start = hr_month_start(year, month);
             const uint32_t days =
-                pattern->days[hr_month_length(year, month) - 28][hr_weekday(start)];
+                hr_days_select(&pattern->days, hr_month_length(year, month), hr_weekday(start));
             const int day = next_member(days, from > start ? date.day : 1);
             if (day != NONE)
                 return start + day - 1;

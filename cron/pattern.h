@@ -3,18 +3,19 @@
 #ifndef HR_CRON_PATTERN_H
 #define HR_CRON_PATTERN_H
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "cron/days.h"
 
 enum { HR_FIRST_YEAR = 1970, HR_LAST_YEAR = 2199 }; /* of the year field */
 
 /* Sets of bits, none empty but for some of `days`. */
 typedef struct {
-    uint64_t seconds, minutes, hours, months;
-    uint32_t days[4][7]; /* by the month's length less 28, and the weekday that it starts on */
-    uint64_t years[4];   /* counted from HR_FIRST_YEAR */
-    bool every_year;     /* those outside the year field's range too */
-    bool fixed_time;     /* neither the minute nor the hour starts with a star */
+    uint64_t seconds, minutes;
+    uint64_t years[4]; /* counted from HR_FIRST_YEAR */
+    hr_day_rules days;
+    uint32_t hours;
+    uint16_t months;
+    bool every_year; /* those outside the year field's range too */
+    bool fixed_time; /* neither the minute nor the hour starts with a star */
 } hr_pattern;
 
 /* Later than any time, and safe to add an offset to. */

@@ -5,11 +5,10 @@
 #include "base/fork.h"
 #include "base/list.h"
 #include "base/lock.h"
-#include "base/time.h"
+#include "cron/zone_cache.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
 #include "base/references.h"
 
@@ -18,21 +17,14 @@ struct hr_rules {
     hr_zone zone;
 };
 
-/* Tells one state of a file from another without reading it. All zeros tells nothing. */
-typedef struct {
-    dev_t device;
-    ino_t inode;
-    time_t changed;
-} file_stamp;
-
 /* hr_process_lock guards all but `path`, which never changes. */
 struct hr_zone_source {
     hr_link link;
     size_t users;
     hr_rules *newest;
-    uint64_t ticket;  /* of the reading that gave `newest` */
-    file_stamp stamp; /* of the file just before that reading */
-    char path[];      /* empty for a zone that has no file */
+    uint64_t ticket;     /* of the reading that gave `newest` */
+    hr_file_stamp stamp; /* of the file just before that reading */
+    char path[];         /* empty for a zone that has no file */
 };
 
 /* Guarded by hr_process_lock. */
@@ -84,7 +76,8 @@ uint64_t hr_reading_ticket(void)
 /* Under the lock. Takes over a reference to `rules` and makes them the newest, unless a later
  * reading came first or nothing changed. Returns the reference that is left over, to be released.
  */
-static hr_rules *offer(hr_zone_source *source, hr_rules *rules, uint64_t ticket, file_stamp stamp)
+static hr_rules *offer(hr_zone_source *source, hr_rules *rules, uint64_t ticket,
+                       hr_file_stamp stamp)
 {
     if (ticket < source->ticket)
         return rules;
@@ -133,7 +126,7 @@ bool hr_zone_source_join(hr_found_zone *found, uint64_t ticket, hr_zone_source *
     }
     joined->users++;
     if (!found->is_absent)
-        left_over = offer(joined, hr_rules_retain(fresh), ticket, (file_stamp){0});
+        left_over = offer(joined, hr_rules_retain(fresh), ticket, (hr_file_stamp){0});
     *rules = hr_rules_retain(hr_zone_equals(&joined->newest->zone, &fresh->zone) ? joined->newest
                                                                                  : fresh);
     hr_unlock(&hr_process_lock);
@@ -174,30 +167,12 @@ bool hr_zone_source_is_file(const hr_zone_source *source)
 
 /* ---- reading again ---- */
 
-/* A file's times are coarse, so one that has only just changed may change again and keep them. */
-static file_stamp stamp_of(const char *path)
-{
-    enum { COARSEST_SECONDS = 2 };
-    const int64_t now = hr_system_time(CLOCK_REALTIME) / HR_SECOND;
-    struct stat file;
-    if (stat(path, &file) != 0 ||
-        (file.st_ctime >= now - COARSEST_SECONDS && file.st_ctime <= now + COARSEST_SECONDS))
-        return (file_stamp){0};
-    return (file_stamp){file.st_dev, file.st_ino, file.st_ctime};
-}
-
-static bool is_unchanged(file_stamp before, file_stamp now)
-{
-    return now.inode != 0 && now.inode == before.inode && now.device == before.device &&
-           now.changed == before.changed;
-}
-
-static void reload(hr_zone_source *source, file_stamp before)
+static void reload(hr_zone_source *source, hr_file_stamp before)
 {
     const uint64_t ticket = hr_reading_ticket();
-    const file_stamp stamp = stamp_of(source->path);
+    const hr_file_stamp stamp = hr_stamp_of_path(source->path);
     hr_zone zone;
-    if (is_unchanged(before, stamp) || hr_zone_load_file(source->path, &zone) != HR_ZONE_OK)
+    if (hr_stamps_match(before, stamp) || hr_zone_load_file(source->path, &zone) != HR_ZONE_OK)
         return;
     hr_rules *fresh = create_rules(&zone);
     if (!fresh)
@@ -210,7 +185,7 @@ static void reload(hr_zone_source *source, file_stamp before)
 
 /* Joins the source after `previous`, or the first for NULL, and leaves `previous`. A source stays
  * in the list while it has a user, so the walk keeps its place without the lock. */
-static hr_zone_source *move_on(hr_zone_source *previous, file_stamp *stamp)
+static hr_zone_source *move_on(hr_zone_source *previous, hr_file_stamp *stamp)
 {
     hr_lock(&hr_process_lock);
     hr_link *link = previous ? previous->link.next : sources.next;
@@ -231,7 +206,7 @@ uint64_t hr_zones_reload(void)
     hr_witness_no_locks();
     if (!hr_count_forks())
         return 0; /* then no zone is in use either */
-    file_stamp stamp;
+    hr_file_stamp stamp;
     for (hr_zone_source *source = move_on(NULL, &stamp); source; source = move_on(source, &stamp)) {
         if (hr_zone_source_is_file(source))
             reload(source, stamp);

@@ -81,13 +81,19 @@ static bool take_invisible(hr_text *text)
     return take_any(text, marks);
 }
 
+/* Whether it starts with a character that is neither of those, as can be told from one byte. */
+static bool starts_visibly(hr_text text)
+{
+    return !hr_text_is_empty(text) && *text.at > ' ' && *text.at <= '~';
+}
+
 hr_text hr_text_take_word(hr_text *text)
 {
-    while (take_blank(text) || take_invisible(text))
+    while (!starts_visibly(*text) && (take_blank(text) || take_invisible(text)))
         continue;
     hr_text word = {text->at, text->at};
-    while (!hr_text_is_empty(*text) && !take_blank(text)) {
-        if (!take_invisible(text))
+    while (starts_visibly(*text) || (!hr_text_is_empty(*text) && !take_blank(text))) {
+        if (starts_visibly(*text) || !take_invisible(text))
             word.end = ++text->at;
     }
     return word;

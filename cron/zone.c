@@ -43,6 +43,8 @@ static bool rules_equal(const hr_zone_rule *a, const hr_zone_rule *b)
 
 bool hr_zone_equals(const hr_zone *a, const hr_zone *b)
 {
+    if (a == b)
+        return true;
     if (a->count != b->count || a->first_offset != b->first_offset ||
         !rules_equal(&a->rule, &b->rule))
         return false;

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/system.h"
+#include "cron/zone_cache.h"
 
 #define ZONE_DIRECTORY "/usr/share/zoneinfo"
 
@@ -50,6 +51,7 @@ static hr_zone_result load_descriptor(int fd, hr_zone *zone)
     if (!S_ISREG(file.st_mode) || file.st_size <= 0 || file.st_size > MAX_FILE_SIZE)
         return HR_ZONE_CORRUPT;
 
+    const hr_file_stamp stamp = hr_stamp_of_file(&file);
     const size_t size = (size_t)file.st_size;
     uint8_t *data = malloc(size);
     if (!data)
@@ -58,12 +60,16 @@ static hr_zone_result load_descriptor(int fd, hr_zone *zone)
     if (result == HR_ZONE_OK)
         result = hr_tzif_parse(data, size, zone);
     free(data);
+    if (result == HR_ZONE_OK)
+        hr_zone_cache_put(stamp, zone);
     return result;
 }
 
 hr_zone_result hr_zone_load_file(const char *path, hr_zone *zone)
 {
     *zone = (hr_zone){0};
+    if (hr_zone_cache_get(hr_stamp_of_path(path), zone))
+        return HR_ZONE_OK;
     int fd;
     do /* O_NONBLOCK, or a FIFO would wait for its writer */
         fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);

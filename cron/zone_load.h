@@ -15,7 +15,7 @@ typedef struct {
     char path[PATH_MAX]; /* the zone's file; empty for UTC or a POSIX rule */
 } hr_found_zone;
 
-/* Does not read the environment. */
+/* Does not read the environment, nor the file if zone_cache.h has it as it is now. */
 hr_zone_result hr_zone_load_file(const char *path, hr_zone *zone);
 
 /* An IANA name in any letter case, from $TZDIR or /usr/share/zoneinfo. UTC needs no file. */

@@ -184,16 +184,27 @@ static horae_status parse_without_descriptors(const horae_cron_options *options)
     return status;
 }
 
+/* The zone is in a new file, since one that was read before needs no descriptor. */
 static void running_out_of_descriptors_is_not_an_unknown_zone(void **state)
 {
-    (void)state;
-    assert_int_equal(parse_without_descriptors(&(horae_cron_options){.zone = "Asia/Tokyo"}),
+    copy_zone("Asia/Tokyo", *state, "EST5EDT");
+    const path file = join(*state, "EST5EDT");
+    set("TZDIR", *state);
+    assert_int_equal(parse_without_descriptors(&(horae_cron_options){.zone = "EST5EDT"}),
                      HORAE_NO_MEMORY);
     assert_int_equal(parse_without_descriptors(&(horae_cron_options){.zone = "UTC"}), HORAE_OK);
     set("TZ", "EST5EDT");
     assert_int_equal(parse_without_descriptors(NULL), HORAE_NO_MEMORY);
-    assert_int_equal(unsetenv("TZ"), 0);
+    set("TZ", file.string);
     assert_int_equal(parse_without_descriptors(NULL), HORAE_NO_MEMORY);
+}
+
+static void a_zone_that_was_read_before_is_not_opened_again(void **state)
+{
+    (void)state;
+    horae_cron_destroy(must_parse("@daily", "Asia/Tokyo", HORAE_CRON_DEFAULT));
+    assert_int_equal(parse_without_descriptors(&(horae_cron_options){.zone = "Asia/Tokyo"}),
+                     HORAE_OK);
 }
 
 int main(void)
@@ -208,6 +219,7 @@ int main(void)
         scratch_test(the_machine_follows_tz),
         scratch_test(without_tz_the_machine_follows_localtime),
         scratch_test(running_out_of_descriptors_is_not_an_unknown_zone),
+        scratch_test(a_zone_that_was_read_before_is_not_opened_again),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
