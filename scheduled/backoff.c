@@ -4,8 +4,8 @@
 
 #include "base/options.h"
 #include "base/random.h"
-#include "base/system.h"
 #include "base/time.h"
+#include "scheduled/jitter.h"
 
 static const int64_t LONGEST_ASKED_FOR = 86400 * HR_SECOND; /* with no total timeout */
 
@@ -38,7 +38,7 @@ void hr_backoff_init(hr_backoff *backoff, const horae_retry_policy *policy)
         .multiplier = policy->multiplier != 0 ? policy->multiplier : 2,
         .total = policy->total_timeout.ns ? policy->total_timeout.ns : HR_NEVER,
         .jitter = !policy->no_jitter,
-        .random = policy->seed || policy->no_jitter ? policy->seed : hr_random_seed(),
+        .random = policy->seed || policy->no_jitter ? policy->seed : hr_fresh_seed(),
     };
 }
 

@@ -17,6 +17,9 @@ typedef struct hr_twin {
     uint64_t number; /* from 1; 0 if it has no place */
 } hr_twin;
 
+/* As hr_random_seed, but it asks the system only once on each thread. */
+uint64_t hr_fresh_seed(void);
+
 /* `name` may be NULL, and so may `twin` unless it is a cron job with jitter. Call hr_twin_leave
  * when the job ends. */
 int64_t hr_draw_shift(hr_twin *twin, const char *name, const horae_job_options *options);

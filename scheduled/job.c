@@ -262,11 +262,10 @@ bool hr_job_prepare(hr_job *job, horae_run *run)
 
 /* A caller that keeps the series makes the next attempt itself. If this one snoozed, the job has
  * not failed. */
-static hr_event how_it_ran(hr_job *job, const horae_run *run)
+static hr_event how_it_ran(const hr_job *job, const horae_run *run)
 {
     if (!hr_job_attempt(job))
         return (hr_event){.kind = HR_RAN, .status = run->outcome.status, .advice = run->advice};
-    job->extras->advice = run->advice;
     return (hr_event){.kind = HR_RAN,
                       .status = hr_run_has_snoozed(run) ? HORAE_OK : run->outcome.status};
 }
@@ -277,6 +276,7 @@ static void record(hr_job *job, const horae_run *run, horae_status status, int64
     job->last_duration = now - run->started;
     job->busy_for += job->last_duration;
     job->runs++;
+    job->full.last = run->outcome;
     hr_lane_count_run(lane_of(job), status);
     if (status == HORAE_FAILED) {
         job->failures++;
@@ -365,16 +365,30 @@ static void end_unfinished(hr_job *job, horae_run *run)
     hr_lane_end_unfinished(run);
 }
 
+/* For a run that nothing can follow, whose job ends as it did. Nobody can ask how long it took, so
+ * this reads no clock. Releases the lock. */
+static void end_after_only_run(hr_job *job, horae_run *run)
+{
+    record(job, run, run->outcome.status, run->started);
+    end(job, run, run->outcome.status);
+}
+
 void hr_job_settle(hr_job *job, horae_run *run)
 {
     const hr_series *const series = &job->series;
     const bool ran = job->action == HR_RUN;
     if (job->extras)
         hr_lift_run_timeout(&job->extras->timeout);
-    if (hr_job_attempt(job))
+    if (hr_job_attempt(job)) {
         horae_run_set_result(run, NULL, NULL);
+        job->extras->advice = run->advice;
+    }
     hr_lock(&job->full.home->lock);
     run->stop.deadline = HR_NEVER;
+    if (ran && !job->repeats && !hr_run_has_snoozed(run)) {
+        end_after_only_run(job, run);
+        return;
+    }
     hr_event event = ran ? how_it_ran(job, run) : (hr_event){.kind = HR_LOOK};
     hr_plan plan = hr_job_step(job, &event);
     const int64_t ended = event.at.now;
@@ -382,7 +396,6 @@ void hr_job_settle(hr_job *job, horae_run *run)
     if (ran) {
         take_on(job, plan);
         record(job, run, status, ended);
-        job->full.last = run->outcome;
     }
 
     /* Each of these two may release the lock, so the plan is then made again. */
