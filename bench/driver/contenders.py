@@ -111,7 +111,7 @@ CONTENDERS = {
         " from emptying, as in a busy server.",
     ),
     "libevent-coarse": native(
-        "libevent",
+        "libevent, coarse",
         "libevent-coarse",
         "The same on its default, coarse clock, with which a timer can be milliseconds early.",
     ),
