@@ -373,7 +373,7 @@ WORKLOADS = (
                 period_ms=10,
                 timeout_ms=2000,
                 close_one_in=50,
-                count=400_000,
+                count=200_000,
             ),
         ),
         "Each has a 2 s idle timeout. 200,000 events a second arrive in 10 ms batches, each for a"
