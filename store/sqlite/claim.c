@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "store/sql/claim.h"
+#include "store/sqlite/busy_kinds.h"
 
 /* clang-format off */
 
@@ -96,6 +97,8 @@ typedef struct {
 typedef struct {
     hr_sqlite_jobs *jobs;
     hr_batch *batch;
+    hr_cursor **kinds; /* the batch's, less some that have no jobs */
+    size_t kind_count;
     int64_t total, most_rows;
     int64_t count, bytes; /* of the rows that have been handed over */
     int64_t *ids;         /* of those */
@@ -135,6 +138,11 @@ static bool is_anything_woken(claiming *self, bool *woken)
     return well;
 }
 
+static bool choose_kinds(claiming *self)
+{
+    return hr_sqlite_find_busy_kinds(self->jobs, self->batch, self->kinds, &self->kind_count);
+}
+
 /* Gives turns, and works out the lanes that have been woken. */
 static bool admit(claiming *self)
 {
@@ -152,16 +160,16 @@ static bool admit(claiming *self)
         well = hr_sqlite_do(self->jobs, admission[i], parameters, 4);
     well = well && is_anything_woken(self, &woken);
     batch->cut_short |= woken;
-    return well;
+    return well && choose_kinds(self);
 }
 
 static bool prepare_kinds(claiming *self)
 {
     const hr_batch *const batch = self->batch;
     const hr_value most = hr_integer(least(hr_most_woken_orders(batch), self->most_rows));
-    bool well = true;
-    for (size_t i = 0; i < batch->cursor_count && well; i++) {
-        const char *const kind = batch->cursors[i].kind;
+    bool well = choose_kinds(self);
+    for (size_t i = 0; i < self->kind_count && well; i++) {
+        const char *const kind = self->kinds[i]->kind;
         well = (!batch->rescues || rescue_kind(self, kind)) &&
                hr_sqlite_do(self->jobs, wake_ripe_lanes,
                             HR_WITH({":kind", hr_text(kind)}, {":most", most}));
@@ -353,24 +361,27 @@ static bool take_turn(claiming *self, offer *from, int priority, int64_t most)
            (!self->owes_group || lease_taken(self));
 }
 
-static bool take_turns(claiming *self, offer offers[])
+static bool take_turns(claiming *self)
 {
-    hr_batch *const batch = self->batch;
+    offer *const offers = calloc(self->kind_count + 1, sizeof *offers);
+    if (!offers)
+        return hr_sqlite_refuse(&self->jobs->on.use, "out of memory");
     unsigned priorities = 0;
     bool well = true;
-    for (size_t i = 0; i < batch->cursor_count && well; i++) {
-        well = find_offer(self, &batch->cursors[i], &offers[i]);
+    for (size_t i = 0; i < self->kind_count && well; i++) {
+        well = find_offer(self, self->kinds[i], &offers[i]);
         priorities |= offers[i].priorities;
     }
     for (int priority = HR_HIGHEST_PRIORITY; priority >= HR_LOWEST_PRIORITY; priority--) {
         const bool has_lower = priorities & (bit_of(priority) - 1);
-        for (size_t i = 0; i < batch->cursor_count && well; i++)
-            well = take_turn(self, &offers[i], priority, batch->cursors[i].share);
+        for (size_t i = 0; i < self->kind_count && well; i++)
+            well = take_turn(self, &offers[i], priority, self->kinds[i]->share);
         well = well && lease_taken(self);
-        for (size_t i = 0; i < batch->cursor_count && well && has_lower; i++)
-            well = take_turn(self, &offers[i], priority, batch->cursors[i].most);
+        for (size_t i = 0; i < self->kind_count && well && has_lower; i++)
+            well = take_turn(self, &offers[i], priority, self->kinds[i]->most);
         well = well && lease_taken(self);
     }
+    free(offers);
     return well;
 }
 
@@ -386,10 +397,10 @@ static bool look_ahead(claiming *self)
 {
     hr_batch *const batch = self->batch;
     bool well = admit(self);
-    for (size_t i = 0; i < batch->cursor_count && well; i++)
+    for (size_t i = 0; i < self->kind_count && well; i++)
         well = hr_sqlite_find(self->jobs, find_soonest,
-                              HR_WITH({":kind", hr_text(batch->cursors[i].kind)},
-                                      {":id", hr_integer(batch->cursors[i].only)}),
+                              HR_WITH({":kind", hr_text(self->kinds[i]->kind)},
+                                      {":id", hr_integer(self->kinds[i]->only)}),
                               keep_soonest, &batch->soonest);
     return well;
 }
@@ -402,14 +413,14 @@ bool hr_sqlite_claim(hr_sqlite_jobs *jobs, hr_batch *batch, int64_t most_rows, i
                      .batch = batch,
                      .total = least(batch->total, most_rows),
                      .most_rows = most_rows};
-    offer *const offers = calloc(batch->cursor_count, sizeof *offers);
+    self.kinds = (hr_cursor **)malloc(batch->cursor_count * sizeof *self.kinds);
     self.ids = malloc(((size_t)self.total + 1) * sizeof *self.ids);
-    const bool well = offers && self.ids ? prepare_kinds(&self) && take_turns(&self, offers) &&
-                                               (!batch->wants_soonest || look_ahead(&self))
-                                         : hr_sqlite_refuse(&jobs->on.use, "out of memory");
+    const bool well = self.kinds && self.ids ? prepare_kinds(&self) && take_turns(&self) &&
+                                                   (!batch->wants_soonest || look_ahead(&self))
+                                             : hr_sqlite_refuse(&jobs->on.use, "out of memory");
     batch->cut_short |= self.count >= most_rows;
     *count = self.count;
     free(self.ids);
-    free(offers);
+    free((void *)self.kinds);
     return well;
 }

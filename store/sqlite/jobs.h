@@ -6,7 +6,7 @@
 #include "store/sqlite/dialect.h"
 #include "store/sqlite/reserve.h"
 
-enum { HR_SQLITE_MOST_PREPARED = 48 };
+enum { HR_SQLITE_MOST_PREPARED = 64 };
 
 /* The statements that a connection has prepared, each known by the address of its text. */
 typedef struct {
