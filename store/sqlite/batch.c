@@ -126,7 +126,9 @@ static int by_fence_and_id(const void *one, const void *other)
 
 static bool apply_all(hr_sqlite_jobs *self, const hr_batch *batch, size_t from, size_t until)
 {
-    hr_write **const deleting = (hr_write **)malloc((until - from + 1) * sizeof *deleting);
+    if (from >= until)
+        return true;
+    hr_write **const deleting = (hr_write **)malloc((until - from) * sizeof *deleting);
     if (!deleting)
         return hr_sqlite_refuse(&self->on.use, "out of memory");
     size_t count = 0;
