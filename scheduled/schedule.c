@@ -130,9 +130,34 @@ static hr_job *new_job(const horae_scheduler *scheduler, const hr_request *reque
     return job;
 }
 
+/* A series takes its lane's lock twice for every tick. So once a thread has made many, it deals
+ * them out over as many lanes as there are workers.
+ *
+ * Only within a lane do equal deadlines keep their order. So cron jobs, whose slots are often
+ * equal, are not dealt out. A series that is counts from a nanosecond that the clock has since
+ * passed over: that is later than its thread's earlier tasks count from, and sooner than the next
+ * ones will. */
+static hr_lane *choose_lane(hr_pool *pool, hr_request *request, const horae_job_options *options)
+{
+    enum { KEPT_TOGETHER = 64 };
+    static _Thread_local unsigned made;
+    if (options->group)
+        return options->group->lane;
+    hr_lane *const own = hr_pool_own_lane(pool);
+    if (pool->lane_count == 1 || options->period.ns == 0 || ++made <= KEPT_TOGETHER ||
+        hr_now() <= request->now + 1)
+        return own;
+    request->now++;
+    hr_lock(&pool->lock);
+    const unsigned workers = pool->core > 0 ? pool->core : 1;
+    hr_unlock(&pool->lock);
+    return pool->lanes[(hr_submitter + made % workers) & (pool->lane_count - 1)];
+}
+
 horae_status hr_submit_job(horae_scheduler *scheduler, hr_request *request,
                            const horae_job_options *options, hr_attempt *attempt)
 {
+    hr_lane *const lane = choose_lane(&scheduler->pool, request, options);
     hr_job *const job = new_job(scheduler, request, options, attempt);
     if (!job)
         return HORAE_NO_MEMORY;
@@ -153,7 +178,7 @@ horae_status hr_submit_job(horae_scheduler *scheduler, hr_request *request,
     bool accepted = false;
     hr_pool_retain(&scheduler->pool); /* the rejection handler may destroy it */
     if (status == HORAE_OK)
-        status = hr_pool_offer(&scheduler->pool, request, &accepted);
+        status = hr_lane_offer(lane, request, &accepted);
     if (!accepted) {
         hr_job_tidy_up(job, scheduler);
         free(job);

@@ -65,11 +65,31 @@ static void reschedule_never_allocates(void **state)
     cancel_all();
 }
 
+/* `bytes` is for each job, and includes what the allocator and the timers add. */
+static void assert_takes_under(horae_job_options options, int64_t bytes)
+{
+    const int64_t before = allocated_bytes();
+    for (int i = 0; i < TIMERS; i++)
+        assert_ok(horae_schedule_job(rig.scheduler, (horae_task){.fn = do_nothing}, &options,
+                                     &futures[i]));
+    assert_true(allocated_bytes() - before < bytes * TIMERS);
+    cancel_all();
+}
+
+static void a_series_carries_only_the_parts_that_it_needs(void **state)
+{
+    (void)state;
+    START(.caller_driven = true);
+    assert_takes_under((horae_job_options){EVERY(HOUR), .jitter = horae_seconds(1)}, 400);
+    assert_takes_under((horae_job_options){CRON("@daily")}, 640);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         rig_test(a_million_timers_are_scheduled_and_cancelled_and_memory_stays_flat),
         rig_test(reschedule_never_allocates),
+        rig_test(a_series_carries_only_the_parts_that_it_needs),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

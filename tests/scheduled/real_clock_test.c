@@ -3,6 +3,7 @@
 #include <sched.h>
 #include <stdlib.h>
 
+#include "futures/task.h"
 #include "tests/scheduled/rig.h"
 
 static int64_t now(void)
@@ -224,11 +225,53 @@ static void destroy_runs_all_of_a_burst_though_two_workers_race_for_it(void **st
     }
 }
 
+/* Returns how many locks they have between them. */
+static size_t start_many_series(void)
+{
+    const hr_home *homes[EACH];
+    size_t count = 0;
+    for (int i = 0; i < EACH; i++) {
+        horae_future *series;
+        assert_ok(horae_schedule_at_fixed_rate(rig.scheduler,
+                                               (horae_task){.fn = note_start, .arg = &timers[i]},
+                                               horae_ns(0), horae_hours(1), &series));
+        size_t at = 0;
+        homes[count] = hr_task_home(series);
+        while (homes[at] != homes[count])
+            at++;
+        count += at == count;
+        horae_future_release(series);
+    }
+    return count;
+}
+
+static void one_threads_series_spread_over_locks_and_keep_their_order(void **state)
+{
+    (void)state;
+    enum { WORKERS = 3 };
+    START_REAL(.threads = WORKERS);
+    test_gate last = {0};
+    assert_ok(horae_execute(rig.executor, probe_task(&LOG(.record.gate = &last)->record)));
+    for (int i = 1; i < WORKERS; i++)
+        assert_ok(horae_execute(rig.executor, probe_task(&LOG(.record.gate = &rig.gate)->record)));
+    gate_await(&last, 1);
+    gate_await(&rig.gate, WORKERS - 1);
+    const size_t locks = start_many_series();
+    gate_open(&last); /* one worker runs them all */
+    assert_eventually(rig.turns == EACH);
+    gate_open(&rig.gate);
+    destroy_scheduler();
+    assert_int_equal(locks, WORKERS);
+    for (int i = 0; i < EACH; i++)
+        assert_ptr_equal(order[i], &timers[i]);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         rig_test(none_of_the_three_verbs_runs_early),
         rig_test(timers_from_many_threads_start_in_deadline_order),
+        rig_test(one_threads_series_spread_over_locks_and_keep_their_order),
         rig_test(equal_wall_times_start_in_submission_order),
         rig_test(an_endless_stream_of_plain_tasks_starves_no_timer),
         rig_test(timers_that_are_always_due_starve_no_plain_task),
