@@ -10,7 +10,7 @@ static hr_attempt_plan attempt_of(const horae_run *run)
     const hr_series *const series = &job->series;
     return hr_job_attempt(job) ? hr_job_attempt(job)->plan
                                : (hr_attempt_plan){.number = series->attempts,
-                                                   .slot = hr_series_slot(series),
+                                                   .slot = hr_trigger_slot(&series->trigger),
                                                    .missed = series->trigger.merged};
 }
 

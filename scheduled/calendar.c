@@ -91,7 +91,8 @@ void hr_calendar_init(hr_trigger *trigger, const horae_job_options *options, voi
                       .after = options->after.unix_ns ? options->after.unix_ns : HR_NO_TICK,
                       .skip = options->skip,
                       .arg = arg,
-                      .ahead = {.next = options->at.unix_ns,
+                      .ahead = {.cron = hr_cron_retain(options->cron),
+                                .rules = hr_cron_rules(options->cron),
                                 .last = options->until.unix_ns ? options->until.unix_ns : HR_NEVER,
                                 .offset = hr_subtract(at.offset, shift),
                                 .foreseen = nothing_foreseen},
@@ -100,11 +101,7 @@ void hr_calendar_init(hr_trigger *trigger, const horae_job_options *options, voi
                       .reached = HR_NO_TICK,
                       .moved_to = HR_NO_TICK,
                       .fell_due = HR_NO_TICK};
-    if (!options->cron)
-        return;
     hr_ticks *const ahead = &calendar->ahead;
-    ahead->cron = hr_cron_retain(options->cron);
-    ahead->rules = hr_cron_rules(options->cron);
     hr_go_on_after(trigger, ahead,
                    options->after.unix_ns ? calendar->after : hr_time_on(ahead, at.now));
 }
@@ -151,7 +148,7 @@ void hr_calendar_drop_passed(hr_trigger *trigger, int64_t now)
     replace_later(calendar, NULL);
     calendar->merged = 0;
     trigger->overran = false;
-    if (calendar->ahead.cron && calendar->ahead.next < time)
+    if (calendar->ahead.next < time)
         hr_go_on_after(trigger, &calendar->ahead, time - 1);
 }
 
@@ -162,8 +159,7 @@ int64_t hr_calendar_pop(hr_trigger *trigger)
     const int64_t tick = ticks->next;
     if (ticks == &calendar->ahead && tick != HR_NEVER)
         calendar->reached = hr_max(calendar->reached, tick);
-    if (ticks->cron)
-        hr_go_on_after(trigger, ticks, tick);
+    hr_go_on_after(trigger, ticks, tick);
     return tick;
 }
 
@@ -179,7 +175,7 @@ void hr_calendar_pass_repeat(hr_trigger *trigger)
             hr_go_on_after(trigger, owed, owed->next);
     }
     hr_ticks *const ahead = &calendar->ahead;
-    if (ahead->cron && !hr_calendar_owes(calendar) && ahead->next == trigger->previous)
+    if (!hr_calendar_owes(calendar) && ahead->next == trigger->previous)
         hr_go_on_after(trigger, ahead, ahead->next);
 }
 
@@ -212,7 +208,7 @@ void hr_calendar_serve(hr_trigger *trigger, int64_t now)
         hr_calendar_pop(trigger);
         /* The merge passed over it as a repeat, and this run stands for it too. Only refused slots
          * can lie in between. */
-        if (trigger->late == HORAE_LATE_MERGE && ticks->cron && ticks->next <= before &&
+        if (trigger->late == HORAE_LATE_MERGE && ticks->next <= before &&
             before <= hr_time_on(ticks, now))
             hr_go_on_after(trigger, ticks, before);
     } else {
@@ -349,7 +345,7 @@ bool hr_calendar_follow_clock(hr_trigger *trigger, hr_reading at)
 
     /* Under a second back, every slot can simply be waited for. */
     const int64_t set_by = hr_subtract(offset, ahead->offset);
-    const bool breaks = ahead->cron && (set_by <= -HR_SECOND || set_by > HR_LARGEST_ADJUSTMENT);
+    const bool breaks = set_by <= -HR_SECOND || set_by > HR_LARGEST_ADJUSTMENT;
     if (breaks)
         keep_due_slots(trigger, at.now);
     ahead->offset = offset;
@@ -372,7 +368,7 @@ void hr_calendar_follow_zone(hr_trigger *trigger, int64_t now)
 {
     hr_calendar *const calendar = trigger->calendar;
     hr_ticks *const ahead = &calendar->ahead;
-    hr_rules *rules = ahead->cron ? hr_cron_rules(ahead->cron) : NULL;
+    hr_rules *rules = hr_cron_rules(ahead->cron);
     if (rules != ahead->rules) {
         keep_due_slots(trigger, now);
         hr_rules *const newest = rules;

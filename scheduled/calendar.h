@@ -1,8 +1,8 @@
-/* The part of a trigger that follows the wall clock, and what a changed clock, zone or cron does to
- * it. Every trigger here is a cron or a run-at. There is no lock, thread or clock here either.
+/* The slots of a cron's trigger, and what a changed clock, zone or cron does to them. There is no
+ * lock, thread or clock here either.
  *
- * `now` is monotonic. A tick is a time on the trigger's own timeline, which is the wall clock less
- * the job's jitter. A cron's ticks are its slots. */
+ * `now` is monotonic. A tick, or slot, is a time on the trigger's own timeline, which is the wall
+ * clock less the job's jitter. */
 #ifndef HORAE_SCHEDULED_CALENDAR_H
 #define HORAE_SCHEDULED_CALENDAR_H
 
@@ -74,18 +74,19 @@ static inline int64_t hr_time_on(const hr_ticks *ticks, int64_t now)
     return hr_min(hr_add(now, ticks->offset), HR_NEVER - 1);
 }
 
-/* A cron's first slot after `time`. */
+/* The first slot after `time`. */
 int64_t hr_tick_after(const hr_trigger *trigger, const hr_ticks *ticks, int64_t time);
 
 /* Makes that the next. */
 void hr_go_on_after(const hr_trigger *trigger, hr_ticks *ticks, int64_t time);
 
-/* These are a wall trigger's share of the calls in trigger.h. */
+/* These are a cron's share of the calls in trigger.h. */
 void hr_calendar_init(hr_trigger *trigger, const horae_job_options *options, void *arg,
                       int64_t shift, hr_reading at);
 void hr_calendar_destroy(hr_calendar *calendar);
 int64_t hr_calendar_due(const hr_calendar *calendar);
 bool hr_calendar_is_exhausted(const hr_calendar *calendar);
+bool hr_calendar_follow_clock(hr_trigger *trigger, hr_reading at);
 void hr_calendar_serve(hr_trigger *trigger, int64_t now);
 void hr_calendar_resume(hr_trigger *trigger, int64_t now);
 void hr_calendar_move(hr_trigger *trigger, int64_t deadline);
@@ -105,9 +106,6 @@ void hr_calendar_drop_passed(hr_trigger *trigger, int64_t now);
 
 /* False, with nothing changed, if `cron` has no slot left for it. */
 bool hr_calendar_set_cron(hr_trigger *trigger, const horae_cron *cron, int64_t now);
-
-/* Takes up whatever the wall clock has done since the last reading. True if that drops a slot. */
-bool hr_calendar_follow_clock(hr_trigger *trigger, hr_reading at);
 
 /* Takes up the newest rules of a cron's zone. */
 void hr_calendar_follow_zone(hr_trigger *trigger, int64_t now);

@@ -84,14 +84,16 @@ static int64_t now_of(const hr_job *job)
     return hr_clock_now(job->full.home->clock);
 }
 
-/* A full reading is slow, and a wall job needs one only when the clock has stepped. */
+/* A full reading is slow, and only a cron needs one, when the clock has stepped. */
 static hr_reading complete_reading(const hr_job *job, int64_t now)
 {
     const horae_clock *const clock = job->full.home->clock;
-    const hr_calendar *const calendar = hr_calendar_of(&job->series.trigger);
-    if (!calendar)
+    if (!hr_trigger_follows_wall(&job->series.trigger))
         return (hr_reading){.now = now};
     const int64_t offset = hr_clock_offset_at(clock, now);
+    const hr_calendar *const calendar = hr_calendar_of(&job->series.trigger);
+    if (!calendar)
+        return (hr_reading){.now = now, .offset = offset};
     return hr_calendar_knows_offset(calendar, offset)
                ? (hr_reading){.now = now, .offset = offset, .suspended = calendar->suspended}
                : hr_clock_read(clock);
@@ -311,7 +313,9 @@ static bool tell_user(hr_job *job, horae_run *run, bool failed, int64_t now)
  * runs have taken half a period in all it goes to the back, or it could starve the rest. */
 static int64_t next_key(hr_job *job, int64_t deadline, int64_t now)
 {
-    const bool yields = job->busy_for >= hr_max(job->series.trigger.period / 2, SHORTEST_STINT);
+    const hr_trigger *const trigger = &job->series.trigger;
+    const int64_t period = hr_trigger_has_period(trigger) ? trigger->period : 0;
+    const bool yields = job->busy_for >= hr_max(period / 2, SHORTEST_STINT);
     if (yields)
         job->queued_at = now;
     if (yields || deadline >= now)

@@ -106,8 +106,8 @@ static bool resolve(hr_trigger *trigger, hr_ticks *ticks, int64_t now, int64_t a
 {
     hr_calendar *const calendar = trigger->calendar;
     const int64_t time = hr_time_on(ticks, now);
-    if (ticks->next > time || !ticks->cron)
-        return ticks->next <= time;
+    if (ticks->next > time)
+        return false;
     const due_ticks due = find_due_slots(trigger, ticks, time);
     if (due.count > 0 && !trigger->overran && hr_subtract(due.first, ticks->offset) > asked_at) {
         stop_at(ticks, due.first);
@@ -244,7 +244,7 @@ static bool resolve_calendar(hr_trigger *trigger, int64_t now, int64_t asked_at)
 
 static bool resolve_due(hr_trigger *trigger, int64_t now, int64_t asked_at)
 {
-    if (hr_trigger_follows_wall(trigger))
+    if (trigger->kind == HORAE_TRIGGER_CRON)
         return resolve_calendar(trigger, now, asked_at);
     return trigger->kind != HORAE_TRIGGER_FIXED_RATE || resolve_rate(trigger, now, asked_at);
 }

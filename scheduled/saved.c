@@ -94,7 +94,7 @@ static hr_plan come_due(hr_series *series, int64_t now)
 static int64_t tick_in_hand(const hr_series *series)
 {
     const hr_trigger *const trigger = &series->trigger;
-    return hr_trigger_follows_wall(trigger) ? hr_series_slot(series)
+    return hr_trigger_follows_wall(trigger) ? hr_trigger_slot(trigger)
                                             : hr_subtract(trigger->next, trigger->period);
 }
 
@@ -109,7 +109,7 @@ hr_beginning hr_series_begin(hr_external_series *self, int64_t now, hr_attempt_p
         self->calendar.slot = self->owed_slot;
     *plan =
         (hr_attempt_plan){.number = series->attempts,
-                          .slot = hr_series_slot(series),
+                          .slot = hr_trigger_slot(&series->trigger),
                           .missed = series->trigger.merged,
                           .tick = hr_trigger_is_series(&series->trigger) ? tick_in_hand(series) : 0,
                           .deadline = hr_add(self->started, self->retries.backoff.total)};

@@ -97,11 +97,10 @@ static hr_job *new_job(const horae_scheduler *scheduler, const hr_request *reque
                        const horae_job_options *options, hr_attempt *attempt)
 {
     const horae_task *const task = request->task;
-    const bool on_wall = options->cron || options->trigger == HORAE_TRIGGER_AT;
     const bool has_extras = attempt || options->retry || options->run_timeout.ns != 0 ||
                             (options->cron && options->jitter.ns != 0);
     size_t size = sizeof(hr_job);
-    const size_t calendar = add_part(&size, on_wall, sizeof(hr_calendar));
+    const size_t calendar = add_part(&size, options->cron, sizeof(hr_calendar));
     const size_t extras = add_part(&size, has_extras, sizeof(hr_job_extras));
     const size_t member = add_part(&size, options->group, sizeof(hr_member));
     hr_full_task *const full = hr_full_task_new(size, task, &hr_job_kind);

@@ -184,7 +184,8 @@ static void control(hr_series *series, const hr_event *event)
         series->state = series->state == HR_IN_ATTEMPT ? HR_IN_LAST_ATTEMPT : HR_OVER;
         break;
     case HR_ZONE:
-        hr_calendar_follow_zone(&series->trigger, now);
+        if (hr_calendar_of(&series->trigger))
+            hr_calendar_follow_zone(&series->trigger, now);
         break;
     default:
         break;
@@ -193,8 +194,7 @@ static void control(hr_series *series, const hr_event *event)
 
 hr_plan hr_series_step(hr_series *series, const hr_event *event)
 {
-    const bool dropped_slot = hr_trigger_follows_wall(&series->trigger) &&
-                              hr_calendar_follow_clock(&series->trigger, event->at);
+    const bool dropped_slot = hr_trigger_follow_clock(&series->trigger, event->at);
     hr_plan plan;
     if (event->kind == HR_DUE || event->kind == HR_RESOLVED) {
         plan = come_due(series, event);

@@ -58,12 +58,6 @@ static inline int64_t hr_series_give_up(const hr_series *series)
     return series->retries ? series->retries->give_up : HR_NEVER;
 }
 
-/* The slot that the tick in hand stands for; 0 unless it follows the wall clock. */
-static inline int64_t hr_series_slot(const hr_series *series)
-{
-    return hr_trigger_follows_wall(&series->trigger) ? series->trigger.calendar->slot : 0;
-}
-
 typedef enum {
     HR_LOOK,     /* nothing but the clock may have changed */
     HR_DUE,      /* a runner has come for it */

@@ -2,6 +2,17 @@
 
 #include "scheduled/calendar.h"
 
+static bool is_cron(const hr_trigger *trigger)
+{
+    return trigger->kind == HORAE_TRIGGER_CRON;
+}
+
+/* When a run-at that has not been moved is due. */
+static int64_t monotonic_due(const hr_trigger *trigger, hr_reading at)
+{
+    return trigger->wall_due == HR_NEVER ? HR_NEVER : hr_subtract(trigger->wall_due, at.offset);
+}
+
 void hr_trigger_init(hr_trigger *trigger, hr_calendar *calendar, const horae_job_options *options,
                      horae_late late, void *arg, int64_t shift, hr_reading at)
 {
@@ -12,9 +23,13 @@ void hr_trigger_init(hr_trigger *trigger, hr_calendar *calendar, const horae_job
     trigger->left = !hr_trigger_is_series(trigger) ? 1
                     : options->max_runs            ? options->max_runs
                                                    : UINT64_MAX;
-    if (hr_trigger_follows_wall(trigger)) {
+    if (is_cron(trigger)) {
         trigger->calendar = calendar;
         hr_calendar_init(trigger, options, arg, shift, at);
+    } else if (trigger->kind == HORAE_TRIGGER_AT) {
+        trigger->previous = options->at.unix_ns;
+        trigger->wall_due = hr_add(options->at.unix_ns, shift);
+        trigger->next = monotonic_due(trigger, at);
     } else {
         trigger->next = hr_add(hr_after(at.now, options->delay), shift);
     }
@@ -22,7 +37,7 @@ void hr_trigger_init(hr_trigger *trigger, hr_calendar *calendar, const horae_job
 
 void hr_trigger_destroy(hr_trigger *trigger)
 {
-    if (trigger->kind == HORAE_TRIGGER_CRON)
+    if (is_cron(trigger))
         hr_calendar_destroy(trigger->calendar);
 }
 
@@ -30,18 +45,17 @@ int64_t hr_trigger_due(const hr_trigger *trigger)
 {
     if (trigger->left == 0)
         return HR_NEVER;
-    return hr_trigger_follows_wall(trigger) ? hr_calendar_due(trigger->calendar) : trigger->next;
+    return is_cron(trigger) ? hr_calendar_due(trigger->calendar) : trigger->next;
 }
 
 bool hr_trigger_is_exhausted(const hr_trigger *trigger)
 {
-    return trigger->left == 0 ||
-           (trigger->kind == HORAE_TRIGGER_CRON && hr_calendar_is_exhausted(trigger->calendar));
+    return trigger->left == 0 || (is_cron(trigger) && hr_calendar_is_exhausted(trigger->calendar));
 }
 
 int64_t hr_trigger_fell_due(const hr_trigger *trigger)
 {
-    if (hr_trigger_follows_wall(trigger))
+    if (is_cron(trigger))
         return trigger->calendar->fell_due;
     /* Of a fixed rate's runs, only one under the skip rule can stand for a later tick than the one
      * that the job was waiting for. */
@@ -50,15 +64,30 @@ int64_t hr_trigger_fell_due(const hr_trigger *trigger)
     return skips ? trigger->previous : HR_NO_TICK;
 }
 
+int64_t hr_trigger_slot(const hr_trigger *trigger)
+{
+    if (is_cron(trigger))
+        return trigger->calendar->slot;
+    return trigger->kind == HORAE_TRIGGER_AT ? trigger->previous : 0;
+}
+
+bool hr_trigger_follow_clock(hr_trigger *trigger, hr_reading at)
+{
+    if (trigger->kind == HORAE_TRIGGER_AT && trigger->wall_due != HR_NO_TICK)
+        trigger->next = monotonic_due(trigger, at);
+    return is_cron(trigger) && hr_calendar_follow_clock(trigger, at);
+}
+
 void hr_trigger_serve(hr_trigger *trigger, int64_t now)
 {
     trigger->left--;
-    if (hr_trigger_follows_wall(trigger)) {
+    if (is_cron(trigger)) {
         hr_calendar_serve(trigger, now);
         trigger->calendar->slot = trigger->previous;
         return;
     }
-    trigger->previous = trigger->next;
+    if (trigger->kind != HORAE_TRIGGER_AT)
+        trigger->previous = trigger->next;
     if (trigger->kind == HORAE_TRIGGER_FIXED_RATE)
         trigger->next = hr_add(trigger->next, trigger->period);
 }
@@ -66,7 +95,7 @@ void hr_trigger_serve(hr_trigger *trigger, int64_t now)
 void hr_trigger_serve_none(hr_trigger *trigger, hr_reading at)
 {
     trigger->merged = 0;
-    if (hr_trigger_follows_wall(trigger))
+    if (is_cron(trigger))
         trigger->calendar->slot = hr_add(at.now, at.offset);
 }
 
@@ -85,7 +114,7 @@ void hr_trigger_ran(hr_trigger *trigger, int64_t now)
 void hr_trigger_resume(hr_trigger *trigger, int64_t now)
 {
     trigger->overran = false;
-    if (hr_trigger_follows_wall(trigger))
+    if (is_cron(trigger))
         hr_calendar_resume(trigger, now);
     else if (trigger->kind == HORAE_TRIGGER_FIXED_RATE && trigger->next < now)
         trigger->next =
@@ -94,7 +123,9 @@ void hr_trigger_resume(hr_trigger *trigger, int64_t now)
 
 void hr_trigger_move(hr_trigger *trigger, int64_t deadline)
 {
-    if (!hr_trigger_follows_wall(trigger))
+    if (trigger->kind == HORAE_TRIGGER_AT)
+        trigger->wall_due = HR_NO_TICK;
+    if (!is_cron(trigger))
         trigger->next = deadline;
     else if (!hr_trigger_is_exhausted(trigger))
         hr_calendar_move(trigger, deadline);

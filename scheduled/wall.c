@@ -117,7 +117,7 @@ static horae_status start_step_thread(horae_scheduler *scheduler)
 
 int64_t hr_watch_zone(horae_scheduler *scheduler, hr_job *job, const horae_cron *cron)
 {
-    if (!cron || job->zoned || !hr_cron_zone_can_change(cron))
+    if (job->zoned || !hr_cron_zone_can_change(cron))
         return HR_NEVER;
     const int64_t time = hr_add(hr_clock_now(scheduler->pool.clock), HR_ZONE_CHECK_EVERY);
     job->zoned = true;
@@ -142,7 +142,8 @@ static horae_status hear_steps_for(horae_scheduler *scheduler, hr_job *job)
 horae_status hr_watch_wall(horae_scheduler *scheduler, hr_job *job)
 {
     hr_pool *const pool = &scheduler->pool;
-    const int64_t check = hr_watch_zone(scheduler, job, job->series.trigger.calendar->ahead.cron);
+    const hr_calendar *const calendar = hr_calendar_of(&job->series.trigger);
+    const int64_t check = calendar ? hr_watch_zone(scheduler, job, calendar->ahead.cron) : HR_NEVER;
     if (check != HR_NEVER)
         hr_pool_notify(pool, check);
     if (pool->clock)
