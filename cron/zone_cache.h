@@ -23,7 +23,7 @@ hr_file_stamp hr_stamp_of_path(const char *path);
 bool hr_stamps_match(hr_file_stamp a, hr_file_stamp b);
 
 /* No zone in tzdata has more transitions. One that does is not kept. */
-enum { HR_CACHED_ZONES = 32, HR_CACHED_TRANSITIONS = 320 };
+enum { HR_CACHED_ZONES = 128, HR_CACHED_TRANSITIONS = 320 };
 
 /* Keeps a copy, in place of the oldest. `stamp` is of the open file, from before it was read. */
 void hr_zone_cache_put(hr_file_stamp stamp, const hr_zone *zone);
