@@ -14,6 +14,10 @@ static const int64_t LONGEST_PAUSE = 8 * HR_MS;
 static const int64_t SHORTEST_SPELL = HR_MS;
 static const int64_t LONGEST_GAP = 4 * HR_MS;
 
+/* On a machine with a CPU to spare, a thread that can run does so within this time. It is less than
+ * a spell, so that one which cannot is noticed before any worker is added. */
+static const int64_t LONGEST_QUEUEING = 750 * HR_US;
+
 void hr_monitor_add(hr_pool *pool, hr_activity *activity)
 {
     hr_list_prepend(&pool->monitor.workers, &activity->link);
@@ -59,6 +63,8 @@ static hr_sample take_sample(hr_thread_handle thread, hr_sample sample)
 {
     const int64_t now = hr_now();
     const int64_t cpu_time = hr_thread_cpu_time(thread);
+    if (sample.state != HR_STATE_RUNNABLE || cpu_time != sample.cpu_time)
+        sample.queued_since = now;
     if (sample.state != HR_STATE_BLOCKED || cpu_time != sample.cpu_time)
         sample.state = hr_thread_state_of(thread);
     if (sample.state != HR_STATE_UNKNOWN)
@@ -113,6 +119,14 @@ static bool is_contended(const hr_pool *pool)
     return contended;
 }
 
+/* Then no CPU is free, and the workers that are blocked may only be waiting for a lock that this
+ * one holds. */
+static bool is_kept_from_a_cpu(hr_sample sample)
+{
+    return sample.state == HR_STATE_RUNNABLE &&
+           sample.time - sample.queued_since >= LONGEST_QUEUEING;
+}
+
 static bool look_blocked(hr_pool *pool, int64_t now)
 {
     const int64_t most_load = (int64_t)pool->monitor.cpus * BUSY_CPU;
@@ -123,7 +137,7 @@ static bool look_blocked(hr_pool *pool, int64_t now)
         const hr_sample sample = sample_next(pool, now);
         any_blocked |= sample.load < WHOLE_CPU / 2;
         if (sample.time - sample.turns_since < HR_STUCK_AFTER)
-            load += sample.load;
+            load += is_kept_from_a_cpu(sample) ? most_load : sample.load;
     }
     return any_blocked && load < most_load && !is_contended(pool);
 }

@@ -4,7 +4,8 @@
  *
  * The workers count as blocked if at least one is, and those that are not would leave a quarter of
  * the CPUs free. A worker that has been in one run for a long time is left out of that sum, so that
- * a few long computations do not keep blocking tasks on a single thread. */
+ * a few long computations do not keep blocking tasks on a single thread. One that other programs
+ * keep from a CPU counts as using them all. */
 #ifndef HORAE_EXECUTOR_MONITOR_H
 #define HORAE_EXECUTOR_MONITOR_H
 
@@ -14,7 +15,8 @@
 typedef struct {
     int64_t time, cpu_time;
     hr_thread_state state;
-    int load; /* how much of a CPU it wants, in per cent */
+    int64_t queued_since; /* if it is runnable, it has used no CPU since then */
+    int load;             /* how much of a CPU it wants, in per cent */
     unsigned turns;
     int64_t turns_since; /* when it first saw that count */
 } hr_sample;
