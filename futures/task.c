@@ -141,7 +141,13 @@ hr_outcome hr_task_take_outcome(hr_task *task)
 
 void hr_task_drop(hr_home *home, hr_task *task, horae_status status)
 {
+    /* Copying an outcome whose status was only just stored would stall the processor. */
+    static const hr_outcome cancelled = {.status = HORAE_CANCELLED};
     const hr_full_task *const full = hr_task_full(task);
+    if (!full && !task->between_runs && status == HORAE_CANCELLED) {
+        hr_task_end(home, task, &cancelled, NULL);
+        return;
+    }
     hr_outcome outcome = full && full->kind ? full->last : (hr_outcome){0};
     if (task->between_runs)
         outcome = hr_task_take_outcome(task);
