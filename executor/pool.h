@@ -92,13 +92,17 @@ typedef struct {
     void (*settle)(hr_runner *runner);
     /* No later than when `take` next has something to do, on the pool's clock. */
     int64_t (*next)(const hr_pool *pool);
-    /* These two are needed if the pool has `slack`. The first may have the pool's lock held: until
+    /* These four are needed if the pool has `slack`. The first may have the pool's lock held: until
      * when a runner may sleep, so that one wake-up serves several deadlines. With HR_AT_ONCE that
      * is no earlier than `next`. With a time, it is the wake-up that would follow one at that time,
      * and HR_NEVER if none is known. */
     int64_t (*wake_time)(const hr_pool *pool, int64_t after);
     /* By when another runner must look, in case the run that is about to start takes long. */
     int64_t (*cover_time)(const hr_pool *pool);
+    /* Around a worker's sleep, with the pool's lock held. The first returns a limit for it; unless
+     * that is HR_NEVER, the second is called when it ends, and the worker then looks at `next`. */
+    int64_t (*begin_sleep)(hr_pool *pool);
+    void (*end_sleep)(hr_pool *pool);
     /* Optional. The pool has terminated and its user has let go. */
     void (*close)(hr_pool *pool);
     /* Optional. The pool's block is about to be freed. */

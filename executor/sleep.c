@@ -207,9 +207,12 @@ static hr_awakening sleep_listed(hr_pool *pool, hr_sleeper *sleeper)
         hr_pool_publish_look(pool);
     }
     hr_limit limit = hr_until_on(pool->clock, hr_max(until, sleeper->nap_until));
-    limit.until = hr_min(limit.until, leave_at);
+    const int64_t chore = pool->slack > 0 ? pool->source->begin_sleep(pool) : HR_NEVER;
+    limit.until = hr_min(limit.until, hr_min(leave_at, chore));
     limit.punctual = until != HR_NEVER && !pool->clock;
     hr_wait(&sleeper->waiter, &pool->lock, limit);
+    if (chore != HR_NEVER)
+        pool->source->end_sleep(pool);
     sleeper->nap_until = 0;
     return HR_LOOK_AGAIN;
 }

@@ -1,12 +1,15 @@
 /* Changing a task that has been scheduled. */
 #include "executor/drop.h"
-#include "scheduled/deadlines.h"
+#include "scheduled/rush.h"
 #include "scheduled/wall.h"
 
 static int64_t deadline_of(const hr_task *task, int64_t now)
 {
     hr_job *const job = hr_job_of(task);
     const hr_phase phase = hr_task_phase(task);
+    if (phase == HR_QUEUED &&
+        hr_is_unstamped(hr_timer_lane_of(hr_scheduled_lane(task)), &task->entry))
+        return hr_add(now, task->entry.key);
     if (!job || (phase != HR_QUEUED && phase != HR_RUNNING))
         return phase == HR_QUEUED && !hr_is_at_gate(hr_member_of(task)) ? task->entry.key : now;
     const hr_action action = hr_job_step(job, &(hr_event){.kind = HR_LOOK}).action;

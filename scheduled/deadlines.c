@@ -1,8 +1,7 @@
 #include "scheduled/deadlines.h"
 
+#include "scheduled/rush.h"
 #include "scheduled/slack.h"
-
-enum { HELD_BACK = HR_IN_QUEUE + 1 }; /* a `place` that the timers do not use */
 
 /* True if it was higher. */
 static inline bool lower_bound(_Atomic int64_t *bound, int64_t time)
@@ -26,18 +25,18 @@ static inline int64_t lower(hr_timer_lane *self, hr_entry *entry, hr_horizon hor
 {
     const hr_pool *const pool = self->lane.pool;
     hr_published *const published = self->published;
-    hr_slack_grant(pool, entry, now);
+    const int64_t slack = hr_slack_grant(pool, entry, now);
     if (horizon.due < atomic_load_explicit(&published->due, memory_order_relaxed))
         atomic_store_explicit(&published->due, horizon.due, memory_order_relaxed);
-    lower_bound(&published->cover, horizon.work);
-    const bool is_first = lower_bound(&published->work, horizon.work);
+    const bool is_first = /* `cover` is never below `work` */
+        lower_bound(&published->cover, horizon.work) && lower_bound(&published->work, horizon.work);
     if (horizon.due <= now)
         return HR_AT_ONCE; /* first or not, since its watcher may be napping */
     if (is_first)
         return horizon.work;
     /* The first may have more slack than this one. A watcher that has surveyed the lane published
      * its `next_look` before it took the lane's lock. */
-    return pool->slack > 0 ? hr_add(entry->key, hr_slack_of(pool, entry)) : HR_NEVER;
+    return pool->slack > 0 ? hr_add(entry->key, slack) : HR_NEVER;
 }
 
 /* It goes by the first entry, since the rest wait for that one anyway. */
@@ -74,22 +73,8 @@ int64_t hr_deadline_add(hr_lane *lane, hr_entry *entry, int64_t now)
 {
     if (!is_held_back(lane, entry->key, now))
         return hr_deadline_renew(lane, entry, now);
-    hr_timer_lane *const self = hr_timer_lane_of(lane);
-    entry->place = HELD_BACK;
-    hr_list_append(&self->held_back, &entry->link);
-    self->held_back_count++;
+    hr_deadline_hold_back(hr_timer_lane_of(lane), entry);
     return HR_NEVER;
-}
-
-void hr_deadline_remove(hr_lane *lane, hr_entry *entry)
-{
-    hr_timer_lane *const self = hr_timer_lane_of(lane);
-    if (entry->place != HELD_BACK) {
-        hr_timers_remove(&self->timers, entry);
-        return;
-    }
-    hr_unlink(&entry->link);
-    self->held_back_count--;
 }
 
 /* This never allocates, and the entry can be moved from there. */
@@ -107,6 +92,8 @@ static void stop_holding_back(hr_lane *lane, hr_entry *entry)
 int64_t hr_deadline_refile(hr_lane *lane, hr_entry *entry, int64_t deadline, int64_t now)
 {
     hr_timer_lane *const self = hr_timer_lane_of(lane);
+    if (hr_is_unstamped(self, entry))
+        entry->key = HR_NEVER; /* which serves as a delay or as a deadline */
     if (deadline == entry->key)
         return HR_NEVER;
     if (is_held_back(lane, deadline, now)) {
@@ -114,7 +101,7 @@ int64_t hr_deadline_refile(hr_lane *lane, hr_entry *entry, int64_t deadline, int
         entry->key = deadline;
         return hr_deadline_add(lane, entry, now);
     }
-    if (entry->place == HELD_BACK)
+    if (entry->place == HR_HELD_BACK)
         stop_holding_back(lane, entry);
     return lower(self, entry, hr_timers_move(&self->timers, entry, deadline, now), now);
 }

@@ -4,6 +4,7 @@
 #include "base/options.h"
 #include "executor/submit.h"
 #include "scheduled/job.h"
+#include "scheduled/rush.h"
 #include "scheduled/wall.h"
 
 static const char *check_trigger(const horae_job_options *options)
@@ -194,7 +195,10 @@ static inline horae_status schedule(horae_scheduler *scheduler, const horae_task
     const horae_status status = hr_submit_check(pool, task, future);
     if (status != HORAE_OK)
         return status;
-    hr_request request = hr_request_after(pool, task, delay, future);
+    const bool rushes = !options && hr_rush_admits(pool, delay.ns) &&
+                        hr_rush_is_open(hr_timer_lane_of(hr_pool_own_lane(pool)));
+    hr_request request =
+        hr_request_from(rushes ? HR_UNREAD : hr_clock_now(pool->clock), task, delay, future);
     if (!options)
         return hr_pool_submit(pool, &request);
     if (horae_job_options_check(options) || (options->group && options->group->lane->pool != pool))

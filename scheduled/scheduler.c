@@ -8,6 +8,7 @@
 #include "executor/runner.h"
 #include "executor/worker.h"
 #include "scheduled/loop.h"
+#include "scheduled/rush.h"
 #include "scheduled/slack.h"
 #include "scheduled/timeouts.h"
 #include "scheduled/wall.h"
@@ -106,6 +107,7 @@ static horae_status create(const horae_scheduler_options *options, horae_schedul
     scheduler->shutdown_keeps_series = options->shutdown_keeps_series;
     hr_slack_init(scheduler, options->slack);
     scheduler->caller_driven = options->caller_driven;
+    hr_rush_init(scheduler);
     scheduler->poller_time = scheduler->cutoff = HR_NEVER;
     atomic_init(&scheduler->zones_due, HR_NEVER);
     scheduler->lock = HR_MUTEX_INIT(HR_RANK_SCHEDULER);

@@ -18,12 +18,20 @@ typedef struct {
     _Atomic int64_t cover; /* the lane's part of the source's `cover_time` */
 } hr_published;
 
+/* For rush.h. Written under the lane's lock. */
+typedef struct {
+    atomic_bool is_open;
+    int64_t arrivals, counted_from;
+    int64_t stamped_at; /* no timer that is unstamped came before this */
+} hr_rush;
+
 typedef struct {
     _Alignas(HR_CACHE_LINE) hr_lane lane;
     hr_published *published;
     hr_timers timers;  /* these are under the lane's lock */
-    hr_link held_back; /* tasks that fell due after the scheduler's `cutoff` */
+    hr_link held_back; /* what fell due after a loop's `cutoff`; or with workers, came in a rush */
     size_t held_back_count;
+    hr_rush rush;
     uint64_t missed_ticks;
     uint64_t uncounted_attempts, external_failures; /* see external.h */
     hr_link firings;                                /* see timer.h */
@@ -37,6 +45,11 @@ struct horae_scheduler {
     bool shutdown_keeps_series;
     horae_duration slack;    /* the option */
     int64_t full_slack_from; /* see slack.h */
+
+    /* For rush.h. The last two have a bit for each lane. */
+    uint64_t shortest_rushed; /* delay */
+    atomic_uint wanted_rushes;
+    unsigned open_rushes; /* under the pool's lock */
 
     /* For loop.h. */
     bool caller_driven;
@@ -89,16 +102,21 @@ static inline hr_lane *hr_scheduled_lane(const hr_task *task)
     return scheduled ? hr_lane_of(home) : NULL;
 }
 
-/* A request for a task that is due `delay` from now. */
-static inline hr_request hr_request_after(const hr_pool *pool, const horae_task *task,
-                                          horae_duration delay, horae_future **future)
+/* A request for a task that is due `delay` from `now`. */
+static inline hr_request hr_request_from(int64_t now, const horae_task *task, horae_duration delay,
+                                         horae_future **future)
 {
-    const int64_t now = hr_clock_now(pool->clock);
     return (hr_request){.task = task,
                         .future = future,
                         .key = hr_after(now, delay),
                         .now = now,
                         .give_up = HR_NEVER};
+}
+
+static inline hr_request hr_request_after(const hr_pool *pool, const horae_task *task,
+                                          horae_duration delay, horae_future **future)
+{
+    return hr_request_from(hr_clock_now(pool->clock), task, delay, future);
 }
 
 /* The source's `close` and `destroy`. */

@@ -25,14 +25,18 @@ static inline int64_t hr_slack_of(const hr_pool *pool, const hr_entry *entry)
     return share == HR_FULL_SHARE ? pool->slack : (pool->slack >> HR_SPARE_BITS) * share;
 }
 
-/* For an entry that has just got its key. */
-static inline void hr_slack_grant(const hr_pool *pool, hr_entry *entry, int64_t now)
+/* For an entry that has just got its key. Returns its slack. */
+static inline int64_t hr_slack_grant(const hr_pool *pool, hr_entry *entry, int64_t now)
 {
     const int64_t full_from = hr_scheduler_of(pool)->full_slack_from;
     const int64_t distance = hr_max(hr_subtract(entry->key, now), 0);
-    const int64_t share =
-        distance >= full_from ? HR_FULL_SHARE : (distance << HR_SPARE_BITS) / full_from;
-    entry->sequence = HR_STAMP(HR_SEQUENCE(hr_entry_number(entry)) | (uint64_t)share);
+    if (distance >= full_from) {
+        entry->sequence |= HR_FULL_SHARE;
+        return pool->slack;
+    }
+    const uint64_t share = (uint64_t)((distance << HR_SPARE_BITS) / full_from);
+    entry->sequence = HR_STAMP(HR_SEQUENCE(hr_entry_number(entry)) | share);
+    return hr_slack_of(pool, entry);
 }
 
 /* How long an entry with this slack may be left behind a run that might block. A second worker that

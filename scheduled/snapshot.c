@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "scheduled/job.h"
+#include "scheduled/rush.h"
 
 /* Until the end, a row that has a name keeps its place in `names`, from 1, in `reserved[0]`. */
 typedef struct {
@@ -68,7 +69,9 @@ static void describe_job(hr_job *job, int64_t offset, horae_job_info *info)
 static horae_job_info describe(const hr_task *task, int64_t offset)
 {
     const hr_member *const member = hr_member_of(task);
-    const int64_t due = hr_is_at_gate(member) ? member->key : task->entry.key;
+    int64_t due = hr_is_at_gate(member) ? member->key : task->entry.key;
+    if (hr_is_unstamped(hr_timer_lane_of(hr_lane_of(hr_task_home(task))), &task->entry))
+        due = hr_add(hr_now(), due);
     horae_job_info info = {.id = id_of(task), .next_due = on_wall(due, offset)};
     if (hr_job_of(task))
         describe_job(hr_job_of(task), offset, &info);

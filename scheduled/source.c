@@ -3,6 +3,7 @@
 #include "executor/runner.h"
 #include "scheduled/deadlines.h"
 #include "scheduled/job.h"
+#include "scheduled/rush.h"
 #include "scheduled/slack.h"
 #include "scheduled/snooze.h"
 #include "scheduled/timer.h"
@@ -14,7 +15,9 @@ static int64_t put(hr_lane *lane, hr_task *task, int64_t now)
         task->entry.key = now = hr_clock_now(lane->home.clock);
     if (hr_job_of(task))
         hr_job_arm(hr_job_of(task));
-    return hr_deadline_add(lane, &task->entry, now);
+    return hr_job_of(task) || hr_member_of(task)
+               ? hr_deadline_add(lane, &task->entry, now)
+               : hr_rush_add(hr_timer_lane_of(lane), &task->entry, now);
 }
 
 /* Destroy waits for no rate: such a task comes to a runner at once, to be cancelled. */
@@ -107,6 +110,7 @@ static void doom(hr_lane *lane, hr_link *dropped)
 {
     hr_link picked;
     hr_list_init(&picked);
+    hr_rush_close(hr_timer_lane_of(lane));
     hr_deadlines_catch_up(lane);
     sweep context = {lane->pool, hr_clock_now(lane->home.clock)};
     hr_timers_extract(&hr_timer_lane_of(lane)->timers, needs_sweeping, &context, &picked);
@@ -302,6 +306,8 @@ const hr_source hr_timer_source = {
     .next = next,
     .wake_time = hr_slack_wake_time,
     .cover_time = cover_time,
+    .begin_sleep = hr_rush_begin_sleep,
+    .end_sleep = hr_rush_end_sleep,
     .close = hr_scheduler_close,
     .destroy = hr_scheduler_free_parts,
 };

@@ -5,7 +5,7 @@
 
 #include "executor/runner.h"
 #include "executor/submit.h"
-#include "scheduled/deadlines.h"
+#include "scheduled/rush.h"
 
 enum { IDLE, ARMED, FIRED, STOPPING }; /* the entry's `tag` */
 
@@ -38,6 +38,10 @@ typedef struct {
 
 static _Thread_local firing *innermost;
 
+/* Whether this thread's last start was of a stopped timer, in a rush. A start cannot ask the
+ * timer's lane instead, since it reads the clock while the timer is still being fetched. */
+static _Thread_local bool expects_rush;
+
 static timer_body *body_of(horae_timer *timer)
 {
     return (timer_body *)(void *)timer;
@@ -51,11 +55,11 @@ static firing *firing_at(hr_link *link)
 void horae_timer_init(horae_timer *timer, horae_scheduler *scheduler,
                       void (*fn)(horae_timer *timer))
 {
-    const timer_body body = {
-        .lane = scheduler && fn ? hr_timer_lane_of(hr_pool_own_lane(&scheduler->pool)) : NULL,
-        .fn = fn};
-    if (timer)
-        memcpy(timer, &body, sizeof body);
+    if (!timer)
+        return;
+    timer_body *const self = memset(timer, 0, sizeof *self);
+    self->lane = scheduler && fn ? hr_timer_lane_of(hr_pool_own_lane(&scheduler->pool)) : NULL;
+    self->fn = fn;
 }
 
 /* The rest have the lane's lock held, unless they are public. */
@@ -80,12 +84,6 @@ static void count_in(timer_body *self)
     self->entry.sequence = HR_SEQUENCE(lane->accepted++);
 }
 
-static int64_t file(timer_body *self, int64_t now)
-{
-    self->entry.tag = ARMED;
-    return hr_deadline_add(&self->lane->lane, &self->entry, now);
-}
-
 /* For a pool that is running, and has a worker if it needs one. `*notice` gets when a runner must
  * look. */
 static inline horae_status arm(timer_body *self, firing *running, int64_t deadline, int64_t now,
@@ -103,10 +101,12 @@ static inline horae_status arm(timer_body *self, firing *running, int64_t deadli
     if (!running || !running->again)
         count_in(self);
     self->entry.key = deadline;
-    if (running)
+    if (running) {
         running->again = true;
-    else
-        *notice = file(self, now);
+        return HORAE_OK;
+    }
+    self->entry.tag = ARMED;
+    *notice = hr_rush_add(self->lane, &self->entry, now);
     return HORAE_OK;
 }
 
@@ -126,7 +126,7 @@ static horae_status arm_admitted(hr_admission *admission)
 }
 
 /* Releases the lock. */
-static horae_status start(timer_body *self, int64_t deadline, int64_t now)
+static horae_status start(timer_body *self, horae_duration delay, int64_t now)
 {
     hr_lane *const lane = &self->lane->lane;
     firing *const running = firing_of(self);
@@ -134,11 +134,13 @@ static horae_status start(timer_body *self, int64_t deadline, int64_t now)
     if (is_live ? hr_pool_closing(lane->pool) != HR_NOT_CLOSING
                 : !atomic_load_explicit(&lane->pool->open, memory_order_relaxed)) {
         hr_unlock(&lane->home.lock);
-        const timer_request asked = {{.key = deadline, .now = now, .exempt = true}, self};
+        now = now == HR_UNREAD ? hr_now() : now; /* another thread may arm it meanwhile */
+        const timer_request asked = {{.key = hr_after(now, delay), .now = now, .exempt = true},
+                                     self};
         return hr_pool_admit_by(lane, &asked.request, arm_admitted, &(bool){false});
     }
     int64_t notice = HR_NEVER;
-    const horae_status status = arm(self, running, deadline, now, &notice);
+    const horae_status status = arm(self, running, hr_after(now, delay), now, &notice);
     hr_lane_unlock_and_notify(lane, notice);
     return status;
 }
@@ -148,18 +150,20 @@ horae_status horae_timer_start(horae_timer *timer, horae_duration delay)
     /* Reading the clock waits for every load before it, so the timer is fetched meanwhile. */
     hr_prefetch(timer, 0);
     hr_prefetch(timer, offsetof(timer_body, fn) - 1);
-    const int64_t system_time = hr_now();
+    const int64_t system_time = expects_rush ? HR_UNREAD : hr_now();
     timer_body *const self = body_of(timer);
     if (!self || !self->lane)
         return HORAE_INVALID;
     hr_home *const home = &self->lane->lane.home;
     if (hr_home_inherited(home))
         return HORAE_SHUT_DOWN;
-    const int64_t now = home->clock ? hr_clock_now(home->clock) : system_time;
-    const int64_t deadline = hr_after(now, delay);
+    int64_t now = home->clock ? hr_clock_now(home->clock) : system_time;
     hr_lock(&home->lock);
-    if (self->entry.tag != ARMED || !hr_timers_postpone(&self->entry, deadline))
-        return start(self, deadline, now);
+    expects_rush = self->entry.tag == IDLE && hr_rush_is_open(self->lane);
+    if (now == HR_UNREAD && !expects_rush)
+        now = hr_now();
+    if (self->entry.tag != ARMED || !hr_timers_postpone(&self->entry, hr_after(now, delay)))
+        return start(self, delay, now);
     hr_unlock(&home->lock);
     return HORAE_OK;
 }
@@ -308,8 +312,10 @@ void hr_timer_fire(hr_timer_lane *timer_lane, hr_entry *entry, hr_runner *runner
     hr_lane_count_run(lane, HORAE_OK);
     hr_lane_count_out(lane, HORAE_OK);
     release_stoppers(lane, &self);
-    if (self.again) /* nobody need be told, since this runner looks next */
-        file(self.timer, hr_clock_now(lane->home.clock));
+    if (self.again) { /* nobody need be told, since this runner looks next */
+        entry->tag = ARMED;
+        hr_deadline_add(lane, entry, hr_clock_now(lane->home.clock));
+    }
     hr_unlock(&lane->home.lock);
 }
 

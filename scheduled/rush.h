@@ -1,0 +1,68 @@
+/* A rush: far timers that are set on one lane so fast that reading the clock for each would be half
+ * of their cost. They wait in the lane's `held_back` list, with their delay as their key, and count
+ * from the next reading. That can only make them late, and it comes out of their slack. Most are
+ * cancelled before then, and so are never filed at all.
+ *
+ * That reading must come soon even if the timers stop coming. So a rush is open only while a worker
+ * sleeps with a limit for it, and that worker closes it as soon as it wakes, for whatever reason.
+ * With no worker asleep, each timer reads the clock.
+ *
+ *     closed --1,024 within 256 us--> wanted --a worker sleeps--> open --it wakes--> wanted,
+ *                                                              or closed if they have slowed down
+ *
+ * Calls have the lane's lock held, unless they say otherwise. */
+#ifndef HORAE_SCHEDULED_RUSH_H
+#define HORAE_SCHEDULED_RUSH_H
+
+#include "scheduled/deadlines.h"
+
+/* In place of the time, from a caller that expects a rush. Its key is still that plus the delay. */
+#define HR_UNREAD INT64_C(-1)
+
+/* While the scheduler is being made, once it has its slack. */
+void hr_rush_init(horae_scheduler *scheduler);
+
+/* With no lock held, this is only a hint. */
+static inline bool hr_rush_is_open(const hr_timer_lane *lane)
+{
+    /* Pairs with its closing: who finds it closed reads the clock after its timers were stamped. */
+    return atomic_load_explicit(&lane->rush.is_open, memory_order_acquire);
+}
+
+static inline bool hr_rush_admits(const hr_pool *pool, int64_t delay)
+{
+    return (uint64_t)hr_max(delay, 0) >= hr_scheduler_of(pool)->shortest_rushed;
+}
+
+/* Whether a waiting entry's key is still its delay. */
+static inline bool hr_is_unstamped(const hr_timer_lane *lane, const hr_entry *entry)
+{
+    return entry->place == HR_HELD_BACK && hr_rush_is_open(lane);
+}
+
+/* These return as the source's `put` does. */
+
+int64_t hr_rush_stamp(hr_timer_lane *lane);
+int64_t hr_rush_add_stamped(hr_timer_lane *lane, hr_entry *entry, int64_t now);
+
+/* As hr_deadline_add, for a new horae_timer, or a new task that is no job and has no group. */
+static inline int64_t hr_rush_add(hr_timer_lane *lane, hr_entry *entry, int64_t now)
+{
+    enum { MOST_UNSTAMPED = 32 }; /* so that they are filed while they are still in the cache */
+    const int64_t delay = entry->key - now;
+    if (!hr_rush_is_open(lane) || !hr_rush_admits(lane->lane.pool, delay))
+        return hr_rush_add_stamped(lane, entry, now);
+    lane->rush.arrivals++;
+    entry->key = delay;
+    hr_deadline_hold_back(lane, entry);
+    return lane->held_back_count < MOST_UNSTAMPED ? HR_NEVER : hr_rush_stamp(lane);
+}
+
+/* Stamps and closes it, if it is open. A runner must look next. */
+void hr_rush_close(hr_timer_lane *lane);
+
+/* The source's `begin_sleep` and `end_sleep`. They have the pool's lock held, and no lane's. */
+int64_t hr_rush_begin_sleep(hr_pool *pool);
+void hr_rush_end_sleep(hr_pool *pool);
+
+#endif
