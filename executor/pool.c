@@ -38,6 +38,7 @@ hr_pool *hr_pool_new(const hr_pool_plan *plan, const horae_executor_options *opt
     pool->monitor.cpus = plan->cpus;
     hr_list_init(&pool->monitor.workers);
     hr_list_init(&pool->runners);
+    hr_list_init(&pool->servers);
     hr_list_init(&pool->waiting_runners);
     hr_list_init(&pool->waiters);
     hr_list_init(&pool->idle);

@@ -173,7 +173,8 @@ struct horae_executor { /* NOLINT(clang-analyzer-optin.performance.Padding): by 
     bool destroyed; /* by the user */
     bool abandoned; /* and from inside, so whoever terminates it also disposes of it */
     hr_link runners;
-    unsigned present; /* how many those are */
+    hr_link servers;  /* those of them that take tasks from the source */
+    unsigned present; /* how many runners there are */
     unsigned waiting; /* of those, for the pool's own work: see deadlock.h */
     hr_link waiting_runners;
     hr_link waiters; /* for a thread to start, or for the pool to come to rest */
@@ -226,7 +227,8 @@ struct hr_runner {
 
     /* Under the pool's lock. */
     hr_link link;
-    hr_link wait_link; /* in `waiting_runners`, or in none */
+    hr_link server_link; /* in `servers`, or in none */
+    hr_link wait_link;   /* in `waiting_runners`, or in none */
     hr_awaited awaited;
 };
 

@@ -18,12 +18,16 @@ void hr_runner_enlist(hr_runner *runner, hr_pool *pool, bool serves)
     hr_run_init(&runner->run, pool, pool->clock);
     runner->run.frame.serves = serves;
     hr_list_append(&pool->runners, &runner->link);
+    if (serves)
+        hr_list_append(&pool->servers, &runner->server_link);
     pool->present++;
 }
 
 void hr_runner_dismiss(hr_runner *runner)
 {
     hr_unlink(&runner->link);
+    if (hr_linked(&runner->server_link))
+        hr_unlink(&runner->server_link);
     runner->pool->present--;
 }
 
@@ -118,6 +122,8 @@ static hr_runner *defer(hr_runner *runner)
     hr_home *const home = hr_task_home(task);
     hr_lock(&pool->lock);
     hr_runner_enlist(next, pool, runner->run.frame.serves);
+    if (hr_linked(&runner->server_link))
+        hr_unlink(&runner->server_link);
     hr_lock(&home->lock);
     runner->run.frame.serves = false;
     /* This thread may yet have to end the run, so it keeps the seat for now. */

@@ -34,10 +34,9 @@ horae_stats horae_executor_stats(horae_executor *executor)
     };
     for (unsigned i = 0; i < pool->lane_count; i++)
         add_lane(&stats, pool->lanes[i]);
-    for (hr_link *link = pool->runners.next; link != &pool->runners; link = link->next) {
-        const horae_run *const run = &HR_CONTAINER(link, hr_runner, link)->run;
-        stats.active_threads += hr_run_task(run) && run->frame.serves;
-    }
+    for (hr_link *link = pool->servers.next; link != &pool->servers; link = link->next)
+        stats.active_threads +=
+            hr_run_task(&HR_CONTAINER(link, hr_runner, server_link)->run) != NULL;
     stats.active_threads = (unsigned)hr_min(stats.active_threads, stats.threads);
     hr_pool_leave(pool);
     return stats;
