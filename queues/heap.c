@@ -31,16 +31,10 @@ void hr_heap_destroy(hr_heap *heap)
     heap->capacity = 0;
 }
 
-static bool wins_tie(const hr_heap *heap, const hr_entry *a, const hr_entry *b)
-{
-    const int order = heap->compare ? heap->compare(heap, a, b) : 0;
-    return order != 0 ? order < 0 : a->sequence < b->sequence;
-}
-
-static inline bool precedes(const hr_heap *heap, hr_heap_slot a, hr_heap_slot b)
+static inline bool precedes(hr_heap_slot a, hr_heap_slot b)
 {
     if (__builtin_expect(a.key == b.key, 0))
-        return wins_tie(heap, a.entry, b.entry);
+        return a.entry->sequence < b.entry->sequence;
     return a.key < b.key;
 }
 
@@ -57,7 +51,7 @@ static size_t parent(size_t index)
 
 static void sift_up(hr_heap *heap, size_t hole, hr_heap_slot slot)
 {
-    for (; hole > 0 && precedes(heap, slot, heap->slots[parent(hole)]); hole = parent(hole))
+    for (; hole > 0 && precedes(slot, heap->slots[parent(hole)]); hole = parent(hole))
         place(heap, hole, heap->slots[parent(hole)]);
     place(heap, hole, slot);
 }
@@ -65,7 +59,7 @@ static void sift_up(hr_heap *heap, size_t hole, hr_heap_slot slot)
 /* By arithmetic: a branch here would be mispredicted half the time. */
 static inline size_t lesser(const hr_heap *heap, size_t a, size_t b)
 {
-    return a + ((b - a) & -(size_t)precedes(heap, heap->slots[b], heap->slots[a]));
+    return a + ((b - a) & -(size_t)precedes(heap->slots[b], heap->slots[a]));
 }
 
 /* Moves the hole down to a leaf. What fills it came from the bottom and nearly always belongs
@@ -107,7 +101,7 @@ bool hr_heap_is_valid(const hr_heap *heap)
     for (size_t i = 0; i < heap->count; i++) {
         const hr_heap_slot slot = heap->slots[i];
         if (slot.entry->index != i || slot.key != slot.entry->key ||
-            (i > 0 && precedes(heap, slot, heap->slots[parent(i)])))
+            (i > 0 && precedes(slot, heap->slots[parent(i)])))
             return false;
     }
     return heap->count <= heap->capacity;

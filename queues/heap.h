@@ -14,8 +14,6 @@ typedef struct {
 typedef struct hr_heap {
     hr_heap_slot *slots;
     size_t count, capacity;
-    /* Optional: orders entries whose keys tie, before their sequence numbers do. */
-    int (*compare)(const struct hr_heap *heap, const hr_entry *a, const hr_entry *b);
 } hr_heap;
 
 enum { HR_HEAP_SMALLEST = 64, HR_HEAP_ARITY = 4 };

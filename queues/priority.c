@@ -1,11 +1,20 @@
-/* The priority queue: a heap in which every key ties, so that the user's comparator decides. */
-#include "queues/heap.h"
-#include "queues/node.h"
+/* The priority queue: a binary heap of the items themselves, in the order of the user's comparator.
+ * Unlike an entry in heap.h, an item has no key, and need not know its place. */
+#include <stdlib.h>
+
 #include "queues/queue.h"
+
+enum { SMALLEST = 64 };
+
+typedef struct {
+    void *item;
+    uint64_t arrival; /* breaks ties */
+} slot;
 
 typedef struct {
     horae_queue queue;
-    hr_heap heap;
+    slot *slots;
+    size_t count, room;
     uint64_t arrivals;
     int (*compare)(const void *a, const void *b, void *context);
     void *context;
@@ -16,48 +25,76 @@ static priority_queue *priority_of(horae_queue *queue)
     return HR_CONTAINER(queue, priority_queue, queue);
 }
 
-static int compare_nodes(const hr_heap *heap, const hr_entry *a, const hr_entry *b)
+static bool precedes(const priority_queue *self, slot a, slot b)
 {
-    const priority_queue *const priority = HR_CONTAINER(heap, priority_queue, heap);
-    return priority->compare(hr_node_item(a), hr_node_item(b), priority->context);
+    const int order = self->compare(a.item, b.item, self->context);
+    return order != 0 ? order < 0 : a.arrival < b.arrival;
+}
+
+/* Makes room for twice the items that there are. False if memory ran out. */
+static bool resize(priority_queue *self)
+{
+    if (self->count > SIZE_MAX / 2 / sizeof(slot))
+        return false;
+    const size_t room = self->count < SMALLEST / 2 ? SMALLEST : 2 * self->count;
+    slot *const slots = realloc(self->slots, room * sizeof *slots);
+    if (!slots)
+        return false;
+    self->slots = slots;
+    self->room = room;
+    return true;
+}
+
+static void sift_up(priority_queue *self, size_t hole, slot filler)
+{
+    for (; hole > 0 && precedes(self, filler, self->slots[(hole - 1) / 2]); hole = (hole - 1) / 2)
+        self->slots[hole] = self->slots[(hole - 1) / 2];
+    self->slots[hole] = filler;
 }
 
 static bool push(horae_queue *queue, void *item, horae_duration delay)
 {
     (void)delay;
-    priority_queue *const priority = priority_of(queue);
-    if (!hr_heap_reserve(&priority->heap, priority->heap.count + 1))
+    priority_queue *const self = priority_of(queue);
+    if (self->count == self->room && !resize(self))
         return false;
-    hr_entry *const entry = hr_node_new(item, 0, priority->arrivals++);
-    if (entry)
-        hr_heap_add(&priority->heap, entry);
-    return entry != NULL;
+    sift_up(self, self->count++, (slot){item, self->arrivals++});
+    return true;
 }
 
-static void *take_out(hr_heap *heap, hr_entry *entry)
+/* The hole sinks to a leaf, where the last item nearly always belongs. */
+static void *take_out(priority_queue *self, size_t hole)
 {
-    hr_heap_remove(heap, entry);
-    hr_heap_trim(heap, heap->count);
-    return hr_node_unwrap(entry);
+    slot *const slots = self->slots;
+    void *const item = slots[hole].item;
+    const size_t count = --self->count;
+    for (size_t child; (child = 2 * hole + 1) < count; hole = child) {
+        child += child + 1 < count && precedes(self, slots[child + 1], slots[child]);
+        slots[hole] = slots[child];
+    }
+    if (hole < count)
+        sift_up(self, hole, slots[count]);
+    if (count < self->room / 8 && self->room > SMALLEST)
+        resize(self);
+    return item;
 }
 
 static void *peek(horae_queue *queue)
 {
-    return hr_node_item(hr_heap_first(&priority_of(queue)->heap));
+    return priority_of(queue)->slots[0].item;
 }
 
 static void *pop(horae_queue *queue)
 {
-    hr_heap *const heap = &priority_of(queue)->heap;
-    return take_out(heap, hr_heap_first(heap));
+    return take_out(priority_of(queue), 0);
 }
 
 static bool remove_item(horae_queue *queue, const void *item)
 {
-    hr_heap *const heap = &priority_of(queue)->heap;
-    for (size_t i = 0; i < heap->count; i++) {
-        if (hr_node_item(hr_heap_at(heap, i)) == item) {
-            take_out(heap, hr_heap_at(heap, i));
+    priority_queue *const self = priority_of(queue);
+    for (size_t i = 0; i < self->count; i++) {
+        if (self->slots[i].item == item) {
+            take_out(self, i);
             return true;
         }
     }
@@ -67,13 +104,10 @@ static bool remove_item(horae_queue *queue, const void *item)
 /* Compares nothing: items that are owned elsewhere may be gone already. */
 static void dispose(horae_queue *queue, size_t count, void (*destroy_item)(void *item))
 {
-    hr_heap *const heap = &priority_of(queue)->heap;
-    for (size_t i = 0; i < count; i++) {
-        void *const item = hr_node_unwrap(hr_heap_at(heap, i));
-        if (destroy_item)
-            destroy_item(item);
-    }
-    hr_heap_destroy(heap);
+    slot *const slots = priority_of(queue)->slots;
+    for (size_t i = 0; destroy_item && i < count; i++)
+        destroy_item(slots[i].item);
+    free(slots);
 }
 
 static const hr_storage storage = {
@@ -90,7 +124,6 @@ horae_queue *hr_priority_queue_new(const horae_queue_options *options)
         sizeof *priority, &storage, options->capacity ? options->capacity : HR_UNBOUNDED);
     if (!priority)
         return NULL;
-    priority->heap.compare = compare_nodes;
     priority->compare = options->compare;
     priority->context = options->compare_context;
     return &priority->queue;

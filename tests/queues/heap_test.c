@@ -7,20 +7,11 @@ enum { ENTRIES = 300 };
 
 static hr_entry entries[ENTRIES];
 
-static int odd_first(const hr_heap *heap, const hr_entry *a, const hr_entry *b)
+static void keys_and_then_sequence_give_the_order(void **state)
 {
-    (void)heap;
-    return (int)((b - entries) % 2 - (a - entries) % 2);
-}
-
-static bool comes_before(const hr_heap *heap, const hr_entry *a, const hr_entry *b)
-{
-    const int order = a->key == b->key && heap->compare ? odd_first(heap, a, b) : 0;
-    return order != 0 ? order < 0 : hr_entry_precedes(a, b);
-}
-
-static void run_against_model(hr_heap heap, uint64_t random)
-{
+    (void)state;
+    hr_heap heap = {0};
+    uint64_t random = 1;
     static const int64_t keys[] = {INT64_MIN, -5, 0, 1, 2, 3, 1000, INT64_MAX};
     bool held[ENTRIES] = {0};
     for (uint64_t step = 0; step < 10000; step++) {
@@ -38,24 +29,12 @@ static void run_against_model(hr_heap heap, uint64_t random)
         held[entry - entries] = !held[entry - entries];
         const hr_entry *least = NULL;
         for (size_t i = 0; i < ENTRIES; i++)
-            if (held[i] && (!least || comes_before(&heap, &entries[i], least)))
+            if (held[i] && (!least || hr_entry_precedes(&entries[i], least)))
                 least = &entries[i];
         assert_ptr_equal(hr_heap_first(&heap), least);
         assert_true(hr_heap_is_valid(&heap));
     }
     hr_heap_destroy(&heap);
-}
-
-static void keys_and_then_sequence_give_the_order(void **state)
-{
-    (void)state;
-    run_against_model((hr_heap){0}, 1);
-}
-
-static void a_comparator_comes_between_key_and_sequence(void **state)
-{
-    (void)state;
-    run_against_model((hr_heap){.compare = odd_first}, 2);
 }
 
 static void room_grows_and_shrinks_without_losing_entries(void **state)
@@ -81,7 +60,6 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(keys_and_then_sequence_give_the_order),
-        cmocka_unit_test(a_comparator_comes_between_key_and_sequence),
         cmocka_unit_test(room_grows_and_shrinks_without_losing_entries),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -187,6 +187,33 @@ static void only_take_and_drain_see_a_synchronous_putter(void **state)
     horae_queue_destroy(queue, NULL);
 }
 
+/* It grows past its first block and shrinks again, and items leave from anywhere in it. */
+static void priority_keeps_its_order_through_removals_at_any_size(void **state)
+{
+    (void)state;
+    enum { COUNT = 1500 };
+    static bool held[COUNT];
+    horae_queue *const queue = make_with(by_sevens);
+    put_range(queue, 0, COUNT);
+    for (size_t n = 0; n < COUNT; n++)
+        held[n] = true;
+    for (size_t step = 0; step < COUNT; step++) {
+        const size_t n = step * 601 % COUNT;
+        assert_int_equal(horae_queue_remove(queue, item(n)), held[n]);
+        held[n] = false;
+        size_t least = COUNT;
+        for (size_t i = 0; i < COUNT; i++)
+            if (held[i] && (least == COUNT || i % 7 < least % 7))
+                least = i;
+        if (least == COUNT)
+            break;
+        expect_range(queue, least, least + 1);
+        held[least] = false;
+    }
+    assert_int_equal(horae_queue_size(queue), 0);
+    horae_queue_destroy(queue, NULL);
+}
+
 static void priority_puts_the_least_first_and_ties_in_order(void **state)
 {
     (void)state;
@@ -265,6 +292,7 @@ int main(void)
         cmocka_unit_test(a_fair_array_serves_in_order_and_allows_no_barging),
         cmocka_unit_test(synchronous_waiters_form_a_queue_if_fair_and_a_stack_if_not),
         cmocka_unit_test(only_take_and_drain_see_a_synchronous_putter),
+        cmocka_unit_test(priority_keeps_its_order_through_removals_at_any_size),
         cmocka_unit_test(priority_puts_the_least_first_and_ties_in_order),
         cmocka_unit_test(destroy_does_not_call_the_comparator),
         cmocka_unit_test(memory_goes_back_after_a_burst),
