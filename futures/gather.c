@@ -8,13 +8,14 @@
 typedef struct {
     hr_standalone_task standalone;
     hr_gather_rule rule;
-    size_t remaining; /* under the home's lock */
+    size_t remaining; /* these two are under the home's lock */
+    bool all_succeeded;
     hr_listener listeners[];
 } gather;
 
 static hr_outcome outcome_of_all(const gather *self)
 {
-    for (size_t i = 0; i < self->standalone.full.follow_count; i++) {
+    for (size_t i = 0; !self->all_succeeded && i < self->standalone.full.follow_count; i++) {
         const hr_outcome *const outcome = &self->listeners[i].followed->outcome;
         if (outcome->status != HORAE_OK)
             return (hr_outcome){.status = outcome->status, .error = outcome->error};
@@ -24,6 +25,7 @@ static hr_outcome outcome_of_all(const gather *self)
 
 static bool decides(gather *self, const hr_task *followed)
 {
+    self->all_succeeded &= followed->outcome.status == HORAE_OK;
     return --self->remaining == 0 || self->rule == HR_GATHER_ANY ||
            (self->rule == HR_GATHER_SUCCESS && followed->outcome.status == HORAE_OK);
 }
@@ -56,43 +58,75 @@ static void fire(hr_listener *listener)
     hr_task_end(home, task, &outcome, NULL);
 }
 
-static horae_status check(horae_future *const futures[], size_t count, hr_gather_rule rule)
+/* What one pass over the futures finds. Each pass over many of them is a cache miss for each. */
+typedef struct {
+    size_t first, end; /* those that matter are in this range */
+    size_t count;      /* and no more than this many */
+    horae_clock *clock;
+} survey;
+
+static bool has_succeeded(const hr_task *future)
+{
+    return hr_task_phase(future) == HR_DONE && future->outcome.status == HORAE_OK;
+}
+
+/* If not, it has no bearing on the outcome, and needs no listener. */
+static bool matters(const hr_task *future, hr_gather_rule rule)
+{
+    return rule != HR_GATHER_ALL || !has_succeeded(future);
+}
+
+static bool decides_alone(const hr_task *future, hr_gather_rule rule)
+{
+    return rule == HR_GATHER_ANY ? hr_task_phase(future) == HR_DONE
+                                 : rule == HR_GATHER_SUCCESS && has_succeeded(future);
+}
+
+static horae_status check(horae_future *const futures[], size_t count, hr_gather_rule rule,
+                          survey *found)
 {
     if (count > 0 ? !futures : rule != HR_GATHER_ALL)
         return HORAE_INVALID;
     if (count > UINT32_MAX / 2 || count > SIZE_MAX / 2 / sizeof(hr_listener))
         return HORAE_INVALID; /* each listener holds a reference */
-    for (size_t i = 0; i < count; i++)
+    *found = (survey){0};
+    bool decided = false;
+    for (size_t i = 0; i < count; i++) {
         if (!hr_task_can_end(futures[i]))
             return futures[i] ? HORAE_SHUT_DOWN : HORAE_INVALID;
+        if (!found->clock)
+            found->clock = hr_task_home(futures[i])->clock;
+        if (decided || !matters(futures[i], rule))
+            continue;
+        decided = decides_alone(futures[i], rule);
+        if (decided || found->count == 0)
+            *found = (survey){.first = i, .clock = found->clock};
+        found->count++;
+        found->end = i + 1;
+    }
     return HORAE_OK;
 }
 
-static horae_clock *clock_of(horae_future *const futures[], size_t count)
-{
-    horae_clock *clock = NULL;
-    for (size_t i = 0; i < count && !clock; i++)
-        clock = hr_task_home(futures[i])->clock;
-    return clock;
-}
-
-static horae_status create(horae_future *const futures[], size_t count, hr_gather_rule rule,
+static horae_status create(horae_future *const futures[], hr_gather_rule rule, const survey *found,
                            hr_task **made)
 {
     hr_standalone_task *const standalone = hr_standalone_task_new(
-        sizeof(gather) + count * sizeof(hr_listener), &(horae_task){0}, clock_of(futures, count));
+        sizeof(gather) + found->count * sizeof(hr_listener), &(horae_task){0}, found->clock);
     if (!standalone)
         return HORAE_NO_MEMORY;
     gather *const self = HR_CONTAINER(standalone, gather, standalone);
     hr_task *const task = *made = &standalone->full.task;
     task->references = 1;
+    size_t count = 0;
+    for (size_t i = found->first; i < found->end; i++)
+        if (matters(futures[i], rule))
+            hr_listener_init(&self->listeners[count++], futures[i], task, fire,
+                             rule == HR_GATHER_SUCCESS ? HR_LISTENER_QUIET : HR_LISTENER_RELAY);
     self->rule = rule;
+    self->all_succeeded = true;
     standalone->full.needs_all = rule == HR_GATHER_ALL;
     standalone->full.follows = self->listeners;
     standalone->full.follow_count = self->remaining = count;
-    for (size_t i = 0; i < count; i++)
-        hr_listener_init(&self->listeners[i], futures[i], task, fire,
-                         rule == HR_GATHER_SUCCESS ? HR_LISTENER_QUIET : HR_LISTENER_RELAY);
     for (size_t i = 0; i < count; i++)
         hr_listener_attach(&self->listeners[i]);
     if (count == 0)
@@ -106,9 +140,10 @@ horae_status hr_gather(horae_future *const futures[], size_t count, hr_gather_ru
     if (!gathered)
         return HORAE_INVALID;
     hr_task *made = NULL; /* `gathered` may point into `futures` */
-    horae_status status = check(futures, count, rule);
+    survey found;
+    horae_status status = check(futures, count, rule, &found);
     if (status == HORAE_OK)
-        status = create(futures, count, rule, &made);
+        status = create(futures, rule, &found, &made);
     if (made)
         *gathered = made;
     else

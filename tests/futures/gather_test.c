@@ -52,6 +52,45 @@ static void all_waits_for_the_last_and_reports_the_first_in_the_array_to_fall_sh
     }
 }
 
+/* Each of three parts has ended beforehand in one of the three ways, or else fails afterwards. */
+static void parts_that_have_ended_already_count_in_the_order_of_the_array(void **state)
+{
+    (void)state;
+    enum { LATER = 3 };
+    for (int mix = 0; mix < 64; mix++) {
+        const int ends[] = {mix % 4, mix / 4 % 4, mix / 16};
+        const promised parts[] = {new_promise(), new_promise(), new_promise()};
+        horae_future *const futures[] = {parts[0].future, parts[1].future, parts[2].future};
+        horae_future *first_done = NULL, *first_short = NULL, *all, *any;
+        for (int i = 2; i >= 0; i--) {
+            if (ends[i] != LATER) {
+                end_as(parts[i], outcomes[ends[i]], 10 + i);
+                first_done = futures[i];
+            }
+            if (ends[i] == LATER || outcomes[ends[i]] != HORAE_OK)
+                first_short = futures[i];
+        }
+        assert_ok(horae_future_all(futures, 3, &all));
+        assert_ok(horae_future_any(futures, 3, &any));
+        assert_int_equal(horae_future_is_done(any), first_done != NULL);
+        for (int i = 0; i < 3; i++) {
+            if (ends[i] == LATER) {
+                assert_pending(all);
+                end_as(parts[i], HORAE_FAILED, 10 + i);
+            }
+        }
+        assert_outcome(all, first_short ? horae_future_get(first_short, NOW, NULL) : HORAE_OK);
+        assert_int_equal(horae_future_error(all), horae_future_error(first_short));
+        void *winner;
+        horae_future_get(any, NOW, &winner);
+        assert_ptr_equal(winner, first_done ? first_done : futures[0]);
+        horae_future_release(all);
+        horae_future_release(any);
+        for (int i = 0; i < 3; i++)
+            release_promise(parts[i]);
+    }
+}
+
 static void all_of_none_is_done_at_once(void **state)
 {
     (void)state;
@@ -177,6 +216,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(all_waits_for_the_last_and_reports_the_first_in_the_array_to_fall_short),
+        cmocka_unit_test(parts_that_have_ended_already_count_in_the_order_of_the_array),
         cmocka_unit_test(all_of_none_is_done_at_once),
         cmocka_unit_test(any_follows_the_first_to_end_and_leaves_the_rest),
         cmocka_unit_test(any_keeps_its_winner_alive_and_can_hand_it_over),
