@@ -99,6 +99,22 @@ horae_status hr_future_await(hr_task *task, hr_limit limit)
                                                        : sleep_until_done(home, task, limit);
 }
 
+static horae_status take_result(hr_task *holder, horae_status outcome, void **result)
+{
+    hr_home *const home = hr_task_lock(holder);
+    const horae_status status = holder->taken ? HORAE_TOO_LATE : outcome;
+    *result = holder->outcome.result;
+    if (holder != &hr_cancelled.task) {
+        holder->taken = true;
+        /* A get reads it without the lock. Seeing the task DONE has ordered all else. */
+        __atomic_store_n(&holder->outcome.result, NULL, __ATOMIC_RELAXED);
+        holder->outcome.destroy = NULL;
+    }
+    if (home)
+        hr_unlock(&home->lock);
+    return status;
+}
+
 static horae_status fetch(hr_task *task, horae_duration timeout, void **result, bool take)
 {
     if (result)
@@ -114,17 +130,10 @@ static horae_status fetch(hr_task *task, horae_duration timeout, void **result, 
         return task->outcome.status;
 
     hr_task *const holder = hr_result_holder(task);
-    hr_home *const home = hr_task_lock(holder);
-    const horae_status outcome = take && holder->taken ? HORAE_TOO_LATE : task->outcome.status;
-    *result = holder->outcome.result;
-    if (take && holder != &hr_cancelled.task) {
-        holder->taken = true;
-        holder->outcome.result = NULL;
-        holder->outcome.destroy = NULL;
-    }
-    if (home)
-        hr_unlock(&home->lock);
-    return outcome;
+    if (take)
+        return take_result(holder, task->outcome.status, result);
+    *result = __atomic_load_n(&holder->outcome.result, __ATOMIC_RELAXED); /* see take_result */
+    return task->outcome.status;
 }
 
 horae_status horae_future_get(horae_future *future, horae_duration timeout, void **result)

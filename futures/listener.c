@@ -21,11 +21,18 @@ static void make_ready(hr_listener *listener, hr_link *ready)
     firing.ready++;
 }
 
+/* Field by field, as in hr_home_init. Each link is set as it joins a list. */
 void hr_listener_init(hr_listener *listener, hr_task *followed, hr_task *target,
                       void (*fire)(hr_listener *listener), hr_listener_role role)
 {
-    *listener = (hr_listener){
-        .followed = horae_future_retain(followed), .target = target, .fire = fire, .role = role};
+    listener->waiter = NULL;
+    listener->followed = horae_future_retain(followed);
+    listener->target = target;
+    listener->fire = fire;
+    listener->role = role;
+    listener->counted = listener->ignores_outcome = false;
+    listener->state = HR_LISTENER_NEW;
+    atomic_init(&listener->ready_on, NULL);
     target->references++;
 }
 

@@ -14,6 +14,7 @@ void hr_arena_init(hr_arena *arena)
     hr_list_init(&arena->slabs);
     hr_list_init(&arena->full_tasks);
     hr_list_init(&arena->walks);
+    arena->bytes = 0;
 }
 
 bool hr_arena_grow(hr_home *home)

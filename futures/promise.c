@@ -36,18 +36,26 @@ static horae_status lock_unstarted(hr_standalone_task *standalone)
     return HORAE_TOO_LATE;
 }
 
-static horae_status complete(hr_standalone_task *standalone, hr_outcome outcome)
+static horae_status complete(hr_standalone_task *standalone, const hr_outcome *outcome)
 {
     const horae_status status = lock_unstarted(standalone);
     if (status == HORAE_OK)
-        hr_task_end(&standalone->home, &standalone->full.task, &outcome, NULL);
+        hr_task_end(&standalone->home, &standalone->full.task, outcome, NULL);
     return status;
 }
 
 static void release(hr_standalone_task *standalone)
 {
-    complete(standalone, (hr_outcome){.status = HORAE_CANCELLED});
-    horae_future_release(&standalone->full.task);
+    hr_task *const task = &standalone->full.task;
+    hr_home *const home = hr_task_lock(task);
+    if (!home)
+        return;
+    if (hr_task_phase(task) == HR_HELD) {
+        task->references--;
+        hr_task_drop(home, task, HORAE_CANCELLED);
+    } else {
+        hr_task_release(home, task);
+    }
 }
 
 horae_status horae_promise_create(horae_promise **promise, horae_future **future)
@@ -63,14 +71,14 @@ horae_status horae_promise_set(horae_promise *promise, void *result, void (*dest
 {
     if (!promise)
         return HORAE_INVALID;
-    return complete(&promise->standalone, (hr_outcome){.result = result, .destroy = destroy});
+    return complete(&promise->standalone, &(hr_outcome){.result = result, .destroy = destroy});
 }
 
 horae_status horae_promise_fail(horae_promise *promise, int error)
 {
     if (!promise || error == 0)
         return HORAE_INVALID;
-    return complete(&promise->standalone, (hr_outcome){.error = error, .status = HORAE_FAILED});
+    return complete(&promise->standalone, &(hr_outcome){.error = error, .status = HORAE_FAILED});
 }
 
 void horae_promise_release(horae_promise *promise)

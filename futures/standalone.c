@@ -31,7 +31,8 @@ static const hr_home_ops ops = {
 
 hr_standalone_task *hr_standalone_task_new(size_t size, const horae_task *from, horae_clock *clock)
 {
-    hr_full_task *const full = hr_count_forks() ? hr_full_task_new(size, from, NULL) : NULL;
+    hr_full_task *const full =
+        hr_count_forks() ? hr_full_task_alloc(size, sizeof *full, from, NULL) : NULL;
     if (!full)
         return NULL;
     hr_standalone_task *const standalone = HR_CONTAINER(full, hr_standalone_task, full);

@@ -9,8 +9,9 @@ typedef struct {
     hr_home home;
 } hr_standalone_task;
 
-/* As hr_full_task_new, for a block that begins with an hr_standalone_task. It has no references
- * yet. It keeps `clock` alive, since it may outlive the scheduler that it has that from. */
+/* As hr_full_task_alloc, for a block that begins with an hr_standalone_task; the rest is not
+ * zeroed. It has no references yet. It keeps `clock` alive, since it may outlive the scheduler that
+ * it has that from. */
 hr_standalone_task *hr_standalone_task_new(size_t size, const horae_task *from, horae_clock *clock);
 
 #endif

@@ -8,22 +8,30 @@
 #include "futures/memory.h"
 #include "futures/run.h"
 
+/* Field by field: gcc would clear the whole with an instruction that is slow to start, and every
+ * promise has a home. */
 void hr_home_init(hr_home *home, const hr_home_ops *ops, const void *owner, horae_clock *clock)
 {
-    *home = (hr_home){.lock = HR_MUTEX_INIT(HR_RANK_HOME),
-                      .generation = hr_generation,
-                      .ops = ops,
-                      .owner = owner,
-                      .clock = clock};
+    home->lock = HR_MUTEX_INIT(HR_RANK_HOME);
+    home->tasks = 0;
+    home->closed = false;
+    home->generation = hr_generation;
+    home->ops = ops;
+    home->owner = owner;
+    home->clock = clock;
     hr_arena_init(&home->arena);
 }
 
-hr_full_task *hr_full_task_new(size_t size, const horae_task *from, const hr_kind *kind)
+/* Not from calloc, which in glibc passes over the thread's cache of free blocks and takes a lock.
+ */
+hr_full_task *hr_full_task_alloc(size_t size, size_t zeroed, const horae_task *from,
+                                 const hr_kind *kind)
 {
     const size_t name_size = from->name ? strlen(from->name) + 1 : 0;
-    hr_full_task *const full = calloc(1, size + name_size);
+    hr_full_task *const full = malloc(size + name_size);
     if (!full)
         return NULL;
+    memset(full, 0, zeroed);
     hr_task_init(&full->task, from);
     full->task.cell = HR_NO_CELL;
     full->kind = kind;

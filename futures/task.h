@@ -280,9 +280,16 @@ static inline void hr_task_init(hr_task *task, const horae_task *from)
     task->work = hr_work_of(from);
 }
 
-/* A block of `size` bytes that begins with an hr_full_task for `from`, and is otherwise zeroed; or
- * NULL. Until it is given a home, free() undoes this. */
-hr_full_task *hr_full_task_new(size_t size, const horae_task *from, const hr_kind *kind);
+/* A block of `size` bytes that begins with an hr_full_task for `from`; or NULL. Its first `zeroed`
+ * bytes, which include that, are otherwise zero. Until it is given a home, free() undoes this. */
+hr_full_task *hr_full_task_alloc(size_t size, size_t zeroed, const horae_task *from,
+                                 const hr_kind *kind);
+
+static inline hr_full_task *hr_full_task_new(size_t size, const horae_task *from,
+                                             const hr_kind *kind)
+{
+    return hr_full_task_alloc(size, size, from, kind);
+}
 
 /* Takes the lock of the task's home, and returns the home. NULL, with nothing taken, for a NULL
  * task or one that this process inherited. */

@@ -186,9 +186,34 @@ static void bad_input_is_refused_and_changes_nothing(void **state)
     horae_promise_release(NULL);
 }
 
+static void *get_until_taken(void *future)
+{
+    void *result, *seen = NULL;
+    while (horae_future_get(future, HORAE_FOREVER, &result) == HORAE_OK && result)
+        seen = result;
+    return seen;
+}
+
+static void a_get_beside_a_take_sees_the_result_or_null(void **state)
+{
+    (void)state;
+    for (int round = 0; round < 20; round++) {
+        const promised both = new_promise();
+        void *taken, *seen;
+        const pthread_t getter = spawn(get_until_taken, both.future);
+        assert_ok(horae_promise_set(both.promise, &round, NULL));
+        assert_ok(horae_future_take(both.future, NOW, &taken));
+        pthread_join(getter, &seen);
+        assert_ptr_equal(taken, &round);
+        assert_true(!seen || seen == &round);
+        release_promise(both);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_get_beside_a_take_sees_the_result_or_null),
         cmocka_unit_test(a_set_promise_lends_its_result_until_the_last_release),
         cmocka_unit_test(the_first_ending_wins_and_the_loser_keeps_its_result),
         cmocka_unit_test(of_two_racing_setters_exactly_one_wins),
