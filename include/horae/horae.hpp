@@ -8,9 +8,11 @@
 #include <chrono>
 #include <climits>
 #include <cstdlib>
+#include <cstring>
 #include <exception>
 #include <functional>
 #include <memory>
+#include <new>
 #include <optional>
 #include <stdexcept>
 #include <string>
@@ -92,13 +94,41 @@ template <class Callable> decltype(auto) invoke(Callable &callable, [[maybe_unus
 template <class Callable>
 using result_of = decltype(detail::invoke(std::declval<Callable &>(), nullptr));
 
-/* A task's `arg`. `Catches` keeps the
- * linker from taking this from a file that was compiled with -fno-exceptions. */
-template <class Callable, bool Catches> struct closure {
-    Callable callable;
-    const std::string name;
+/* Whether the callable can travel in a task's `arg` itself, and be copied out for each run. That
+ * takes a function pointer, or something with no state, or a small lambda that is not mutable. One
+ * that takes the run could lend a capture to work that outlasts the call. */
+template <class Callable> constexpr bool fits_in_arg()
+{
+    constexpr bool is_small = sizeof(Callable) <= sizeof(void *) &&
+                              std::is_trivially_copyable_v<Callable> &&
+                              std::is_trivially_copy_constructible_v<Callable>;
+    constexpr bool has_state = !std::is_pointer_v<Callable> && !std::is_empty_v<Callable>;
+    constexpr bool may_be_lambda = !std::is_copy_assignable_v<Callable>;
+    if constexpr (is_small && has_state && may_be_lambda &&
+                  !std::is_invocable_v<Callable &, horae_run *>)
+        return std::is_invocable_v<const Callable &>;
+    else
+        return is_small && !has_state;
+}
 
-    int error_of(horae_run *run)
+/* A callable as a task's `arg`, `fn` and `cleanup`. `Catches` keeps the linker from taking this
+ * from a file that was compiled with -fno-exceptions. */
+template <class Callable, bool Catches> struct closure {
+    template <class Given> static horae_task of(Given &&given)
+    {
+        horae_task made{};
+        made.fn = fn;
+        if constexpr (!fits_in_arg<Callable>()) {
+            made.arg = new closure{std::forward<Given>(given)};
+            made.cleanup = cleanup;
+        } else if constexpr (!std::is_empty_v<Callable>) {
+            const Callable copy(std::forward<Given>(given));
+            std::memcpy(&made.arg, std::addressof(copy), sizeof copy);
+        }
+        return made;
+    }
+
+    static int error_of(Callable &callable, horae_run *run)
     {
         using result = result_of<Callable>;
         static_assert(std::is_void_v<result> || std::is_same_v<result, int> ||
@@ -111,11 +141,22 @@ template <class Callable, bool Catches> struct closure {
             return detail::invoke(callable, run);
     }
 
+    static int error_of_arg(void *arg, horae_run *run)
+    {
+        if constexpr (fits_in_arg<Callable>()) {
+            alignas(Callable) unsigned char copy[sizeof(Callable)];
+            std::memcpy(copy, &arg, sizeof copy);
+            return error_of(*std::launder(reinterpret_cast<Callable *>(copy)), run);
+        } else {
+            return error_of(static_cast<closure *>(arg)->kept, run);
+        }
+    }
+
     static int fn(void *arg, horae_run *run) noexcept
     {
 #ifdef __cpp_exceptions
         try {
-            return static_cast<closure *>(arg)->error_of(run);
+            return error_of_arg(arg, run);
         } catch (const std::exception &exception) {
             horae_run_explain(run, exception.what());
         } catch (...) {
@@ -123,7 +164,7 @@ template <class Callable, bool Catches> struct closure {
         }
         return threw;
 #else
-        return static_cast<closure *>(arg)->error_of(run);
+        return error_of_arg(arg, run);
 #endif
     }
 
@@ -131,6 +172,8 @@ template <class Callable, bool Catches> struct closure {
     {
         delete static_cast<closure *>(arg);
     }
+
+    Callable kept;
 };
 
 /* A std::packaged_task can be called only once, and keeps its exception to itself. */
@@ -200,24 +243,24 @@ class task
             if (!callable)
                 return;
         runs_only_once_ = detail::runs_only_once<std::decay_t<Callable>>;
-        using closure = detail::closure<std::decay_t<Callable>, Catches>;
-        auto *const arg = new closure{std::forward<Callable>(callable), name ? name : ""};
-        owned_ = {closure::fn,
-                  arg,
-                  nullptr,
-                  closure::cleanup,
-                  arg->name.empty() ? nullptr : arg->name.c_str(),
-                  priority};
+        if (name && *name)
+            name_ = std::make_unique<const std::string>(name);
+        owned_ =
+            detail::closure<std::decay_t<Callable>, Catches>::of(std::forward<Callable>(callable));
+        owned_.name = name_ ? name_->c_str() : nullptr;
+        owned_.priority = priority;
     }
 
     task(task &&other) noexcept
-        : owned_(std::exchange(other.owned_, {})), runs_only_once_(other.runs_only_once_)
+        : owned_(std::exchange(other.owned_, {})), name_(std::move(other.name_)),
+          runs_only_once_(other.runs_only_once_)
     {
     }
 
     task &operator=(task other) noexcept
     {
         std::swap(owned_, other.owned_);
+        std::swap(name_, other.name_);
         runs_only_once_ = other.runs_only_once_;
         return *this;
     }
@@ -242,6 +285,7 @@ class task
     friend horae_status call(horae_status (*)(Parameters...), detail::parameter<Parameters>...);
 
     horae_task owned_{};
+    std::unique_ptr<const std::string> name_; /* the library makes its own copy */
     bool runs_only_once_ = false;
 };
 
@@ -258,20 +302,20 @@ template <class... Parameters>
 {
     static_assert((std::is_same_v<Parameters, horae_task> + ... + 0) == 1,
                   "horae::call is for a function that takes one horae_task");
-    /* The task can end before the call returns. That frees its name, which a rejection hook may yet
-     * read, and may destroy whatever holds `given`. So neither is used once it is accepted. */
+    /* The task can end before the call returns, and that may destroy whatever holds `given`. So it
+     * is not used once the task is accepted, and the name is kept here for a rejection hook. */
     task &given = std::get<task &>(std::tie(arguments...));
     constexpr bool has_period = (std::is_same_v<Parameters, horae_duration> + ... + 0) == 2;
     if (given.runs_only_once_ && (has_period || ... || detail::repeats(arguments)))
         return function(
             detail::pass<Parameters>(arguments, horae_task{})...); /* which it refuses */
-    const std::string name = given.owned_.name ? given.owned_.name : "";
-    const horae_task owned = std::exchange(given.owned_, {});
-    horae_task offered = owned;
-    offered.name = owned.name ? name.c_str() : nullptr;
+    auto name = std::move(given.name_);
+    const horae_task offered = std::exchange(given.owned_, {});
     const horae_status status = function(detail::pass<Parameters>(arguments, offered)...);
-    if (status != HORAE_OK)
-        given.owned_ = owned;
+    if (status != HORAE_OK) {
+        given.owned_ = offered;
+        given.name_ = std::move(name);
+    }
     return status;
 }
 

@@ -276,6 +276,71 @@ static void a_null_function_is_refused(void **)
     assert_status(horae::call(horae_execute, rig.executor(), none), HORAE_INVALID);
 }
 
+/* Its state must outlast each run, though it is small and is called as const. */
+struct tally {
+    mutable int calls = 0;
+
+    int operator()() const
+    {
+        return ++calls < 3;
+    }
+};
+
+static horae_status refuse_and_tell(horae_task offered)
+{
+    return offered.cleanup ? HORAE_NO_MEMORY : HORAE_REJECTED;
+}
+
+static bool is_on_heap(horae::task task)
+{
+    return horae::call(refuse_and_tell, std::move(task)) == HORAE_NO_MEMORY;
+}
+
+static void only_a_callable_with_nothing_to_lose_goes_without_the_heap(void **)
+{
+    int a = 0, b = 0;
+    assert_false(is_on_heap([] {}));
+    assert_false(is_on_heap([](horae_run *) {}));
+    assert_false(is_on_heap(seven));
+    assert_false(is_on_heap([p = &a] { ++*p; }));
+    assert_false(is_on_heap([a] { return a; }));
+    assert_true(is_on_heap([a]() mutable { return ++a; }));
+    assert_true(is_on_heap([a](horae_run *) { return a; }));
+    assert_true(is_on_heap([p = &a, q = &b] { *p = *q; }));
+    assert_true(is_on_heap([owned = std::make_unique<int>()] { return *owned; }));
+    assert_true(is_on_heap(tally{}));
+}
+
+static void a_small_callable_keeps_its_captures_and_its_state(void **)
+{
+    rig rig;
+    int runs = 0;
+    const short error = 1234;
+    future counted, failed, changed, tallied;
+    const auto retry = [&](horae::task task, future &done) {
+        assert_ok(horae::call(horae_schedule_retry, rig.scheduler.get(), std::move(task), nullptr,
+                              done.out()));
+    };
+    retry({[&runs] { return int(++runs < 3); }, "named"}, counted);
+    retry([kept = error] { return int(kept); }, failed);
+    retry([calls = 0]() mutable { return int(++calls < 3); }, changed);
+    retry(tally{}, tallied);
+    rig.advance(1h);
+    assert_int_equal(runs, 3);
+    assert_outcome(counted, HORAE_OK);
+    assert_int_equal(horae_future_error(failed.get()), error);
+    assert_outcome(changed, HORAE_OK);
+    assert_outcome(tallied, HORAE_OK);
+}
+
+static void a_refused_task_keeps_its_name_when_it_moves(void **)
+{
+    horae::task task([] {}, "kept");
+    assert_status(horae::call(horae_execute, nullptr, std::move(task)), HORAE_INVALID);
+    horae::task moved = std::move(task); // NOLINT(bugprone-use-after-move): it was refused
+    assert_string_equal(moved.borrow().name, "kept");
+}
+
 int main()
 {
     const CMUnitTest tests[] = {
@@ -296,6 +361,9 @@ int main()
         cmocka_unit_test(a_borrowed_task_leaves_the_lambda_with_its_owner),
         cmocka_unit_test(a_name_is_copied_and_a_priority_is_passed_on),
         cmocka_unit_test(a_null_function_is_refused),
+        cmocka_unit_test(only_a_callable_with_nothing_to_lose_goes_without_the_heap),
+        cmocka_unit_test(a_small_callable_keeps_its_captures_and_its_state),
+        cmocka_unit_test(a_refused_task_keeps_its_name_when_it_moves),
     };
     return cmocka_run_group_tests(tests, nullptr, nullptr);
 }
