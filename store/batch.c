@@ -9,6 +9,7 @@
 enum { MOST_PREFETCHED_BYTES = 32 << 20, REWIND_SHARE = 20, LEASES_BETWEEN_REPAIRS = 120 };
 
 static const int64_t AFTER_LOCK = 50 * HR_MS;
+static const int64_t SLOW_COMMIT = 100 * HR_MS;
 static const int64_t LONGEST_DEAFNESS = 50 * HR_MS;
 static const int64_t HEAD_START = 100 * HR_MS; /* for other replicas, on a job left to them */
 static const int64_t SMALLEST_CORRECTION = 60 * HR_SECOND; /* that a repair mends */
@@ -67,17 +68,21 @@ static int64_t write_time(const hr_batcher *self)
                : earliest;
 }
 
+/* When to claim if no hint comes. */
+static int64_t survey_time(const hr_batcher *self, hr_demand demand)
+{
+    if (demand.backlogged || self->has_more)
+        return HR_AT_ONCE;
+    return hr_min(hr_min(self->soonest, self->poll_at), self->unsure ? self->rewind_at : HR_NEVER);
+}
+
 static int64_t claim_time(const hr_batcher *self, int64_t now)
 {
     const hr_demand demand =
         self->replica->counts[HR_CLAIM_PREFETCHED] > 0 ? (hr_demand){0} : demand_of(self, now);
     if (demand.total == 0)
         return HR_NEVER;
-    if (demand.backlogged || self->has_more)
-        return HR_AT_ONCE;
-    const int64_t unprompted = hr_min(self->soonest, self->poll_at);
-    return hr_min(hr_min(unprompted, self->hinted ? self->heed_at : HR_NEVER),
-                  self->unsure ? self->rewind_at : HR_NEVER);
+    return hr_min(survey_time(self, demand), self->hint != 0 ? self->heed_at : HR_NEVER);
 }
 
 int64_t hr_batch_due(hr_batcher *self, int64_t now)
@@ -93,6 +98,7 @@ int64_t hr_batch_due(hr_batcher *self, int64_t now)
 static void add_write(hr_batch_plan *plan, hr_planned_write planned, hr_write write)
 {
     write.result = HR_WRITTEN;
+    write.has_no_key = !planned.claim->info.job.key;
     plan->planned[plan->batch.write_count] = planned;
     plan->batch.writes[plan->batch.write_count++] = write;
 }
@@ -140,26 +146,67 @@ static void plan_writes(const hr_batcher *self, hr_batch_plan *plan, int64_t now
     plan->deadline = hr_first_lease_end(replica, now);
 }
 
+/* The row may be waiting again, hold a job that was promoted, or have held up others. */
+static bool may_free_jobs(const hr_claim *claim, const hr_write *write)
+{
+    return write->action == HR_REQUEUE || write->action == HR_MARK_DEAD || claim->info.job.key ||
+           !hr_claim_is_plain(claim);
+}
+
+/* While jobs come one at a time with their hints, a batch need ask for no others. Where they come
+ * without, every batch is a survey, which finds them sooner than the next poll would. */
+static bool needs_survey(const hr_batcher *self, const hr_batch_plan *plan, hr_demand demand)
+{
+    bool needs = !self->all_plain || self->hint == HR_ANY_NEWS ||
+                 (self->hint == 0 && !self->follows_hints) ||
+                 survey_time(self, demand) <= plan->began;
+    for (size_t i = 0; i < plan->batch.write_count && !needs; i++)
+        needs = plan->planned[i].purpose < HR_TO_RENEW &&
+                may_free_jobs(plan->planned[i].claim, &plan->batch.writes[i]);
+    return needs;
+}
+
+/* The jobs that a hint tells of are newer than the last survey's and the last claim's, give or take
+ * the time that a put needs to commit. A poll finds any that took longer. */
+static void plan_narrow_claims(const hr_batcher *self, hr_batch_plan *plan, int64_t now)
+{
+    hr_batch *const batch = &plan->batch;
+    batch->is_narrow = true;
+    hr_prefetch_plan(self->replica, self->hint, batch, plan->asked, now);
+    for (hr_cursor *each = batch->cursors; each < batch->cursors + batch->cursor_count; each++)
+        each->due = hr_max(each->due, self->surveyed_at) - hr_to_micros(SLOW_COMMIT);
+}
+
 /* A claim starts after the last job claimed, since under an old snapshot a database cannot forget
  * the rows before that. But late commits land there too, so the cursors go back whenever that is
  * cheap. Only then, or while it keeps finding them, does a batch look for suspects. */
-static void plan_claims(hr_batcher *self, hr_batch_plan *plan, int64_t now)
+static void plan_survey(const hr_batcher *self, hr_batch_plan *plan, hr_demand demand, int64_t now)
 {
     hr_replica *const replica = self->replica;
     hr_batch *const batch = &plan->batch;
-    const hr_demand demand = demand_of(self, now);
-    if (demand.total == 0)
-        return;
     plan->rewound = now >= hr_min(self->rewind_at, self->poll_at);
     for (hr_link *link = replica->handlers.next; link != &replica->handlers && plan->rewound;
          link = link->next)
         hr_handler_of(link)->cursor.due = INT64_MIN;
-    batch->total = plan->wanted = demand.total;
     batch->rescues = plan->rewound || self->has_more;
     batch->wants_soonest = !demand.backlogged;
-    hr_prefetch_plan(replica, batch, plan->asked, now);
+    hr_prefetch_plan(replica, HR_ANY_NEWS, batch, plan->asked, now);
     batch->keep_history = plan->asked[0]->keep_history;
-    self->hinted = false;
+}
+
+static void plan_claims(hr_batcher *self, hr_batch_plan *plan, int64_t now)
+{
+    const hr_demand demand = demand_of(self, now);
+    if (demand.total == 0)
+        return;
+    plan->batch.total = plan->wanted = demand.total;
+    if (needs_survey(self, plan, demand))
+        plan_survey(self, plan, demand, now);
+    else if (self->hint != 0)
+        plan_narrow_claims(self, plan, now);
+    if (plan->batch.cursor_count == 0)
+        plan->batch.total = 0;
+    self->hint = 0;
 }
 
 static bool take_row(void *context, const hr_value columns[])
@@ -305,9 +352,7 @@ static void apply_write(hr_batcher *self, hr_claim *claim, const hr_write *write
         fail_uncommitted(replica, claim, after);
         return;
     }
-    /* The row may be waiting again, hold a job that was promoted, or have held up others. */
-    self->unsure |= write->action == HR_REQUEUE || write->action == HR_MARK_DEAD ||
-                    claim->info.job.key || !hr_claim_is_plain(claim);
+    self->unsure |= may_free_jobs(claim, write);
     const int64_t time = hr_add(after->now, after->offset);
     if (write->action == HR_REQUEUE &&
         hr_subtract(hr_from_micros(write->as_of), time) > SMALLEST_CORRECTION)
@@ -436,6 +481,13 @@ static void note_search(hr_batcher *self, const hr_batch_plan *plan, const outco
     const hr_batch *const batch = &plan->batch;
     const int64_t took = after->now - plan->began;
     self->batch_takes = hr_max(took, self->batch_takes / 4 * 3);
+    self->follows_hints = batch->is_narrow;
+    if (batch->is_narrow)
+        return;
+    self->all_plain = batch->all_plain;
+    for (size_t i = 0; i < batch->cursor_count; i++)
+        self->all_plain &= !plan->asked[i]->ordered;
+    self->surveyed_at = hr_to_micros(hr_add(plan->began, after->offset));
     self->unsure = !plan->rewound || !batch->wants_soonest;
     self->soonest = batch->soonest == INT64_MAX
                         ? HR_NEVER

@@ -16,7 +16,7 @@ typedef struct {
     int64_t write_delay; /* how long a write may wait for others, while jobs are prefetched */
 
     bool must_renew; /* a suspect has been claimed, which changes what a crash would mean */
-    bool hinted;     /* for the caller to set: there may be new jobs */
+    hr_hint hint;    /* for the caller to set */
     bool unsure;     /* a job may be due before the cursors, or `soonest` is not known */
     bool has_more;   /* the last claim left jobs behind that no kind's cursor tells of */
     int64_t soonest; /* when a job is next due */
@@ -26,6 +26,11 @@ typedef struct {
     int64_t heed_after;  /* grows while hints come to nothing */
     int64_t batch_takes; /* the longest lately, so that one small batch does not shrink the next */
     int64_t left_until;  /* when the last job that it left to other replicas is due */
+
+    /* A batch that is not narrow, and claims, is a *survey*. */
+    bool all_plain;      /* as the last survey found */
+    bool follows_hints;  /* a narrow batch has come since then */
+    int64_t surveyed_at; /* when it began, as a time in the table */
 
     int64_t clock_offset; /* the database's time less the replica's, as last seen; or INT64_MIN */
     int64_t repair_at;    /* the first batch from then on runs hr_repair first */

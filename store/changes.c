@@ -31,13 +31,15 @@ static horae_status change(horae_store *store, hr_query query, const hr_paramete
 {
     query.parameters = parameters;
     query.parameter_count = count;
+    query.by_index = query.keeps_plans = true;
     horae_status status = hr_check_store(store);
     if (status == HORAE_OK)
         status = hr_database_change(store, &query);
     return status == HORAE_OK && !hr_query_changed(&query) ? HORAE_TOO_LATE : status;
 }
 
-/* The second statement also sees a row that was put while the first one waited. */
+/* The first statement is for the usual case, and saves marking a job that is then deleted. Each of
+ * the others also sees a row that changed while the one before it waited. */
 horae_status horae_store_cancel(horae_store *store, const char *kind, const char *key)
 {
     const char *const problem = hr_check_kind(kind) ? hr_check_kind(kind) : hr_check_key(key);
@@ -45,7 +47,8 @@ horae_status horae_store_cancel(horae_store *store, const char *kind, const char
         return store ? hr_complain(&store->options, HORAE_INVALID, "cannot cancel: %s", problem)
                      : HORAE_INVALID;
     return change(store,
-                  (hr_query){HR_STATEMENTS({.sql = HR_MARK_CANCELLED(HAS_KEY)},
+                  (hr_query){HR_STATEMENTS({.sql = HR_DELETE_CANCELLED(HAS_KEY)},
+                                           {.sql = HR_MARK_CANCELLED(HAS_KEY)},
                                            {.sql = HR_DELETE_CANCELLED(HAS_KEY)})},
                   HR_WITH({":kind", hr_text(kind)}, {":key", hr_text(key)}));
 }

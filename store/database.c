@@ -330,11 +330,11 @@ static horae_status put(horae_store *store, void *db, const hr_put puts[], size_
 }
 
 /* Ends a change that began with hr_store_retain. This process need not wait to hear of it. */
-static horae_status end_change(horae_store *store, horae_status status)
+static horae_status end_change(horae_store *store, horae_status status, hr_hint hint)
 {
     if (status == HORAE_OK) {
         hr_lock(&store->lock);
-        hr_store_hint(store);
+        hr_store_hint(store, hint);
         hr_unlock(&store->lock);
     }
     hr_store_release(store);
@@ -344,13 +344,14 @@ static horae_status end_change(horae_store *store, horae_status status)
 horae_status hr_database_put(horae_store *store, void *db, const hr_put puts[], size_t count,
                              const char *whole_kind)
 {
+    const hr_hint hint = db ? HR_ANY_NEWS : hr_hint_of_puts(puts, count);
     hr_store_retain(store);
-    return end_change(store, put(store, db, puts, count, whole_kind));
+    return end_change(store, put(store, db, puts, count, whole_kind), hint);
 }
 
 horae_status hr_database_change(horae_store *store, hr_query *query)
 {
     query->writes = query->frees_jobs = true;
     hr_store_retain(store);
-    return end_change(store, hr_database_query(store, query, HR_NEVER));
+    return end_change(store, hr_database_query(store, query, HR_NEVER), HR_ANY_NEWS);
 }

@@ -82,6 +82,35 @@ typedef struct {
     int64_t period; /* 0 for none */
 } hr_put;
 
+/* News that there may be jobs to claim. It is HR_ANY_NEWS, unless the only news is of plain jobs
+ * that were due as they were put. Then it has the bits of their kinds. Two hints merge by `|`, and
+ * the result may seem to name more kinds. */
+typedef uint64_t hr_hint;
+#define HR_ANY_NEWS UINT64_MAX
+
+/* Three bits, chosen by the FNV-1a hash. Replicas send these to each other. */
+static inline hr_hint hr_hint_of_kind(const char *kind)
+{
+    uint64_t hash = UINT64_C(0xcbf29ce484222325);
+    for (; *kind; kind++)
+        hash = (hash ^ (unsigned char)*kind) * UINT64_C(0x100000001b3);
+    const hr_hint one = 1;
+    return one << (hash & 63) | one << (hash >> 6 & 63) | one << (hash >> 40 & 63);
+}
+
+/* A put with a key may end another job, or take its place in the queue. */
+static inline hr_hint hr_hint_of_puts(const hr_put puts[], size_t count)
+{
+    hr_hint hint = count > 0 ? 0 : HR_ANY_NEWS;
+    for (const hr_put *each = puts; each < puts + count && hint != HR_ANY_NEWS; each++) {
+        const horae_stored_job *const job = each->job;
+        const bool is_plain = job->priority == 0 && !job->order && !job->group;
+        const bool is_due = each->relative && each->due == 0;
+        hint |= is_plain && is_due && !job->key ? hr_hint_of_kind(job->kind) : HR_ANY_NEWS;
+    }
+    return hint;
+}
+
 /* What a job's row keeps between runs. Zero is none. */
 typedef struct {
     int64_t slot;    /* its next tick, or with `attempts` the one in hand */
@@ -113,7 +142,8 @@ typedef struct {
     hr_job_progress progress;
     const char *reason; /* for HR_MARK_DEAD */
     hr_run_record run;
-    bool ends_slot; /* a recurring job goes on to its next, and forgets what it saved */
+    bool ends_slot;  /* a recurring job goes on to its next, and forgets what it saved */
+    bool has_no_key; /* so no job can have been put behind it */
     /* Set by the engine, if it is not HR_WRITTEN. */
     enum {
         HR_WRITTEN,
@@ -158,6 +188,11 @@ typedef struct {
     void *context;
     bool cut_short; /* set by the engine: another batch, at once, might claim more */
 
+    /* An engine may set `all_plain` if those kinds have no rule, and no job to claim that is not
+     * plain. A *narrow* batch may then follow, which has only the kinds that a hint names. If they
+     * are no longer so plain, it takes nothing and is cut short. */
+    bool all_plain, is_narrow;
+
     /* If wanted, gets the first time after now at which a job of those kinds may be claimed. */
     bool wants_soonest;
     int64_t soonest;
@@ -191,6 +226,7 @@ typedef struct {
     bool of_poller;      /* it goes where the batches go, and so waits for no other call */
     bool failed_before;  /* and that was reported, so another failure is no news */
     bool by_index;       /* its SQL leads to the right indexes, whatever the statistics say */
+    bool keeps_plans;    /* it is `by_index`, its SQL is constant, and it is run often */
     bool is_dispensable; /* on a full disk it fails, and takes no room that jobs need */
     bool gives_way;      /* it fails, unreported, rather than wait long for a row's lock */
     bool gave_way;       /* set by the store: it did, and changed nothing */
@@ -237,7 +273,7 @@ typedef struct {
     /* Optional. Gives a little free space back to the system, if much is free. */
     bool (*shrink)(hr_engine *engine, hr_call *call, bool *has_more);
     /* Optional. Blocks until there may be new jobs, or the descriptor `stop` is readable. */
-    void (*listen)(hr_engine *engine, int stop);
+    hr_hint (*listen)(hr_engine *engine, int stop);
     void (*free)(hr_engine *engine);
 
     const char *payload_size; /* SQL for the bytes in the payload of the row `j` */

@@ -43,6 +43,7 @@ hr_handler *hr_handler_new(const horae_task *task, const horae_job_options *opti
     const bool states_attempts = options->retry && options->retry->max_attempts != 0;
     handler->yields = !states_attempts && handler->late != HORAE_LATE_CATCH_UP;
     handler->task.name = memcpy(handler->kind, task->name, size);
+    handler->hint = hr_hint_of_kind(handler->kind);
     handler->cursor = (hr_cursor){.kind = handler->kind, .due = INT64_MIN};
     hr_backoff_init(&handler->backoff, &policy);
     return handler;

@@ -33,6 +33,7 @@ typedef struct {
 
     /* For prefetch.h. */
     hr_cursor cursor;
+    hr_hint hint;       /* of its kind */
     size_t rank;        /* where its jobs come among those of the latest batch */
     int64_t claimed;    /* in that batch */
     bool may_have_jobs; /* it gave all that it was last asked for, or was not asked */
@@ -48,6 +49,11 @@ hr_handler *hr_handler_new(const horae_task *task, const horae_job_options *opti
 static inline hr_handler *hr_handler_of(hr_link *link)
 {
     return HR_CONTAINER(link, hr_handler, link);
+}
+
+static inline bool hr_handler_is_named_by(const hr_handler *handler, hr_hint hint)
+{
+    return (hint & handler->hint) == handler->hint;
 }
 
 #endif

@@ -5,18 +5,19 @@ static void listen(hr_thread *thread)
     hr_hints *const self = HR_CONTAINER(thread, hr_hints, thread);
     horae_store *const store = self->store;
     while (!atomic_load(&self->stopping)) { /* pairs with the store in hr_hints_stop */
+        hr_hint hint = HR_ANY_NEWS;
         if (store->engine->ops->listen)
-            store->engine->ops->listen(store->engine, self->stop_fd);
+            hint = store->engine->ops->listen(store->engine, self->stop_fd);
         else
             hr_file_watch_await(self->files, self->stop_fd);
         hr_lock(&store->lock);
-        hr_store_hint(store);
+        hr_store_hint(store, hint);
         /* More hints would say nothing new, and a busy database gives thousands. But a server
          * has to keep them until they are read. */
         const hr_limit limit = {.until =
                                     store->engine->ops->listen ? hr_now() + 100 * HR_MS : HR_NEVER,
                                 .uninterruptible = true};
-        while (store->hinted && !atomic_load(&self->stopping) && hr_now() < limit.until)
+        while (store->hint != 0 && !atomic_load(&self->stopping) && hr_now() < limit.until)
             hr_wait_in(&store->hinter, &store->lock, limit);
         hr_unlock(&store->lock);
     }

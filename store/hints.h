@@ -13,7 +13,7 @@ typedef struct {
     atomic_bool stopping;
 } hr_hints;
 
-/* Starts a thread that sets the store's `hinted`. */
+/* Starts a thread that sets the store's `hint`. */
 horae_status hr_hints_start(hr_hints *self, horae_store *store);
 
 /* No lock held. */

@@ -42,7 +42,7 @@ static void stepped(hr_step_observer *observer)
 {
     horae_store *const store = HR_CONTAINER(observer, hr_store_poller, observer)->store;
     hr_lock(&store->lock);
-    hr_store_hint(store);
+    hr_store_hint(store, HR_ANY_NEWS);
     hr_unlock(&store->lock);
 }
 
@@ -84,7 +84,7 @@ static bool run_batch(hr_store_poller *self)
     hr_batch_plan plan;
     int64_t offset = 0;
     bool succeeded = hr_batch_plan_next(&self->batcher, &plan, hr_clock_now(store->clock));
-    store->hinted = self->batcher.hinted;
+    store->hint = self->batcher.hint;
     hr_wake_all(&store->hinter, &store->lock);
     hr_unlock(&store->lock);
     succeeded = succeeded && commit(self, &plan, &offset);
@@ -110,7 +110,7 @@ static void run_upkeep(hr_store_poller *self, int64_t now)
     hr_unlock(&store->lock);
     const bool woke_jobs = hr_duties_step(&self->duties, deadline);
     hr_lock(&store->lock);
-    store->hinted |= woke_jobs;
+    store->hint |= woke_jobs ? HR_ANY_NEWS : 0;
 }
 
 /* A shutdown is no trouble: the user asked for it. */
@@ -187,7 +187,7 @@ static void sleep_until(hr_store_poller *self, int64_t time)
     hr_limit limit = hr_until_on(store->clock, time);
     limit.until = hr_min(limit.until, on_system);
     hr_wait_in(&store->sleeper, &store->lock, limit);
-    store->hinted |= store->clock && hr_now() >= on_system;
+    store->hint |= store->clock && hr_now() >= on_system ? HR_ANY_NEWS : 0;
 }
 
 /* At the end, a row that is locked is waited for while there is grace, for at most a lease, and
@@ -208,7 +208,7 @@ static void run_until_closed(hr_store_poller *self)
         if (ending && patient_until == HR_NEVER)
             patient_until = hr_min(store->stop_at, hr_deadline(store->options.lease));
         const int64_t now = hr_clock_now(store->clock);
-        self->batcher.hinted = store->hinted;
+        self->batcher.hint = store->hint;
         const int64_t due =
             self->awake_since < self->try_again_at ? HR_NEVER : hr_batch_due(&self->batcher, now);
         const int64_t upkeep_due = hr_upkeep_due(&self->duties.upkeep, now, due <= now);

@@ -112,7 +112,8 @@ static size_t rank_of(const hr_handler *handler, hr_handler *const earlier[], si
     return count;
 }
 
-void hr_prefetch_plan(hr_replica *replica, hr_batch *batch, hr_handler *asked[], int64_t now)
+void hr_prefetch_plan(hr_replica *replica, hr_hint kinds, hr_batch *batch, hr_handler *asked[],
+                      int64_t now)
 {
     const int64_t total = batch->total;
     const hr_link *const handlers = &replica->handlers;
@@ -122,6 +123,8 @@ void hr_prefetch_plan(hr_replica *replica, hr_batch *batch, hr_handler *asked[],
     const int64_t share = (total + hr_max(backlogs, 1) - 1) / hr_max(backlogs, 1);
     for (hr_link *link = handlers->next; link != handlers; link = link->next) {
         hr_handler *const handler = hr_handler_of(link);
+        if (!hr_handler_is_named_by(handler, kinds))
+            continue;
         const int64_t room = room_of(handler, now);
         if (room == 0) {
             handler->may_have_jobs = true;

@@ -16,10 +16,11 @@ typedef struct {
 /* `batch_takes` is how long a batch has lately taken. Sets each group's `room`. */
 hr_demand hr_prefetch_demand(hr_replica *replica, int64_t batch_takes, int64_t now);
 
-/* Straight after that, shares the batch's `total` among the kinds. It may raise that for ordered.h.
- * The batch's `cursors` and `asked` each have space for every handler, and `asked` gets the handler
- * of each cursor. */
-void hr_prefetch_plan(hr_replica *replica, hr_batch *batch, hr_handler *asked[], int64_t now);
+/* Straight after that, shares the batch's `total` among the `kinds`. It may raise that for
+ * ordered.h. The batch's `cursors` and `asked` each have space for every handler, and `asked` gets
+ * the handler of each cursor. */
+void hr_prefetch_plan(hr_replica *replica, hr_hint kinds, hr_batch *batch, hr_handler *asked[],
+                      int64_t now);
 
 /* Uses up the room for one claim of that batch. False if its groups have none left. That happens
  * when several kinds in one group get jobs at once, after they had none. */

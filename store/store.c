@@ -177,7 +177,7 @@ horae_status horae_store_handle(horae_store *store, horae_task task,
     horae_status status = store->closer != HR_NO_CLOSER ? HORAE_SHUT_DOWN : start_poller(store);
     if (status == HORAE_OK)
         status = hr_replica_add_handler(&store->replica, handler);
-    hr_store_hint(store);
+    hr_store_hint(store, HR_ANY_NEWS);
     hr_unlock(&store->lock);
     if (status != HORAE_OK)
         free(handler);

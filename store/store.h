@@ -49,7 +49,7 @@ struct horae_store {
     hr_link hinter; /* the thread that gave a hint, waiting until it has been heeded */
     bool poller_starting;
     bool stirred; /* the poller has been woken since it last looked */
-    bool hinted;  /* there may be new jobs */
+    hr_hint hint; /* that no batch has acted on yet; or 0 */
 
     /* What the thread that closes the store is doing. */
     enum {
@@ -85,10 +85,16 @@ static inline void hr_store_wake(horae_store *store)
     hr_wake_all(&store->sleeper, &store->lock);
 }
 
-/* Lock held. Has the poller look for new jobs. */
-static inline void hr_store_hint(horae_store *store)
+/* Lock held. Has the poller look for new jobs, unless they are of no kind that it handles. */
+static inline void hr_store_hint(horae_store *store, hr_hint hint)
 {
-    store->hinted = true;
+    const hr_link *const handlers = &store->replica.handlers;
+    bool matters = hint == HR_ANY_NEWS;
+    for (hr_link *link = handlers->next; link != handlers && !matters; link = link->next)
+        matters = hr_handler_is_named_by(hr_handler_of(link), hint);
+    if (!matters)
+        return;
+    store->hint |= hint;
     hr_store_wake(store);
 }
 

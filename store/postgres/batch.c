@@ -27,14 +27,14 @@ static bool commit(batching *self, hr_pg_claim claim)
 {
     const hr_batch *const batch = self->findings.batch;
     hr_pg_session *const session = self->session;
-    hr_pg_statement statements[HR_PG_MOST_CLAIM_STATEMENTS + 4] = {0};
-    hr_pg_statement *next = hr_pg_begin(statements, hr_pg_batch_settings, self->call);
+    hr_pg_statement statements[HR_PG_MOST_TO_BEGIN + HR_PG_MOST_CLAIM_STATEMENTS + 2] = {0};
+    hr_pg_statement *next = hr_pg_begin(statements, session, HR_PG_BY_INDEX, self->call);
     if (self->has_writes && !hr_pg_add_writes(next++, session->db, self->call, batch))
         return false;
     next = hr_pg_add_claim(next, claim, session->pooled, &self->findings);
     if (frees_jobs(batch, claim == HR_PG_FULL_CLAIM || self->sessions->needs_full_claim))
         *next++ = HR_PG_NOTIFY;
-    if (!hr_pg_transact(session, HR_PG_KEEP_PLANS, self->call, statements, next))
+    if (!hr_pg_transact(session, HR_PG_BY_INDEX, HR_PG_KEEP_PLANS, self->call, statements, next))
         return false;
     self->has_writes = false;
     return true;
@@ -51,21 +51,20 @@ static bool claim_fully(batching *self)
     return commit(self, HR_PG_NO_CLAIM);
 }
 
-/* With no backlog and no news of a put, there is seldom a job. So such a batch only looks, and if
- * it sees one, claims in a second commit. A full claim also comes second, unless the last batch
- * needed one too. */
+/* It begins with the sort of claim that the last batch needed. If that will not do, it takes
+ * nothing, and another commit follows. */
 static bool write_and_claim(batching *self)
 {
     const hr_pg_findings *const found = &self->findings;
-    const bool doubtful =
-        !atomic_exchange(&self->sessions->heard_of_put, false) && found->batch->wants_soonest;
+    const bool tries_small = !self->sessions->claims_are_large;
     if (self->sessions->needs_full_claim)
         return claim_fully(self);
-    if (doubtful && !commit(self, HR_PG_LOOK))
+    if (tries_small && !commit(self, HR_PG_SMALL_CLAIM))
         return false;
-    if (!found->needs_full && (!doubtful || found->has_plain) && !commit(self, HR_PG_PLAIN_CLAIM))
+    if ((!tries_small || found->is_large) && !commit(self, HR_PG_LARGE_CLAIM))
         return false;
-    return !found->needs_full || claim_fully(self);
+    found->batch->cut_short = found->needs_full && found->batch->is_narrow;
+    return !found->needs_full || found->batch->is_narrow || claim_fully(self);
 }
 
 bool hr_pg_batch(hr_pg_sessions *sessions, hr_call *call, hr_batch *batch)
@@ -79,8 +78,11 @@ bool hr_pg_batch(hr_pg_sessions *sessions, hr_call *call, hr_batch *batch)
         return false;
     const bool claims = batch->cursor_count > 0 && batch->total > 0;
     const bool well = claims ? write_and_claim(&self) : commit(&self, HR_PG_NO_CLAIM);
-    if (claims && well)
+    if (claims && well) {
         sessions->needs_full_claim = self.findings.needs_full;
+        sessions->claims_are_large = self.findings.is_large;
+        batch->all_plain = !self.findings.needs_full;
+    }
     hr_pg_leave(self.session);
     return well;
 }

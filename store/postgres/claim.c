@@ -23,29 +23,46 @@
     "        AND (SELECT true FROM horae_jobs j WHERE " HR_HAS_LAPSED("k.kind") " LIMIT 1))"       \
     "  LIMIT 1), false)"
 
-static const char look[] =
-    "SELECT " NEEDS_FULL "::integer,"
-    "   (SELECT 1 FROM " CURSORS " WHERE (SELECT true" PLAIN_JOBS " LIMIT 1) LIMIT 1)";
-
 /* ---- a plain claim ---- */
 
 /* `tableoid` and `ctid` are where a row is stored, in a partitioned table too. A row that changed
  * just as it was found waits for a later batch. */
 #define PLACE "SELECT j.tableoid AS part, j.ctid AS spot, " HR_PAYLOAD_SIZE " AS size"
 #define BYTES_BEFORE "sum(size) OVER (ROWS UNBOUNDED PRECEDING) - size AS before"
-#define TAKE_LEASES                                                                                \
+#define TAKE_LEASES(places)                                                                        \
     "UPDATE horae_jobs j SET" HR_TAKE_LEASE ", claimed_written = " HR_WRITTEN_IF_NEW               \
-    " FROM kept WHERE j.ctid = spot AND j.tableoid = part"
+    " FROM " places " WHERE j.ctid = spot AND j.tableoid = part"
+#define CLAIMED_COLUMNS HR_CLAIMED(HR_AS_SQL) "j.claimed_due, j.claimed_written"
 
-static const char claim_plain[] =
-    "WITH needs AS MATERIALIZED (SELECT " NEEDS_FULL " AS full_claim),"
-    " found AS MATERIALIZED ("
-    "   SELECT jobs.*"
-    "   FROM " CURSORS ", LATERAL (" PLACE PLAIN_JOBS " LIMIT k.share FOR UPDATE SKIP LOCKED) jobs"
+#define FIND_PLAIN(more_columns)                                                                   \
+    "WITH needs AS MATERIALIZED (SELECT " NEEDS_FULL " AS full_claim),"                            \
+    " found AS MATERIALIZED ("                                                                     \
+    "   SELECT jobs.* FROM " CURSORS ","                                                           \
+    "     LATERAL (" PLACE more_columns PLAIN_JOBS " LIMIT k.share FOR UPDATE SKIP LOCKED) jobs"   \
     "   WHERE NOT (SELECT full_claim FROM needs) LIMIT :total),"
+
+static const char claim_large[] =
+    FIND_PLAIN("")
     " kept AS (SELECT part, spot, " BYTES_BEFORE " FROM found),"
-    " claimed AS (" TAKE_LEASES " AND before < :bytes)"
-    " SELECT full_claim::integer, NULL FROM needs";
+    " claimed AS (" TAKE_LEASES("kept") " AND before < :bytes)"
+    " SELECT full_claim::integer FROM needs";
+
+/* A small claim sends its rows before it commits. They are too few to fill a socket's buffer, so the
+ * server does not wait for the client. If they would be too many it claims none. Each row goes on
+ * with the findings, and if there is none, a row of NULLs does. */
+enum { SMALL_CLAIM = 8000, AROUND_ROW = 300 }; /* bytes */
+_Static_assert(HR_PG_MOST_COLUMNS == HR_MOST_COLUMNS + 2, "in SQL");
+static const char claim_small[] =
+    FIND_PLAIN(", j.saved, j.kind, j.key, j.cron, j.zone, j.explanation")
+    " sized AS MATERIALIZED ("
+    "   SELECT coalesce(sum(300::bigint + size + coalesce(octet_length(saved), 0)"
+    "     + octet_length(concat(kind, key, cron, zone, explanation))), 0) > 8000 AS too_large"
+    "   FROM found),"
+    " claimed AS (" TAKE_LEASES("found") " AND NOT (SELECT too_large FROM sized)"
+    "   RETURNING " CLAIMED_COLUMNS ")"
+    " SELECT claimed.*, full_claim::integer, too_large::integer"
+    " FROM needs CROSS JOIN sized LEFT JOIN claimed ON true";
+_Static_assert(SMALL_CLAIM == 8000 && AROUND_ROW == 300, "in SQL");
 
 /* ---- before a full claim ---- */
 
@@ -53,7 +70,7 @@ static const char claim_plain[] =
 static const char take_lock[] =
     "SELECT pg_advisory_xact_lock(1752134241, 'horae_jobs'::regclass::oid::integer)"
     " FROM set_config('lock_timeout', least(2000, :lease / 6000 + 1)::text, true)";
-static const char ask_if_needed[] = "SELECT " NEEDS_FULL "::integer, NULL";
+static const char ask_if_needed[] = "SELECT " NEEDS_FULL "::integer";
 
 static const char rescue[] =
     "WITH lapsed AS MATERIALIZED ("
@@ -188,7 +205,7 @@ static const char claim_fully[] =
     "     FROM (SELECT *, row_number() OVER (ROWS UNBOUNDED PRECEDING) AS place, " BYTES_BEFORE
     "           FROM found) placed) counted"
     "   WHERE in_kind <= allowed AND in_group <= permitted AND before < :bytes),"
-    " claimed AS (" TAKE_LEASES
+    " claimed AS (" TAKE_LEASES("kept")
     "   RETURNING j.priority, j.kind, coalesce(j.group_name, '') AS group_name, j.is_last,"
     "     NOT (" HR_IS_PLAIN("j.") ") AS has_lane),"
     " lanes AS MATERIALIZED ("
@@ -216,13 +233,12 @@ static const char find_gone[] =
 static const char find_soonest[] =
     "SELECT min(" HR_SOONEST("k.kind", "k.only_id") ") FROM " CURSORS;
 
-/* A claim sends no rows. A server that is sending to a frozen process waits, and would keep its
- * locks meanwhile. So a cursor that outlasts the commit copies the rows, and they are sent once
- * every lock is free. */
+/* Any but a small claim sends no rows. A server that is sending to a frozen process waits, and would
+ * keep its locks meanwhile. So a cursor that outlasts the commit copies the rows, and they are sent
+ * once every lock is free. */
 static const char copy_claimed[] =
     "DECLARE horae_claimed NO SCROLL CURSOR WITH HOLD FOR"
-    " SELECT " HR_CLAIMED(HR_AS_SQL) "j.claimed_due, j.claimed_written"
-    " FROM unnest(:kind) k"
+    " SELECT " CLAIMED_COLUMNS " FROM unnest(:kind) k"
       HR_JOIN("horae_jobs", "j", "j.kind = convert_from(k, 'UTF8') AND j.state = 'running'"
                                  " AND j.due = :now + :lease AND j.fence = :fence");
 static const char allow_memory[] = "SELECT set_config('work_mem', '128MB', true)";
@@ -230,12 +246,29 @@ static const char fetch_claimed[] = "FETCH ALL FROM horae_claimed";
 
 /* clang-format on */
 
-static bool note_findings(void *findings, const hr_value columns[])
+static bool note_needs(void *findings, const hr_value columns[])
+{
+    ((hr_pg_findings *)findings)->needs_full = columns[0].integer != 0;
+    return true;
+}
+
+static bool take_claimed(void *findings, const hr_value columns[])
 {
     hr_pg_findings *const self = findings;
-    self->needs_full = columns[0].integer != 0;
-    self->has_plain = columns[1].type != HR_NULL;
-    return true;
+    self->bytes += AROUND_ROW;
+    for (int i = 0; i < HR_MOST_COLUMNS; i++)
+        self->bytes += columns[i].size;
+    self->is_large = self->bytes > SMALL_CLAIM;
+    return self->batch->take(self->batch->context, columns);
+}
+
+static bool take_from_small_claim(void *findings, const hr_value columns[])
+{
+    hr_pg_findings *const self = findings;
+    self->needs_full = columns[HR_MOST_COLUMNS].integer != 0;
+    self->is_large = columns[HR_MOST_COLUMNS + 1].integer != 0;
+    return columns[HR_COLUMN_ID].type == HR_NULL ||
+           self->batch->take(self->batch->context, columns);
 }
 
 static bool note_cut_short(void *findings, const hr_value columns[])
@@ -298,7 +331,7 @@ static hr_pg_statement *add_full_claim(hr_pg_statement *next, hr_pg_findings *fi
     for (size_t i = 0; i < batch->cursor_count; i++)
         has_only |= batch->cursors[i].only != 0;
     next = add(next, take_lock, NULL, findings);
-    next = add(next, ask_if_needed, note_findings, findings);
+    next = add(next, ask_if_needed, note_needs, findings);
     if (batch->rescues)
         next = add(next, rescue, NULL, findings);
     next = add_lanes(add(next, give_turns, note_cut_short, findings), findings);
@@ -312,23 +345,25 @@ hr_pg_statement *hr_pg_add_claim(hr_pg_statement *next, hr_pg_claim claim, bool 
                                  hr_pg_findings *findings)
 {
     const hr_batch *const batch = findings->batch;
-    const bool takes = claim >= HR_PG_PLAIN_CLAIM;
-    if (takes && pooled) /* another client may have been cut off before it closed its cursor */
+    const bool copies = claim >= HR_PG_LARGE_CLAIM;
+    if (copies && pooled) /* another client may have been cut off before it closed its cursor */
         next++->sql = "CLOSE ALL";
     if (claim == HR_PG_FULL_CLAIM)
         next = add_full_claim(next, findings);
-    else if (claim != HR_PG_NO_CLAIM)
-        next = add(next, takes ? claim_plain : look, note_findings, findings);
+    else if (claim == HR_PG_LARGE_CLAIM)
+        next = add(next, claim_large, note_needs, findings);
+    else if (claim == HR_PG_SMALL_CLAIM)
+        next = add(next, claim_small, take_from_small_claim, findings);
     if (claim != HR_PG_NO_CLAIM && batch->wants_soonest)
         next = add(next, find_soonest, note_soonest, findings);
-    if (takes)
+    if (copies)
         next = add(next, copy_claimed, NULL, findings);
     *next++ = HR_PG_COMMIT;
-    if (!takes)
+    if (!copies)
         return next;
-    next++->sql = allow_memory;
-    *next++ =
-        (hr_pg_statement){.sql = fetch_claimed, .take = batch->take, .context = batch->context};
+    if (pooled)
+        next++->sql = allow_memory;
+    *next++ = (hr_pg_statement){.sql = fetch_claimed, .take = take_claimed, .context = findings};
     next++->sql = "CLOSE horae_claimed";
     return next;
 }

@@ -11,8 +11,8 @@
 
 typedef enum {
     HR_PG_NO_CLAIM,
-    HR_PG_LOOK, /* it only asks whether there is a job to claim, which costs far less */
-    HR_PG_PLAIN_CLAIM,
+    HR_PG_SMALL_CLAIM, /* a plain claim that costs less, but takes nothing if it finds much */
+    HR_PG_LARGE_CLAIM, /* any other plain one */
     HR_PG_FULL_CLAIM,
 } hr_pg_claim;
 
@@ -20,7 +20,8 @@ typedef enum {
 typedef struct {
     hr_batch *batch;
     bool needs_full; /* a plain claim would not do, and so took nothing if it was tried */
-    bool has_plain;  /* after a look: there is a plain job to claim */
+    bool is_large;   /* the jobs that it found are too much for a small claim */
+    size_t bytes;    /* of the rows so far, to decide that */
 } hr_pg_findings;
 
 enum { HR_PG_MOST_CLAIM_STATEMENTS = 20 };

@@ -36,11 +36,8 @@ static bool put(hr_engine *engine, hr_call *call, const hr_put puts[], size_t co
 {
     postgres_engine *const self = (postgres_engine *)engine;
     int64_t transaction;
-    if (!call->db) {
-        const bool well = hr_pg_put(&self->sessions, call, puts, count, whole_kind);
-        self->sessions.heard_of_put = true; /* this store's batch may come before the NOTIFY does */
-        return well;
-    }
+    if (!call->db)
+        return hr_pg_put(&self->sessions, call, puts, count, whole_kind);
     if (!hr_pg_put_for_caller(&self->sessions, call, puts, count, &transaction))
         return false;
     hr_pg_announce_after(&self->announcer, transaction);
@@ -59,13 +56,14 @@ static const char *check_callers(const hr_engine *engine, void *db, bool complet
     return completes && PQtransactionStatus(db) == PQTRANS_IDLE ? HR_NO_TRANSACTION : NULL;
 }
 
-enum { AROUND_QUERY = 5 }; /* the most statements that are added to a query's own */
+/* The most statements that are added to a query's own. */
+enum { AROUND_QUERY = HR_PG_MOST_TO_BEGIN + 3 };
 
 static bool run_query(hr_pg_session *session, hr_call *call, hr_query *query,
                       hr_pg_statement statements[])
 {
-    hr_pg_statement *first =
-        hr_pg_begin(statements, query->by_index ? hr_pg_batch_settings : hr_pg_call_settings, call);
+    const hr_pg_settings settings = query->by_index ? HR_PG_BY_INDEX : HR_PG_BY_STATISTICS;
+    hr_pg_statement *first = hr_pg_begin(statements, session, settings, call);
     if (query->gives_way) /* well before the server would look for a deadlock */
         first++->sql = "SET LOCAL lock_timeout = '50ms'";
     hr_pg_statement *next = first;
@@ -77,7 +75,8 @@ static bool run_query(hr_pg_session *session, hr_call *call, hr_query *query,
     *next++ = HR_PG_COMMIT;
     if (query->frees_jobs)
         *next++ = HR_PG_NOTIFY;
-    const bool well = hr_pg_transact(session, HR_PG_PLAN_AFRESH, call, statements, next);
+    const hr_pg_plans plans = query->keeps_plans ? HR_PG_KEEP_PLANS : HR_PG_PLAN_AFRESH;
+    const bool well = hr_pg_transact(session, settings, plans, call, statements, next);
     for (size_t i = 0; i < query->count; i++)
         query->statements[i].changes = first[i].take ? 0 : first[i].changes;
     return well;
@@ -99,9 +98,9 @@ static bool query(hr_engine *engine, hr_call *call, hr_query *query)
     return well;
 }
 
-static void listen_for_jobs(hr_engine *engine, int stop)
+static hr_hint listen_for_jobs(hr_engine *engine, int stop)
 {
-    hr_pg_listen(sessions_of(engine), stop);
+    return hr_pg_listen(sessions_of(engine), stop);
 }
 
 static void free_engine(hr_engine *engine)

@@ -4,17 +4,19 @@
 
 #include "store/postgres/dialect.h"
 #include "store/postgres/keys.h"
-#include "store/sql/put.h"
+#include "store/postgres/tables.h"
 
 #define REFUSAL "horae refuses job "
 
 /* clang-format off */
 
 /* One new job, which is the usual put, and costs far less than the rest. */
-static const char put_new[] = HR_INSERT_JOBS "VALUES (" HR_ONE_JOB ") RETURNING id";
+#define PUT_NEW(unless) HR_INSERT_JOBS "VALUES (" HR_ONE_JOB ")" unless " RETURNING id"
+static const char put_new[] = PUT_NEW("");
+static const char put_if_new[] = PUT_NEW(HR_UNLESS_KEY_IS_TAKEN);
 static const char put_new_for_caller[] =
-    "SELECT * FROM horae_put_new(:kind, :key, :payload, :cron, :zone, :period, :due, :relative,"
-    "   :timed, :priority, :order, :group, :last, :if_present, :table)";
+    "SELECT horae_put_new(:kind, :key, :payload, :cron, :zone, :period, :due, :relative, :timed,"
+    "   :priority, :order, :group, :last, :if_present, :table), txid_current()";
 
 #define INSERT_MANY                                                                                \
     HR_INSERT_JOBS                                                                                 \
@@ -69,9 +71,12 @@ enum { MOST_BYTES_IN_STATEMENT = 1 << 20, MOST_JOBS_IN_STATEMENT = 1024 };
 
 typedef struct {
     const hr_put *puts;
+    size_t count;
     hr_pg_keys keys;
     const char *whole_kind;
     size_t answered; /* how many of the jobs that count have had their ids, or been passed over */
+    bool
+        hopes_for_new; /* it has one job, and is to try as if its key were free; until that works */
 } plan;
 
 /* How many go in one statement, from `first` on. */
@@ -91,7 +96,7 @@ static size_t run_length(const hr_pg_keys *keys, size_t first)
 
 static size_t most_statements(const hr_pg_keys *keys)
 {
-    enum { AROUND = 8 };
+    enum { AROUND = HR_PG_MOST_TO_BEGIN + 6 };
     size_t runs = 0;
     for (size_t i = 0; i < keys->count; i += run_length(keys, i))
         runs++;
@@ -120,6 +125,15 @@ static bool note_id(void *context, const hr_value columns[])
             *job->id = (uint64_t)columns[0].integer;
         break;
     }
+    return true;
+}
+
+static bool note_new_id(void *context, const hr_value columns[])
+{
+    plan *const self = context;
+    self->hopes_for_new = false;
+    if (self->puts->job->id)
+        *self->puts->job->id = (uint64_t)columns[0].integer;
     return true;
 }
 
@@ -183,10 +197,9 @@ static hr_pg_statement *add_for_kind(hr_pg_statement *next, const char *sql, con
 static hr_pg_statement *add_jobs(hr_pg_statement *next, plan *self)
 {
     const hr_pg_keys *const keys = &self->keys;
-    if (keys->count == 1 && !keys->any) {
-        uint64_t *const id = keys->given[0].put->job->id;
-        *next = (hr_pg_statement){.take = id ? hr_keep_integer : NULL, .context = id};
-        return add_one(next, put_new, keys->given[0].put);
+    if (self->hopes_for_new) {
+        *next = (hr_pg_statement){.take = note_new_id, .context = self};
+        return add_one(next, keys->any ? put_if_new : put_new, self->puts);
     }
     if (self->whole_kind)
         next = add_for_kind(next, lock_kind, self);
@@ -213,10 +226,12 @@ static bool put_on_own(hr_pg_sessions *sessions, hr_call *call, plan *jobs,
     hr_pg_session *const session = hr_pg_take(sessions, HR_PG_WRITE, call);
     if (!session)
         return false;
-    hr_pg_statement *next = add_jobs(hr_pg_begin(statements, hr_pg_call_settings, call), jobs);
+    hr_pg_statement *next = add_jobs(hr_pg_begin(statements, session, HR_PG_BY_INDEX, call), jobs);
     *next++ = HR_PG_COMMIT;
-    *next++ = HR_PG_NOTIFY;
-    const bool well = hr_pg_transact(session, HR_PG_KEEP_PLANS, call, statements, next);
+    next = hr_pg_add_hint(next, hr_hint_of_puts(jobs->puts, jobs->count));
+    sessions->putter = session->pooled ? 0 : session->backend;
+    const bool well =
+        hr_pg_transact(session, HR_PG_BY_INDEX, HR_PG_KEEP_PLANS, call, statements, next);
     hr_pg_leave(session);
     return well || note_refusal(call);
 }
@@ -250,13 +265,19 @@ static bool put_on_callers(hr_call *call, plan *jobs, hr_pg_statement statements
 bool hr_pg_put(hr_pg_sessions *sessions, hr_call *call, const hr_put puts[], size_t count,
                const char *whole_kind)
 {
-    plan jobs = {.puts = puts, .whole_kind = whole_kind};
+    plan jobs = {.puts = puts, .count = count, .whole_kind = whole_kind};
     hr_pg_statement *statements = NULL;
     bool well = hr_pg_sort_keys(&jobs.keys, call, puts, count);
     if (well && !(statements = calloc(most_statements(&jobs.keys), sizeof *statements)))
         hr_pg_refuse(call, "out of memory");
+    jobs.hopes_for_new = count == 1 && !whole_kind && !call->db;
     well = statements && (call->db ? put_on_callers(call, &jobs, statements)
                                    : put_on_own(sessions, call, &jobs, statements));
+    if (well && jobs.hopes_for_new) {
+        jobs.hopes_for_new = false;
+        memset(statements, 0, most_statements(&jobs.keys) * sizeof *statements);
+        well = put_on_own(sessions, call, &jobs, statements);
+    }
     free(statements);
     free(jobs.keys.given);
     return well;
@@ -270,9 +291,9 @@ typedef struct {
 static bool note_new_job(void *context, const hr_value columns[])
 {
     new_job *const self = context;
-    self->transaction = columns[0].integer;
+    self->transaction = columns[0].type == HR_NULL ? 0 : columns[1].integer;
     if (self->id)
-        *self->id = (uint64_t)columns[1].integer;
+        *self->id = (uint64_t)columns[0].integer;
     return true;
 }
 
@@ -289,14 +310,11 @@ static bool try_as_new(const hr_pg_sessions *sessions, hr_call *call, const hr_p
     return well;
 }
 
-/* A database of another name may have no table at all. To try an insert there would be an error,
- * and would end the caller's transaction. */
 bool hr_pg_put_for_caller(hr_pg_sessions *sessions, hr_call *call, const hr_put puts[],
                           size_t count, int64_t *transaction)
 {
-    const char *const name = PQdb(call->db);
     *transaction = 0;
-    if (count == 1 && name && strcmp(name, sessions->database) == 0 &&
+    if (count == 1 && hr_pg_has_same_name(sessions, call->db) &&
         !try_as_new(sessions, call, puts, transaction))
         return false;
     if (*transaction != 0)

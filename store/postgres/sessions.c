@@ -10,33 +10,40 @@
 
 /* clang-format off */
 
-/* Whatever the server's defaults, these hold until the commit. */
-#define SETTINGS                                                                                   \
-    "SELECT :now, " HR_PG_CHECK_FORMAT ","                                                         \
-    "   set_config('lock_timeout', '2s', true),"                                                   \
-    "   set_config('statement_timeout', '10s', true),"                                             \
-    "   set_config('idle_in_transaction_session_timeout', '5s', true),"                            \
-    "   CASE current_setting('synchronous_commit')"                                                \
-    "     WHEN 'off' THEN set_config('synchronous_commit', 'local', true) END"
-const char hr_pg_call_settings[] = SETTINGS;
+/* These replace the server's defaults. They last for the session, or through a pooler until the
+ * commit.
+ *
+ * A queue's statistics are always out of date, so :by_index leaves the planner only the plan that is
+ * right at every size. Its memory keeps the claimed rows off the disk, which may be full. NULL sets
+ * the default again. */
+#define SET(name, value) "set_config('" name "', " value ", :pooled = 1)"
+#define SET_IF_BY_INDEX(name, value) SET(name, "CASE WHEN :by_index = 1 THEN '" value "' END")
+static const char change_settings[] =
+    "SELECT " SET("lock_timeout", "'2s'") ", "
+    SET("statement_timeout", "'10s'") ", "
+    SET("idle_in_transaction_session_timeout", "'5s'") ", "
+    SET_IF_BY_INDEX("enable_seqscan", "off") ", "
+    SET_IF_BY_INDEX("enable_bitmapscan", "off") ", "
+    SET_IF_BY_INDEX("enable_hashjoin", "off") ", "
+    SET_IF_BY_INDEX("enable_mergejoin", "off") ", "
+    SET_IF_BY_INDEX("enable_sort", "off") ", "
+    SET_IF_BY_INDEX("enable_material", "off") ", "
+    SET_IF_BY_INDEX("jit", "off") ", "
+    SET_IF_BY_INDEX("plan_cache_mode", "force_generic_plan") ", "
+    SET_IF_BY_INDEX("work_mem", "128MB") ", "
+    "CASE WHEN current_setting('enable_memoize', true) IS NOT NULL" /* since version 14 */
+    "     THEN " SET_IF_BY_INDEX("enable_memoize", "off") " END";
 
-/* A queue's statistics are always out of date, so the planner is left only the plan that is right
- * at every size. The memory keeps the claimed rows off the disk, which may be full. */
-const char hr_pg_batch_settings[] =
-    SETTINGS ","
-    "   set_config('enable_seqscan', 'off', true),"
-    "   set_config('enable_bitmapscan', 'off', true),"
-    "   set_config('enable_hashjoin', 'off', true),"
-    "   set_config('enable_mergejoin', 'off', true),"
-    "   set_config('enable_sort', 'off', true),"
-    "   set_config('enable_material', 'off', true),"
-    "   set_config('jit', 'off', true),"
-    "   set_config('plan_cache_mode', 'force_generic_plan', true),"
-    "   set_config('work_mem', '128MB', true)";
+/* The format and `synchronous_commit` can change while a session lasts. */
+static const char check_and_get_time[] =
+    "SELECT :now, " HR_PG_CHECK_FORMAT ","
+    "   CASE current_setting('synchronous_commit')"
+    "     WHEN 'off' THEN set_config('synchronous_commit', 'local', true) END";
 
 static const char begin[] = "BEGIN ISOLATION LEVEL READ COMMITTED";
 const char hr_pg_commit[] = "COMMIT";
 const char hr_pg_notify[] = "NOTIFY horae_jobs";
+static const char notify_of_put[] = "SELECT pg_notify('horae_jobs', 'put ' || :hint)";
 
 enum { BACKEND, READ_ONLY, SYNCHRONOUS, FACTS };
 static const char describe_session[] =
@@ -61,6 +68,7 @@ static void hang_up(hr_pg_session *self)
     PQfinish(self->db);
     self->db = NULL;
     self->names = (hr_pg_names){0};
+    self->settings = HR_PG_UNKNOWN_SETTINGS;
 }
 
 /* A list of hosts may begin with a standby. If none is writable, that one still serves reads. */
@@ -226,22 +234,38 @@ hr_pg_session *hr_pg_take(hr_pg_sessions *self, hr_pg_purpose purpose, hr_call *
 
 /* ---- transactions ---- */
 
-hr_pg_statement *hr_pg_begin(hr_pg_statement *first, const char *settings, hr_call *call)
+hr_pg_statement *hr_pg_begin(hr_pg_statement *next, const hr_pg_session *session,
+                             hr_pg_settings settings, hr_call *call)
 {
-    first[0] = (hr_pg_statement){.sql = begin};
-    first[1] = (hr_pg_statement){.sql = settings, .take = hr_keep_integer, .context = &call->now};
-    return first + 2;
+    *next++ = (hr_pg_statement){.sql = begin};
+    if (session->pooled || session->settings != settings) {
+        *next = (hr_pg_statement){.sql = change_settings};
+        hr_pg_add(next++, HR_WITH({":pooled", hr_integer(session->pooled)},
+                                  {":by_index", hr_integer(settings == HR_PG_BY_INDEX)}));
+    }
+    *next++ = (hr_pg_statement){
+        .sql = check_and_get_time, .take = hr_keep_integer, .context = &call->now};
+    return next;
+}
+
+hr_pg_statement *hr_pg_add_hint(hr_pg_statement *next, hr_hint hint)
+{
+    *next = (hr_pg_statement){.sql = notify_of_put, .is_hint = true};
+    hr_pg_add(next, HR_WITH({":hint", hr_integer((int64_t)hint)}));
+    return next + 1;
 }
 
 /* After a failure that was not the call's own doing, the next call gets a new connection. This one
  * may be to a server that a failover has left read-only. */
-bool hr_pg_transact(hr_pg_session *session, hr_pg_plans plans, hr_call *call,
-                    hr_pg_statement *first, const hr_pg_statement *end)
+bool hr_pg_transact(hr_pg_session *session, hr_pg_settings settings, hr_pg_plans plans,
+                    hr_call *call, hr_pg_statement *first, const hr_pg_statement *end)
 {
     const bool keeps = plans == HR_PG_KEEP_PLANS && !session->pooled;
     const hr_pg_route route = {
         .db = session->db, .names = keeps ? &session->names : NULL, .has_begin = true};
-    if (hr_pg_exchange(route, call, first, (size_t)(end - first)))
+    const bool well = hr_pg_exchange(route, call, first, (size_t)(end - first));
+    session->settings = well ? settings : HR_PG_UNKNOWN_SETTINGS; /* a rollback undoes them */
+    if (well)
         return true;
     const PGTransactionStatusType status = PQtransactionStatus(session->db);
     hr_call rollback = {.deadline = call->deadline};
@@ -255,6 +279,11 @@ bool hr_pg_transact(hr_pg_session *session, hr_pg_plans plans, hr_call *call,
 }
 
 /* ---- the caller's connection ---- */
+
+bool hr_pg_has_same_name(const hr_pg_sessions *self, const PGconn *db)
+{
+    return PQdb(db) && strcmp(PQdb(db), self->database) == 0;
+}
 
 /* The store's own number changes when its server restarts, or fails over. */
 bool hr_pg_check_table(hr_pg_sessions *self, hr_call *call, int64_t table)
@@ -298,20 +327,31 @@ static bool await_leave_to_listen(hr_pg_sessions *self, int stop)
     return true;
 }
 
+/* Any other program's NOTIFY may mean anything. This store has already heard of its own puts. */
+static hr_hint take_hints(hr_pg_sessions *self, PGconn *db)
+{
+    hr_hint hints = 0;
+    for (PGnotify *notice; (notice = PQnotifies(db)); PQfreemem(notice)) {
+        if (strncmp(notice->extra, "put ", 4) != 0)
+            hints = HR_ANY_NEWS;
+        else if (notice->be_pid != self->putter)
+            hints |= (hr_hint)strtoll(notice->extra + 4, NULL, 10);
+    }
+    return hints;
+}
+
 /* Through a pooler, a LISTEN would stay in a session that others go on to use. */
-void hr_pg_listen(hr_pg_sessions *self, int stop)
+hr_hint hr_pg_listen(hr_pg_sessions *self, int stop)
 {
     hr_pg_session *const own = &self->listener;
     if (own->db) {
-        if (hr_pg_await(PQsocket(own->db), POLLIN, INT64_MAX, stop) && hr_pg_is_usable(own->db)) {
-            self->heard_of_put = true;
-            return;
-        }
+        if (hr_pg_await(PQsocket(own->db), POLLIN, INT64_MAX, stop) && PQconsumeInput(own->db))
+            return take_hints(self, own->db);
     } else if (await_leave_to_listen(self, stop)) {
         hr_call call = {.deadline = horae_clock_now(NULL).ns + horae_seconds(10).ns};
         if (dial(own, self->conninfo, &call, stop) && !own->pooled &&
             hr_pg_ask(own->db, &call, "LISTEN horae_jobs", NULL, 0))
-            return;
+            return HR_ANY_NEWS;
     }
     hang_up(own);
     self->may_listen = false;
@@ -319,4 +359,5 @@ void hr_pg_listen(hr_pg_sessions *self, int stop)
         hr_pg_await(-1, 0, INT64_MAX, stop);
     else
         pause_for(horae_ms(500), stop);
+    return HR_ANY_NEWS;
 }

@@ -11,11 +11,15 @@
 
 #include "store/postgres/wire.h"
 
+/* HR_PG_BY_INDEX suits SQL that leads to the right indexes, whatever the statistics say. */
+typedef enum { HR_PG_UNKNOWN_SETTINGS, HR_PG_BY_INDEX, HR_PG_BY_STATISTICS } hr_pg_settings;
+
 typedef struct {
     pthread_mutex_t lock; /* held from hr_pg_take to hr_pg_leave; guards all but `waiting` */
     atomic_int waiting;   /* threads that want the lock */
     PGconn *db;           /* may be NULL */
     hr_pg_names names;
+    hr_pg_settings settings;
     int64_t backend;        /* its process on the server */
     int64_t former_backend; /* that of the connection before it */
     int64_t refused_until;  /* it could not connect, and until then prefers to borrow */
@@ -30,8 +34,9 @@ typedef struct {
     char *conninfo;
     hr_pg_session calls, batches, listener;
     atomic_bool may_listen;
-    atomic_bool heard_of_put; /* since the last claim; only a hint */
-    bool needs_full_claim;    /* as the last batch found; see claim.h */
+    _Atomic int64_t putter; /* the process on the server that made this store's last put */
+    bool needs_full_claim;  /* as the last batch found; see claim.h */
+    bool claims_are_large;  /* likewise */
 
     char *database;        /* its name, as the first connection had it; fixed once open */
     _Atomic int64_t table; /* :this_table, as it was last seen */
@@ -48,10 +53,10 @@ bool hr_pg_sessions_open(hr_pg_sessions *self, hr_call *call, bool may_create);
 hr_pg_session *hr_pg_take(hr_pg_sessions *self, hr_pg_purpose purpose, hr_call *call);
 void hr_pg_leave(hr_pg_session *session);
 
-/* Writes the two statements that begin a transaction, and returns the next. `settings` is one of
- * those below. They set the call's time. */
-hr_pg_statement *hr_pg_begin(hr_pg_statement *first, const char *settings, hr_call *call);
-extern const char hr_pg_call_settings[], hr_pg_batch_settings[];
+/* Adds the statements that begin a transaction, and returns the next. They set the call's time. */
+enum { HR_PG_MOST_TO_BEGIN = 3 };
+hr_pg_statement *hr_pg_begin(hr_pg_statement *next, const hr_pg_session *session,
+                             hr_pg_settings settings, hr_call *call);
 
 /* The statement that ends it, and one that may come after that to tell the listeners. NOTIFY holds
  * a lock on the whole server through its commit, so it is never part of a commit that is synced. */
@@ -59,19 +64,26 @@ extern const char hr_pg_call_settings[], hr_pg_batch_settings[];
 #define HR_PG_NOTIFY ((hr_pg_statement){.sql = hr_pg_notify, .is_hint = true})
 extern const char hr_pg_commit[], hr_pg_notify[];
 
+/* Adds such a statement for a put, and returns the next. */
+hr_pg_statement *hr_pg_add_hint(hr_pg_statement *next, hr_hint hint);
+
 /* Parsing and planning cost more than a put or a small batch does. But a plan that is kept must be
  * right at every size of the table. */
 typedef enum { HR_PG_PLAN_AFRESH, HR_PG_KEEP_PLANS } hr_pg_plans;
 
-/* Runs such a transaction. */
-bool hr_pg_transact(hr_pg_session *session, hr_pg_plans plans, hr_call *call,
-                    hr_pg_statement *first, const hr_pg_statement *end);
+/* Runs such a transaction, which began with those `settings`. */
+bool hr_pg_transact(hr_pg_session *session, hr_pg_settings settings, hr_pg_plans plans,
+                    hr_call *call, hr_pg_statement *first, const hr_pg_statement *end);
+
+/* Whether the caller's connection is to a database of the store's name. Any other may lack the
+ * stored functions. To call one there would be an error, and would end the caller's transaction. */
+bool hr_pg_has_same_name(const hr_pg_sessions *self, const PGconn *db);
 
 /* Fails a call on the caller's connection as invalid, unless `table`, which is that connection's
  * :this_table, is the store's. */
 bool hr_pg_check_table(hr_pg_sessions *self, hr_call *call, int64_t table);
 
 /* As in hr_engine_ops. */
-void hr_pg_listen(hr_pg_sessions *self, int stop);
+hr_hint hr_pg_listen(hr_pg_sessions *self, int stop);
 
 #endif

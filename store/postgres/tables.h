@@ -2,7 +2,7 @@
 #ifndef HORAE_STORE_POSTGRES_TABLES_H
 #define HORAE_STORE_POSTGRES_TABLES_H
 
-#include "store/postgres/wire.h"
+#include "store/postgres/write.h"
 #include "store/sql/put.h"
 #include "store/sql/tables.h"
 #include "store/sql/triggers.h"
@@ -25,7 +25,7 @@
 /* When a table is empty every index costs the same, and a plan that is made then may be kept. With
  * this, a statement that names no kind cannot use an index that begins with the kind. */
 #define HR_BY_KIND " AND kind IS NOT NULL"
-#define HR_CREATE_APART_INDEXES HR_CREATE_EACH_APART_INDEX
+#define HR_KEY_IS_MADE_OF(columns) " INCLUDE (" columns ")"
 
 #define HR_REFUSE_IF(condition, message)                                                           \
     " IF " condition " THEN RAISE check_violation USING MESSAGE = '" message "'; END IF;"
@@ -40,28 +40,39 @@
  * job. */
 #define HR_AS_OWNER " LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS "
 
-/* Puts one new job on a caller's connection. There a statement is planned each time it is sent, but
- * one in a function is planned once. It gives NULLs if the connection does not lead to the table
- * `store`, or if the key is taken. Its other arguments are HR_ONE_JOB's. */
+/* These two are for a caller's connection. There a statement is planned each time it is sent, but one
+ * in a function is planned once. Each does only the usual case. Otherwise, or if the connection does
+ * not lead to the table `store`, it changes nothing and gives NULL. */
+#define HR_BEGIN_FOR_CALLER                                                                        \
+    " BEGIN"                                                                                       \
+    "   IF :this_table IS DISTINCT FROM store THEN RETURN; END IF;"                                \
+    "   PERFORM " HR_PG_CHECK_FORMAT ";"
+
+/* Puts a job whose key is free, and gives its id. The other arguments are HR_ONE_JOB's. */
 #define HR_INSERT_ARGUMENTS                                                                        \
     HR_INSERT_JOBS "VALUES ($1, $2, $3, $4, $5, nullif($6, 0), $7 + $8 * :now, $9 * :now,"         \
     "   $10, $11, $12, $13 = 1, $14)"
+#define HR_UNLESS_KEY_IS_TAKEN " ON CONFLICT (kind, key) WHERE key IS NOT NULL DO NOTHING"
 #define HR_CREATE_PUT                                                                              \
     "CREATE OR REPLACE FUNCTION horae_put_new(text, text, bytea, text, text, bigint, bigint,"      \
-    "   bigint, bigint, bigint, text, text, bigint, bigint, store bigint,"                         \
-    "   OUT transaction bigint, OUT job bigint) LANGUAGE plpgsql AS $body$"                        \
-    " BEGIN"                                                                                       \
-    "   IF :this_table IS DISTINCT FROM store THEN RETURN; END IF;"                                \
-    "   PERFORM " HR_PG_CHECK_FORMAT ";"                                                           \
-    "   IF $2 IS NULL THEN " HR_INSERT_ARGUMENTS                                                   \
-    "     RETURNING txid_current(), id INTO transaction, job;"                                     \
-    "   ELSE " HR_INSERT_ARGUMENTS " ON CONFLICT (kind, key) WHERE key IS NOT NULL DO NOTHING"     \
-    "     RETURNING txid_current(), id INTO transaction, job;"                                     \
+    "   bigint, bigint, bigint, text, text, bigint, bigint, store bigint, OUT job bigint)"         \
+    " LANGUAGE plpgsql AS $body$" HR_BEGIN_FOR_CALLER                                              \
+    "   IF $2 IS NULL THEN " HR_INSERT_ARGUMENTS " RETURNING id INTO job;"                         \
+    "   ELSE " HR_INSERT_ARGUMENTS HR_UNLESS_KEY_IS_TAKEN " RETURNING id INTO job;"                \
     "   END IF;"                                                                                   \
     " END $body$;"
 
+/* Deletes a job that is running under that fence, with none behind it, and gives its id. */
+#define HR_CREATE_COMPLETE                                                                         \
+    "CREATE OR REPLACE FUNCTION horae_complete(bigint, bigint, ms bigint, store bigint,"           \
+    "   OUT job bigint) LANGUAGE plpgsql SET enable_seqscan = off AS $body$" HR_BEGIN_FOR_CALLER   \
+    "   IF " HR_PG_MAY_IDLE_LONGER("ms") " THEN PERFORM " HR_PG_LIMIT_IDLING("ms") "; END IF;"     \
+    "   DELETE FROM horae_jobs j WHERE " HR_PG_IS_HELD("$1", "$2") " AND j.next_due IS NULL"       \
+    "   RETURNING id INTO job;"                                                                    \
+    " END $body$;"
+
 #define HR_CREATE_TRIGGERS                                                                         \
-    HR_CREATE_PUT                                                                                  \
+    HR_CREATE_PUT HR_CREATE_COMPLETE                                                               \
     "CREATE OR REPLACE FUNCTION horae_wake() RETURNS trigger" HR_AS_OWNER "$body$"                 \
     " DECLARE path text = set_config('search_path',"                                               \
     "   'pg_catalog, ' || quote_ident(TG_TABLE_SCHEMA) || ', pg_temp', true);"                     \

@@ -210,7 +210,7 @@ static bool hand_over_rows(PGconn *db, hr_call *call, const hr_pg_statement *sta
     hr_pg_decoder decoder = hr_pg_decoder_for(db);
     bool well = true;
     for (int row = 0; rows && row < PQntuples(rows) && well; row++) {
-        hr_value columns[HR_MOST_COLUMNS];
+        hr_value columns[HR_PG_MOST_COLUMNS];
         for (int i = 0; i < PQnfields(rows); i++)
             columns[i] = hr_pg_column(rows, row, i);
         well =
@@ -285,7 +285,5 @@ bool hr_pg_is_usable(PGconn *db)
     struct pollfd readable = {.fd = PQsocket(db), .events = POLLIN};
     while (PQstatus(db) == CONNECTION_OK && poll(&readable, 1, 0) > 0 && PQconsumeInput(db)) {
     }
-    for (PGnotify *notice; (notice = PQnotifies(db));)
-        PQfreemem(notice);
     return PQstatus(db) == CONNECTION_OK && PQtransactionStatus(db) == PQTRANS_IDLE;
 }

@@ -8,12 +8,13 @@
 
 /* clang-format off */
 
+#define IS_STILL_HELD(id, fence) "(SELECT true FROM horae_jobs j WHERE " HR_PG_IS_HELD(id, fence) ")"
+
 /* :id, :fence, :action and :place have an item for each write. A write that needs its other values
  * has them at its `place` in the remaining arrays. An `outcome` of -1 means that the row was not
  * got. This gives the writes that were not simply made, by number, each with its hr_write result.
  *
- * The CASE in the fence's test, and the ANY of one id, leave the planner no way to a row but by its
- * id. */
+ * The ANY of one id keeps the planner to the index. */
 #define WRITE(lock, record)                                                                        \
     "WITH seen AS MATERIALIZED ("                                                                  \
     "   SELECT w.id AS job, w.fence AS lease, w.place, w.number, held.cancelled AS stopped,"       \
@@ -22,8 +23,7 @@
     "     WITH ORDINALITY AS w (id, fence, action, place, number)"                                 \
     "   LEFT JOIN LATERAL ("                                                                       \
     "     SELECT j.cancelled, " HR_OUTCOME("w.action") " AS outcome FROM horae_jobs j"             \
-    "     WHERE j.id = w.id AND w.fence = CASE WHEN j.state = 'running' THEN j.fence END "         \
-          lock ") held ON true),"                                                                  \
+    "     WHERE " HR_PG_IS_HELD("w.id", "w.fence") " " lock ") held ON true),"                     \
     record                                                                                         \
     " renewed AS ("                                                                                \
     "   UPDATE horae_jobs j SET" HR_RENEW_LEASE                                                    \
@@ -38,8 +38,7 @@
     "   FROM seen WHERE j.id = ANY (ARRAY[job]) AND outcome = 4)"                                  \
     " SELECT number,"                                                                              \
     "   CASE WHEN outcome = 0 THEN 1"                                                              \
-    "        WHEN (SELECT true FROM horae_jobs j WHERE j.id = job"                                 \
-    "              AND lease = CASE WHEN j.state = 'running' THEN j.fence END) THEN 2"             \
+    "        WHEN " IS_STILL_HELD("job", "lease") " THEN 2"                                        \
     "        ELSE 3 END"                                                                           \
     " FROM seen WHERE outcome = -1 OR (outcome = 0 AND stopped = 1)"
 _Static_assert(HR_WRITTEN_BUT_CANCELLED == 1 && HR_LOCKED_OUT == 2 && HR_LOST == 3, "in SQL");
@@ -55,15 +54,24 @@ static const char *const write_all[] = {WRITE("FOR UPDATE SKIP LOCKED", ""),
                                         WRITE("FOR UPDATE SKIP LOCKED", RECORD)};
 static const char *const write_one[] = {WRITE("FOR UPDATE", ""), WRITE("FOR UPDATE", RECORD)};
 
+/* What those do, for writes that each only delete a job with no key. Most batches have no other, and
+ * this costs half as much. */
+static const char delete_all[] =
+    "WITH deleted AS ("
+    "   DELETE FROM horae_jobs gone"
+    "   USING unnest(:id, :fence) WITH ORDINALITY AS w (id, fence, number), LATERAL ("
+    "     SELECT j.tableoid AS part, j.ctid AS spot FROM horae_jobs j"
+    "     WHERE " HR_PG_IS_HELD("w.id", "w.fence") " FOR UPDATE SKIP LOCKED) held"
+    "   WHERE gone.ctid = spot AND gone.tableoid = part RETURNING number)"
+    " SELECT number, CASE WHEN " IS_STILL_HELD("w.id", "w.fence") " THEN 2 ELSE 3 END"
+    " FROM unnest(:id, :fence) WITH ORDINALITY AS w (id, fence, number)"
+    " WHERE number NOT IN (SELECT number FROM deleted)";
+
 static const char check_format[] = "SELECT " HR_PG_CHECK_FORMAT;
 
-/* A completion locks its row until the commit, so a process that froze then would keep the job for
- * ever. This has the server end a transaction that idles for a lease, unless it would do so
- * sooner. */
 static const char limit_idling[] =
-    "SELECT set_config('idle_in_transaction_session_timeout', CAST(:ms AS text), true)"
-    " WHERE current_setting('idle_in_transaction_session_timeout')::interval"
-    "   NOT BETWEEN '1ms' AND :ms * interval '1ms'";
+    "SELECT " HR_PG_LIMIT_IDLING(":ms") " WHERE " HR_PG_MAY_IDLE_LONGER(":ms");
+static const char complete_simply[] = "SELECT horae_complete(:id, :fence, :ms, :table)";
 
 /* clang-format on */
 
@@ -93,6 +101,11 @@ static bool append_values(hr_pg_parameter arrays[], PGconn *db, hr_call *call, h
     return well;
 }
 
+static bool only_deletes(const hr_write *write)
+{
+    return write->action == HR_DELETE && write->run.expires == 0;
+}
+
 /* On failure it clears the statement. */
 static bool add_writes(hr_pg_statement *statement, const char *const pair[], PGconn *db,
                        hr_call *call, const hr_batch *batch)
@@ -109,7 +122,7 @@ static bool add_writes(hr_pg_statement *statement, const char *const pair[], PGc
     hr_pg_parameter *heads = NULL;
     int64_t places = 0;
     for (const hr_write *each = writes; each < writes + batch->write_count; each++) {
-        const bool has_values = each->action != HR_DELETE || each->run.expires != 0;
+        const bool has_values = !only_deletes(each);
         if (each->run.expires != 0)
             statement->sql = pair[1];
         const hr_parameter head[] = {{":id", hr_integer(each->id)},
@@ -128,11 +141,36 @@ static bool add_writes(hr_pg_statement *statement, const char *const pair[], PGc
 
 bool hr_pg_add_writes(hr_pg_statement *statement, PGconn *db, hr_call *call, const hr_batch *batch)
 {
-    return add_writes(statement, write_all, db, call, batch);
+    const hr_write *const end = batch->writes + batch->write_count;
+    for (const hr_write *each = batch->writes; each < end; each++)
+        if (!only_deletes(each) || !each->has_no_key)
+            return add_writes(statement, write_all, db, call, batch);
+    *statement =
+        (hr_pg_statement){.sql = delete_all, .take = note_result, .context = batch->writes};
+    hr_pg_parameter *arrays = NULL;
+    for (const hr_write *each = batch->writes; each < end; each++) {
+        const hr_parameter lease[] = {{":id", hr_integer(each->id)},
+                                      {":fence", hr_integer(each->fence)}};
+        arrays = arrays ? arrays : hr_pg_add_arrays(statement, false, lease, 2);
+        hr_pg_append(arrays, lease, 2);
+    }
+    return true;
+}
+
+/* `*deleted` stays 0 if that changed nothing. */
+static bool try_simply(const hr_pg_sessions *sessions, hr_call *call, const hr_write *write,
+                       int64_t lease, int64_t *deleted)
+{
+    hr_pg_statement statement = {.sql = complete_simply, .take = hr_keep_integer};
+    statement.context = deleted;
+    hr_pg_add(&statement,
+              HR_WITH({":id", hr_integer(write->id)}, {":fence", hr_integer(write->fence)},
+                      {":ms", hr_integer(lease / 1000)}, {":table", hr_integer(sessions->table)}));
+    return hr_pg_exchange((hr_pg_route){.db = call->db}, call, &statement, 1);
 }
 
 /* The table is checked first, since in another database the write could end the transaction. */
-bool hr_pg_complete(hr_pg_sessions *sessions, hr_call *call, hr_write *write, int64_t lease)
+static bool complete_fully(hr_pg_sessions *sessions, hr_call *call, hr_write *write, int64_t lease)
 {
     int64_t table = 0;
     hr_pg_statement statements[] = {{.sql = limit_idling}, {.sql = check_format}, {0}};
@@ -146,4 +184,13 @@ bool hr_pg_complete(hr_pg_sessions *sessions, hr_call *call, hr_write *write, in
     if (write->result == HR_LOCKED_OUT) /* it waited for the lock, and then the row had changed */
         write->result = HR_LOST;
     return well;
+}
+
+bool hr_pg_complete(hr_pg_sessions *sessions, hr_call *call, hr_write *write, int64_t lease)
+{
+    int64_t deleted = 0;
+    if (only_deletes(write) && hr_pg_has_same_name(sessions, call->db) &&
+        !try_simply(sessions, call, write, lease, &deleted))
+        return false;
+    return deleted != 0 || complete_fully(sessions, call, write, lease);
 }

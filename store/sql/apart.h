@@ -19,20 +19,11 @@
     "      WHEN " row "attempts > 0 THEN " HR_HAS_FAILED " END)"
 #define HR_IS_APART(row, how) HR_APART(row) " = " how
 
-/* An engine takes one of these two forms. On SQLite each index slows every write a little, even one
- * of a row that is not in it. PostgreSQL would read the table to test an expression in a key. */
-#define HR_CREATE_ONE_APART_INDEX                                                                  \
+/* They share one index, since each index slows every write, even one of a row that is not in it. */
+#define HR_CREATE_APART_INDEX                                                                      \
     "CREATE INDEX horae_jobs_apart ON horae_jobs (" HR_APART("") ", kind, last_error, due)"        \
+    HR_KEY_IS_MADE_OF("state, order_name, has_turn, is_last, attempts")                            \
     " WHERE " HR_APART("") " IS NOT NULL;"
-
-#define HR_CREATE_APART_INDEX(name, columns, how)                                                  \
-    "CREATE INDEX horae_jobs_" name " ON horae_jobs (" columns ") WHERE " HR_IS_APART("", how)     \
-    HR_BY_KIND ";"
-#define HR_CREATE_EACH_APART_INDEX                                                                 \
-    HR_CREATE_APART_INDEX("dead", "kind, last_error, due", HR_IS_DEAD)                             \
-    HR_CREATE_APART_INDEX("behind", "kind", HR_IS_BEHIND)                                          \
-    HR_CREATE_APART_INDEX("last", "kind", HR_IS_LAST)                                              \
-    HR_CREATE_APART_INDEX("failed", "kind, due", HR_HAS_FAILED)
 
 /* A recurring job may also be any of those. */
 #define HR_IS_RECURRING "coalesce(cron, CAST(period AS text)) IS NOT NULL"

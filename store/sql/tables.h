@@ -6,7 +6,7 @@
  *     HR_WRITER       a number for the transaction, which no concurrent one has
  *     HR_KEYED        what ends a table that is read only by its primary key
  *     HR_BY_KIND      more of an index's condition, which holds for every row
- *     HR_CREATE_APART_INDEXES   one of the two forms in apart.h */
+ *     HR_KEY_IS_MADE_OF(columns)   lets an index on an expression of them be read by itself */
 #ifndef HORAE_STORE_SQL_TABLES_H
 #define HORAE_STORE_SQL_TABLES_H
 
@@ -82,7 +82,7 @@
     " WHERE group_name IS NOT NULL;"                                                               \
     "CREATE INDEX horae_jobs_next ON horae_jobs (next_order, next_id)"                             \
     " WHERE next_order IS NOT NULL OR next_group IS NOT NULL;"                                     \
-    HR_CREATE_APART_INDEXES HR_CREATE_RECURRING_INDEX
+    HR_CREATE_APART_INDEX HR_CREATE_RECURRING_INDEX
 #define HR_CREATE_KEY_INDEX                                                                        \
     "CREATE UNIQUE INDEX horae_jobs_key ON horae_jobs (kind, key) WHERE key IS NOT NULL;"
 

@@ -15,17 +15,19 @@
 /* clang-format off */
 
 #define HR_IS_SPECIAL(row) "NOT (" HR_IS_PLAIN(row) ")"
-#define HR_HAD_NEXT "OLD.next_order IS NOT NULL OR OLD.next_group IS NOT NULL"
 
-#define HR_ON_INSERT "AFTER INSERT ON horae_jobs FOR EACH ROW"                                     \
-    " WHEN (" HR_IS_SPECIAL("NEW.") " OR NEW.is_last <> false)"
+/* PostgreSQL parses a trigger's condition for each statement, so these are as short as can be. */
+#define HR_ON_INSERT "AFTER INSERT ON horae_jobs FOR EACH ROW WHEN ("                              \
+    " NEW.priority <> 0 OR coalesce(NEW.order_name, NEW.group_name) IS NOT NULL"                   \
+    " OR NEW.is_last <> false)"
 #define HR_ON_UPDATE                                                                               \
     "AFTER UPDATE OF state, due, next_due, kind, priority, order_name, group_name, is_last"        \
-    " ON horae_jobs FOR EACH ROW WHEN (" HR_HAD_NEXT                                               \
-    "   OR (NEW.state <> 'running' AND (" HR_IS_SPECIAL("OLD.") " OR " HR_IS_SPECIAL("NEW.") ")))"
-#define HR_ON_DELETE "AFTER DELETE ON horae_jobs FOR EACH ROW WHEN (" HR_HAD_NEXT                  \
-    "   OR OLD.order_name IS NOT NULL OR OLD.group_name IS NOT NULL"                               \
-    "   OR (OLD.priority <> 0 AND OLD.state = 'waiting'))"
+    " ON horae_jobs FOR EACH ROW WHEN (coalesce(OLD.next_order, OLD.next_group) IS NOT NULL"       \
+    "   OR (NEW.state <> 'running' AND ((OLD.priority | NEW.priority) <> 0 OR coalesce("           \
+    "     OLD.order_name, OLD.group_name, NEW.order_name, NEW.group_name) IS NOT NULL)))"
+#define HR_ON_DELETE "AFTER DELETE ON horae_jobs FOR EACH ROW WHEN ("                              \
+    " coalesce(OLD.order_name, OLD.group_name, OLD.next_order, OLD.next_group) IS NOT NULL"        \
+    " OR (OLD.priority <> 0 AND OLD.state = 'waiting'))"
 
 /* These are hr_check_job's rules, for a plain INSERT. */
 #define HR_NEW_RECURS "(NEW.cron IS NOT NULL OR NEW.period IS NOT NULL)"

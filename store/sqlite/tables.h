@@ -23,7 +23,7 @@
 #define HR_WRITER "0"
 #define HR_KEYED " WITHOUT ROWID"
 #define HR_BY_KIND ""
-#define HR_CREATE_APART_INDEXES HR_CREATE_ONE_APART_INDEX
+#define HR_KEY_IS_MADE_OF(columns) ""
 
 /* The statement that fires a trigger would override an OR IGNORE there. A file may be in UTF-16. */
 #define HR_REFUSE_IF(condition, message) "SELECT RAISE(ABORT, '" message "') WHERE " condition ";"

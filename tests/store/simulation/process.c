@@ -68,7 +68,7 @@ static bool faults_strike(int64_t one_in)
 void hint_all(void)
 {
     for (int i = 0; i < PROCESSES; i++)
-        processes[i].batcher.hinted |= !(world.polls && faults_strike(4));
+        processes[i].batcher.hint |= world.polls && faults_strike(4) ? 0 : HR_ANY_NEWS;
 }
 
 /* ---- its poller ---- */
