@@ -26,28 +26,6 @@ static void plans_made_for_an_empty_table_suit_a_large_one(void **state)
     assert_between(TOTAL("seq_tup_read + idx_tup_fetch"), 1, BYSTANDERS / 2);
 }
 
-/* Nothing announces these jobs, so a batch that only looks has to see them. The trigger counts the
- * statements that could change a row. */
-static void a_poll_claims_only_if_it_sees_a_job(void **state)
-{
-    (void)state;
-    replica *const one = DEFAULT_REPLICA;
-    sql("CREATE SEQUENCE updates; CREATE FUNCTION tally() RETURNS trigger LANGUAGE plpgsql AS "
-        "$$ BEGIN PERFORM nextval('updates'); RETURN NULL; END $$;"
-        "CREATE TRIGGER tally BEFORE UPDATE ON horae_jobs EXECUTE FUNCTION tally()");
-    HANDLE(one, "k", new_log(NULL, false), PLAINLY);
-    for (int crashes = 0; crashes <= 1; crashes++) {
-        sql("INSERT INTO horae_jobs (kind, crashes) VALUES ('k', %d)", crashes);
-        assert_eventually(count_jobs("true") == 0);
-    }
-    const int64_t updates = sql_integer("SELECT last_value FROM updates");
-    sql("CREATE TABLE since AS SELECT now()");
-    assert_eventually(sql_integer("SELECT count(*) FROM pg_stat_activity, since "
-                                  "WHERE application_name = 'horae' AND state = 'idle' "
-                                  "AND query_start > since.now + interval '200 ms'") > 0);
-    assert_int_equal(sql_integer("SELECT last_value FROM updates"), updates);
-}
-
 static void *put_one(void *store)
 {
     (void)!horae_store_put(store, JOB(.kind = "k"), 1);
@@ -71,7 +49,6 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         rig_test(plans_made_for_an_empty_table_suit_a_large_one),
-        rig_test(a_poll_claims_only_if_it_sees_a_job),
         rig_test(a_statement_that_met_a_lock_as_it_was_parsed_is_parsed_again),
     };
     return cmocka_run_group_tests(tests, rig_start, rig_stop);

@@ -1,0 +1,112 @@
+/* Jobs that come one at a time. Their hints name their kinds, and their claims are small. */
+#include <stdio.h>
+
+#include "tests/store/postgres/server.h"
+#include "tests/store/rig.h"
+
+/* Each of these jobs is put once the one before it is gone. After the first few, the worker acts
+ * only on hints and polls. */
+static void put_one_by_one(const replica *producer, int count)
+{
+    for (int i = 0; i < count; i++) {
+        PUT(producer, .kind = "k");
+        assert_eventually(count_jobs("true") == 0);
+    }
+}
+
+static void a_hint_makes_a_replica_look_only_for_its_kind(void **state)
+{
+    (void)state;
+    enum { KINDS = 100, JOBS = 60, SCANS_IN_SURVEY = 3 * KINDS, SURVEYS_AT_START = 15 };
+    replica *const producer = DEFAULT_REPLICA, *const worker = DEFAULT_REPLICA;
+    run_log *const log = new_log(NULL, false);
+    sql("BEGIN; LOCK horae_jobs"); /* so that the handlers share their first batch */
+    HANDLE(worker, "k", log, PLAINLY);
+    for (int i = 1; i < KINDS; i++) {
+        char kind[16];
+        (void)snprintf(kind, sizeof kind, "kind %d", i);
+        HANDLE(worker, kind, log, PLAINLY);
+    }
+    sql("COMMIT");
+    const int64_t began = now_us();
+    put_one_by_one(producer, JOBS);
+    close_replica(worker, HORAE_FOREVER);
+    const int64_t polls = (now_us() - began) / SECOND_US;
+
+    /* A session reports what it has done as it ends. */
+    assert_eventually(sql_integer("SELECT n_tup_del FROM pg_stat_user_tables"
+                                  " WHERE relname = 'horae_jobs'") == JOBS);
+    assert_between(sql_integer("SELECT idx_scan FROM pg_stat_user_indexes"
+                               " WHERE indexrelname = 'horae_jobs_due'"),
+                   JOBS, JOBS + (SURVEYS_AT_START + 2 * polls) * SCANS_IN_SURVEY);
+}
+
+static void a_pause_that_nobody_announced_stops_a_hinted_job(void **state)
+{
+    (void)state;
+    replica *const one = DEFAULT_REPLICA;
+    run_log *const log = new_log(NULL, false);
+    HANDLE(one, "k", log, PLAINLY);
+    let_it_claim(one);
+    put_one_by_one(one, 3);
+    sql("INSERT INTO horae_rules (kind, group_name, paused_until) VALUES ('k', '', %" PRId64 ")",
+        now_us() + HOUR_US);
+    PUT(one, .kind = "k");
+    let_it_claim(one);
+    assert_int_equal(log->started, 3);
+}
+
+static void an_urgent_job_that_nobody_announced_passes_a_hinted_one(void **state)
+{
+    (void)state;
+    replica *const one = REPLICA(.concurrency = 4);
+    run_log *const log = new_log(NULL, false);
+    run_log *const held = new_log(NULL, true);
+    HANDLE(one, "k", log, PLAINLY);
+    HANDLE(one, "plain", held, PLAINLY);
+    HANDLE(one, "urgent", held, PLAINLY);
+    put_one_by_one(one, 3);
+    insert_jobs(100, "kind, priority", "'urgent', 1");
+    PUT(one, .kind = "plain");
+    assert_eventually(held->started == 4);
+    assert_int_equal(count_jobs("kind = 'plain' AND fence = 0"), 1);
+}
+
+static atomic_long bytes_seen;
+
+static int count_bytes(void *context, horae_run *run)
+{
+    (void)context;
+    const horae_stored_job *const job = &horae_run_stored(run)->job;
+    for (size_t i = 0; i < job->size; i++)
+        bytes_seen += ((const unsigned char *)job->payload)[i];
+    return 0;
+}
+
+static void payloads_arrive_whole_on_both_sides_of_a_small_claims_limit(void **state)
+{
+    (void)state;
+    static const size_t sizes[] = {0, 7600, 7699, 7700, 7701, 8001, 10, 10, 200000, 200000, 1};
+    static unsigned char ones[200000];
+    memset(ones, 1, sizeof ones);
+    replica *const one = DEFAULT_REPLICA;
+    assert_ok(horae_store_handle(one->store, (horae_task){.fn = count_bytes, .name = "k"}, NULL));
+    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+        bytes_seen = 0;
+        PUT(one, .kind = "k", .payload = ones, .size = sizes[i]);
+        assert_eventually(count_jobs("true") == 0);
+        assert_int_equal(bytes_seen, sizes[i]);
+    }
+    assert_int_equal(one->errors, 0);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        rig_test(a_hint_makes_a_replica_look_only_for_its_kind),
+        rig_test(a_pause_that_nobody_announced_stops_a_hinted_job),
+        rig_test(an_urgent_job_that_nobody_announced_passes_a_hinted_one),
+        rig_test(payloads_arrive_whole_on_both_sides_of_a_small_claims_limit),
+    };
+    return cmocka_run_group_tests(tests, rig_start, rig_stop);
+}
