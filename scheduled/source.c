@@ -202,6 +202,16 @@ static hr_timer_lane *choose(horae_scheduler *scheduler, int64_t now, int64_t *l
     return earliest ? earliest : to_pour;
 }
 
+/* A series that ticks each second has left the cache by its next tick, and the entry after one job
+ * is usually another. The heap has fetched the start of it. */
+static void prefetch_next_job(const hr_timers *timers)
+{
+    const hr_entry *const next = hr_heap_first(&timers->heap);
+    for (uintptr_t at = 2 * (uintptr_t)HR_CACHE_LINE; next && at < sizeof(hr_job) + HR_CACHE_LINE;
+         at += HR_CACHE_LINE)
+        hr_prefetch(next, at);
+}
+
 /* Lock held; releases it. The runner sees to it that what is left gets a look. */
 static bool start(hr_timer_lane *self, hr_entry *entry, hr_runner *runner, int64_t now)
 {
@@ -213,6 +223,8 @@ static bool start(hr_timer_lane *self, hr_entry *entry, hr_runner *runner, int64
     }
     hr_task *const task = hr_task_of(entry);
     horae_run *const run = &runner->run;
+    if (hr_job_of(task))
+        prefetch_next_job(&self->timers);
     if (hr_member_of(task)) /* its group may have started another since `now` was read */
         now = hr_clock_now(self->lane.home.clock);
     const bool passes = passes_gate(&self->lane, task, now);
