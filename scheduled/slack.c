@@ -12,7 +12,7 @@ enum {
 
 static const int64_t DEFAULT_SLACK = HR_MS;
 static const int64_t MOST_SLACK = 3600 * HR_SECOND; /* keeps the arithmetic from overflowing */
-static const int64_t FURTHEST_POUR = 16 * HR_MS;
+static const int64_t POUR_AHEAD = 16 * HR_MS;
 
 void hr_slack_init(horae_scheduler *scheduler, horae_duration option)
 {
@@ -45,7 +45,8 @@ static void found(hr_survey *survey, const hr_entry *entry)
         admit(self, entry->key, hr_slack_of(self->pool, entry));
 }
 
-/* Buckets that the next two wake-ups need are poured now, and so cost no wake-up of their own. */
+/* Buckets that the next few wake-ups need are poured now. They then cost no wake-up of their own,
+ * and a runner can see the slack of the timer that comes after its batch. */
 static void pour_ahead(hr_timer_lane *lane, int64_t until)
 {
     int pours = 0;
@@ -73,7 +74,7 @@ int64_t hr_slack_wake_time(const hr_pool *pool, int64_t after)
     horae_scheduler *const scheduler = hr_scheduler_of(pool);
     const bool is_next = after == HR_AT_ONCE;
     const int64_t next = pool->source->next(pool);
-    const int64_t pour_until = hr_now() + hr_min(2 * (pool->slack + HR_MS), FURTHEST_POUR);
+    const int64_t pour_until = hr_now() + POUR_AHEAD;
     window self; /* `deadlines` is too large to zero */
     self.survey = (hr_survey){.until = is_next ? hr_add(next, pool->slack) : HR_NEVER,
                               .longest_lead = pool->slack / LEADS_IN_SLACK,
