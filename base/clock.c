@@ -14,16 +14,6 @@ int64_t hr_system_offset(void)
     return hr_system_lead(CLOCK_REALTIME, &kept_offset);
 }
 
-int64_t hr_clock_offset_at(const horae_clock *clock, int64_t now)
-{
-    if (clock)
-        return hr_clock_offset(clock);
-    /* If the wall clock has reached `now + kept`, then nothing that is due by that sum is early. */
-    const int64_t kept = atomic_load_explicit(&kept_offset, memory_order_relaxed);
-    const int64_t ahead = hr_subtract(hr_subtract(hr_system_time(CLOCK_REALTIME), now), kept);
-    return ahead >= 0 && ahead <= 100 * HR_US ? kept : hr_system_offset();
-}
-
 static hr_reading read_system(void)
 {
     for (;;) {
@@ -44,6 +34,28 @@ hr_reading hr_clock_read(const horae_clock *clock)
     const hr_reading reading = {hr_clock_now(clock), hr_clock_offset(clock), clock->suspended};
     hr_unlock(lock);
     return reading;
+}
+
+/* If the wall clock has reached `now + offset`, then nothing that is due by that sum is early. */
+static bool offset_holds(int64_t offset, int64_t now)
+{
+    const int64_t ahead = hr_subtract(hr_subtract(hr_system_time(CLOCK_REALTIME), now), offset);
+    return ahead >= 0 && ahead <= 100 * HR_US &&
+           offset == atomic_load_explicit(&kept_offset, memory_order_relaxed);
+}
+
+/* A new offset always comes from a full reading. Where the system does not report steps, that is
+ * how one that is soon undone gets noticed. */
+hr_reading hr_clock_read_at(const horae_clock *clock, int64_t now)
+{
+    static _Thread_local hr_reading last = {.offset = HR_NEVER};
+    if (clock)
+        return hr_clock_read(clock);
+    if (offset_holds(last.offset, now))
+        last.now = now;
+    else
+        last = read_system();
+    return last;
 }
 
 horae_status horae_clock_create(horae_wall_time wall, horae_clock **clock)

@@ -70,8 +70,12 @@ typedef struct {
     int64_t suspended; /* time spent suspended so far */
 } hr_reading;
 
-/* In these four, a NULL clock is the system's. The first takes a manual clock's lock. */
+/* In these five, a NULL clock is the system's. The first two take a manual clock's lock. */
 hr_reading hr_clock_read(const horae_clock *clock);
+
+/* The same, for a caller that has just read `now`. Unless the system's clock has stepped, this
+ * makes one clock call where that makes ten. */
+hr_reading hr_clock_read_at(const horae_clock *clock, int64_t now);
 
 static inline int64_t hr_clock_now(const horae_clock *clock)
 {
@@ -83,10 +87,6 @@ static inline int64_t hr_clock_offset(const horae_clock *clock)
 {
     return clock ? atomic_load_explicit(&clock->offset, memory_order_relaxed) : hr_system_offset();
 }
-
-/* The same, for a caller that has just read `now`. That saves two of the three readings of the
- * system's clocks. */
-int64_t hr_clock_offset_at(const horae_clock *clock, int64_t now);
 
 static inline int64_t hr_clock_wall(const horae_clock *clock)
 {

@@ -332,7 +332,7 @@ bool hr_calendar_follow_clock(hr_trigger *trigger, hr_reading at)
     hr_calendar *const calendar = trigger->calendar;
     hr_ticks *const ahead = &calendar->ahead;
     const int64_t offset = hr_subtract(at.offset, calendar->shift);
-    if (hr_calendar_knows_offset(calendar, at.offset))
+    if (offset == ahead->offset)
         return false;
     /* A suspend that a step back has since undone passed no slot. */
     const int64_t slept =

@@ -63,12 +63,6 @@ static inline bool hr_calendar_moves_unknown_slot(const hr_calendar *calendar)
     return calendar->moved_to != HR_NO_TICK && calendar->moved_slot == HR_NO_TICK;
 }
 
-/* Whether it has taken up this offset of the wall clock already. */
-static inline bool hr_calendar_knows_offset(const hr_calendar *calendar, int64_t offset)
-{
-    return hr_subtract(offset, calendar->shift) == calendar->ahead.offset;
-}
-
 static inline int64_t hr_time_on(const hr_ticks *ticks, int64_t now)
 {
     return hr_min(hr_add(now, ticks->offset), HR_NEVER - 1);

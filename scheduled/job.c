@@ -84,19 +84,11 @@ static int64_t now_of(const hr_job *job)
     return hr_clock_now(job->full.home->clock);
 }
 
-/* A full reading is slow, and only a cron needs one, when the clock has stepped. */
 static hr_reading complete_reading(const hr_job *job, int64_t now)
 {
-    const horae_clock *const clock = job->full.home->clock;
-    if (!hr_trigger_follows_wall(&job->series.trigger))
-        return (hr_reading){.now = now};
-    const int64_t offset = hr_clock_offset_at(clock, now);
-    const hr_calendar *const calendar = hr_calendar_of(&job->series.trigger);
-    if (!calendar)
-        return (hr_reading){.now = now, .offset = offset};
-    return hr_calendar_knows_offset(calendar, offset)
-               ? (hr_reading){.now = now, .offset = offset, .suspended = calendar->suspended}
-               : hr_clock_read(clock);
+    return hr_trigger_follows_wall(&job->series.trigger)
+               ? hr_clock_read_at(job->full.home->clock, now)
+               : (hr_reading){.now = now};
 }
 
 /* Adds the ticks that the job has missed since its count was `before` to its lane's statistics. */

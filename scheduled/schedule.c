@@ -85,15 +85,6 @@ static void set_extras(hr_job_extras *extras, const horae_job_options *options, 
     hr_backoff_init(&extras->retries.backoff, retry);
 }
 
-/* Only a cron has to tell a suspend from a change of the clock. */
-static hr_reading first_reading(const horae_clock *clock, horae_trigger trigger, int64_t now)
-{
-    if (trigger == HORAE_TRIGGER_CRON)
-        return hr_clock_read(clock);
-    return (hr_reading){.now = now,
-                        .offset = trigger == HORAE_TRIGGER_AT ? hr_clock_offset_at(clock, now) : 0};
-}
-
 static hr_job *new_job(const horae_scheduler *scheduler, const hr_request *request,
                        const horae_job_options *options, hr_attempt *attempt)
 {
@@ -115,9 +106,11 @@ static hr_job *new_job(const horae_scheduler *scheduler, const hr_request *reque
         set_extras(job->extras, options, attempt);
     const int64_t shift =
         hr_draw_shift(has_extras ? &job->extras->twin : NULL, task->name, options);
+    const hr_reading at = options->cron || options->trigger == HORAE_TRIGGER_AT
+                              ? hr_clock_read_at(scheduler->pool.clock, request->now)
+                              : (hr_reading){.now = request->now};
     hr_trigger_init(&series->trigger, part_at(job, calendar), options,
-                    options->late ? options->late : scheduler->late, task->arg, shift,
-                    first_reading(scheduler->pool.clock, options->trigger, request->now));
+                    options->late ? options->late : scheduler->late, task->arg, shift, at);
     hr_series_init(series, options->retry ? &job->extras->retries : NULL,
                    (options->failure ? options->failure : scheduler->failure) == HORAE_FAILURE_END);
     job->repeats = hr_trigger_is_series(&series->trigger) || options->retry;
