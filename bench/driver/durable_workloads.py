@@ -289,7 +289,8 @@ WORKLOADS = (
         f"{JOBS:,} jobs are put, 5,000 in each commit. Plain SQL inserts an array on PostgreSQL,"
         " and row by row on SQLite. The bytes are all that the process writes, checkpoints"
         " included, for each of 500 jobs; plain SQL only reads a job and deletes it. An SQLite with"
-        " `secure_delete`, as Debian's is, by default writes zeros over each page that it frees.",
+        " `secure_delete`, as Debian's is, by default writes zeros over each page that it frees."
+        " Plain SQL leaves that on, and horae does not.",
     ),
     Workload(
         "flights",

@@ -122,9 +122,11 @@ def at_a_time() -> Iterator[Case]:
 
 def lambdas() -> Iterator[Case]:
     in_c = cpu("execute a C function")
-    in_cpp = cpu("execute a C++ lambda", TimesOwn(1.5, in_c, "a C function"))
     yield case("execute", (HORAE,), in_c, count=2 * MILLION)
-    yield replace(case("execute", (HORAE,), in_cpp, count=2 * MILLION), binary="horae-lambdas")
+    for words, captured in ((1, "a pointer"), (3, "24 bytes")):
+        figure = cpu(f"execute a C++ lambda with {captured}", TimesOwn(1.5, in_c, "a C function"))
+        plain = case("execute", (HORAE,), figure, count=2 * MILLION, words=words)
+        yield replace(plain, binary="horae-lambdas")
 
 
 def schedule_cancel(contenders: tuple[str, ...], *rows: Row, threads: int) -> Case:
@@ -276,7 +278,7 @@ WORKLOADS = (
         "lambda",
         "Tasks from C++",
         tuple(lambdas()),
-        "As `execute`. Each lambda captures a pointer, and goes through `horae::call`.",
+        "As `execute`. Each lambda goes through `horae::call`. The C function has no argument.",
     ),
     Workload(
         "promise",
