@@ -24,11 +24,9 @@ static int64_t watched_until(const hr_pool *pool)
     return watcher ? watcher->watching : HR_NEVER;
 }
 
-/* NULL unless there are several. */
-static hr_sleeper *spare_watcher(const hr_pool *pool)
+static bool several_watch(const hr_pool *pool)
 {
-    const hr_link *const list = &pool->watchers;
-    return list->next == list->prev ? NULL : HR_CONTAINER(list->prev, hr_sleeper, waiter.link);
+    return pool->watchers.next != pool->watchers.prev;
 }
 
 static bool nobody_sleeps(const hr_pool *pool)
@@ -66,12 +64,10 @@ static void call_reserve(hr_pool *pool)
 bool hr_wake_sleeper(hr_pool *pool, int64_t time)
 {
     hr_sleeper *const idle = first_of(&pool->idle);
-    hr_sleeper *const spare = spare_watcher(pool);
-    hr_sleeper *const watcher = spare ? spare : first_of(&pool->watchers);
-    if (idle && (time == HR_AT_ONCE || !spare))
+    if (idle && (time == HR_AT_ONCE || !several_watch(pool)))
         call(pool, idle);
-    else if (watcher)
-        call(pool, watcher);
+    else if (!hr_list_empty(&pool->watchers))
+        call(pool, HR_CONTAINER(pool->watchers.prev, hr_sleeper, waiter.link));
     else if (pool->reserve && hr_demand_calls_for(pool) == HR_HIRE_ON_STALL)
         call_reserve(pool);
     else
@@ -197,7 +193,7 @@ static hr_awakening sleep_listed(hr_pool *pool, hr_sleeper *sleeper)
     }
 
     if (watched) {
-        const bool backs_up = until != HR_NEVER && !spare_watcher(pool);
+        const bool backs_up = until != HR_NEVER && !several_watch(pool);
         until = backs_up ? wake_time(pool, sleeper, next, watched_until(pool)) : HR_NEVER;
     }
     if (until != HR_NEVER) {
