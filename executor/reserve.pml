@@ -32,7 +32,7 @@
 #define CLOCK_IS_HELD (reserve_alarm <= time)
 
 byte keep_alive;
-bool progressed; /* the pool's `turns` differs from its `progress.turns` */
+bool progressed; /* hr_count_turns differs from the pool's `progress.turns` */
 byte stall_time = FIRST_TIME + STUCK_AFTER;
 bool reserve_called;
 byte idle_since;

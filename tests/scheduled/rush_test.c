@@ -255,18 +255,25 @@ static void only_timers_that_come_very_fast_call_for_a_rush(void **state)
     assert_true(is_wanted_after_timers_every(100));
 }
 
+static bool has_rushes(horae_scheduler_options options)
+{
+    start_rig(options);
+    const bool has = hr_rush_admits(rig.executor, HR_NEVER);
+    assert_int_equal(close_rig(NULL), 0);
+    return has;
+}
+
+#define HAS_RUSHES(...) has_rushes((horae_scheduler_options){__VA_ARGS__})
+
 static void only_workers_with_a_millisecond_of_slack_have_rushes(void **state)
 {
-    const horae_scheduler_options others[] = {{.slack = horae_ns(-1)},
-                                              {.slack = horae_us(999)},
-                                              {.caller_driven = true},
-                                              {.max_pending = 1},
-                                              {.clock = new_clock(ORIGIN)}};
-    for (size_t i = 0; i < COUNT_OF(others); i++) {
-        start_rig(others[i]);
-        assert_false(hr_rush_admits(rig.executor, HR_NEVER));
-        assert_int_equal(close_rig(state), 0);
-    }
+    (void)state;
+    assert_true(HAS_RUSHES(.slack = horae_ms(1)));
+    assert_false(HAS_RUSHES(.slack = horae_us(999)));
+    assert_false(HAS_RUSHES(.slack = horae_ns(-1)));
+    assert_false(HAS_RUSHES(.caller_driven = true));
+    assert_false(HAS_RUSHES(.max_pending = 1));
+    assert_false(HAS_RUSHES(.clock = new_clock(ORIGIN)));
 }
 
 int main(void)
