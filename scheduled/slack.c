@@ -3,15 +3,13 @@
 #include "scheduled/deadlines.h"
 
 enum {
-    DEFAULT_RATIO = 1000, /* of a delay to its slack */
-    STATED_RATIO = 2,     /* so that slack never costs a series a tick */
-    MOST_STEPS = 256,     /* a worker may look before each sleep, so a look has to be brief */
+    MOST_STEPS = 256, /* a worker may look before each sleep, so a look has to be brief */
     MOST_POURS = 4,
     LEADS_IN_SLACK = 8,
 };
 
 static const int64_t DEFAULT_SLACK = HR_MS;
-static const int64_t MOST_SLACK = 3600 * HR_SECOND; /* keeps the arithmetic from overflowing */
+static const int64_t MOST_SLACK = 3600 * HR_SECOND; /* a share can hold no more than twice this */
 static const int64_t POUR_AHEAD = 16 * HR_MS;
 
 void hr_slack_init(horae_scheduler *scheduler, horae_duration option)
@@ -20,7 +18,7 @@ void hr_slack_init(horae_scheduler *scheduler, horae_duration option)
     scheduler->slack = option;
     scheduler->pool.slack = scheduler->pool.clock ? 0 : hr_max(slack, 0);
     scheduler->full_slack_from =
-        scheduler->pool.slack * (option.ns == 0 ? DEFAULT_RATIO : STATED_RATIO);
+        scheduler->pool.slack * (option.ns == 0 ? HR_DEFAULT_SLACK_RATIO : HR_STATED_SLACK_RATIO);
 }
 
 /* The deadlines that one wake-up could serve. The survey's `until` is the latest that it may be. */

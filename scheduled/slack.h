@@ -5,14 +5,28 @@
  * with no neighbour, that is its own.
  *
  * The pool's `slack` is the most that any entry has. An entry that is filed `full_slack_from` ahead
- * has all of it, and a nearer one has less in proportion. It keeps that share in the spare bits of
- * its `sequence`. */
+ * has all of it, and a nearer one has less in proportion. It keeps its slack in the spare bits of
+ * its `sequence`, as a *share*: HR_FULL_SHARE, or else a tiny floating-point number of units. */
 #ifndef HORAE_SCHEDULED_SLACK_H
 #define HORAE_SCHEDULED_SLACK_H
 
 #include "scheduled/scheduler.h"
 
-enum { HR_FULL_SHARE = (1 << HR_SPARE_BITS) - 1 };
+enum {
+    HR_FULL_SHARE = (1 << HR_SPARE_BITS) - 1,
+    HR_SHARE_UNIT = 1024,          /* ns */
+    HR_SHARE_STEPS = 8,            /* from one power of two to the next */
+    HR_DEFAULT_SLACK_RATIO = 1000, /* of a delay to its slack */
+    HR_STATED_SLACK_RATIO = 2,     /* so that slack never costs a series a tick */
+};
+
+/* It rounds down, by less than an eighth or one unit. */
+static inline uint64_t hr_share_of(int64_t slack)
+{
+    const uint64_t units = (uint64_t)slack / HR_SHARE_UNIT;
+    const unsigned shift = 60U - (unsigned)__builtin_clzll(units | HR_SHARE_STEPS);
+    return (uint64_t)shift * HR_SHARE_STEPS + (units >> shift);
+}
 
 /* `option` is the user's. */
 void hr_slack_init(horae_scheduler *scheduler, horae_duration option);
@@ -22,28 +36,34 @@ void hr_slack_init(horae_scheduler *scheduler, horae_duration option);
 static inline int64_t hr_slack_of(const hr_pool *pool, const hr_entry *entry)
 {
     const int64_t share = (int64_t)(entry->sequence & HR_FULL_SHARE);
-    return share == HR_FULL_SHARE ? pool->slack : (pool->slack >> HR_SPARE_BITS) * share;
+    if (share == HR_FULL_SHARE)
+        return pool->slack;
+    const int64_t shift = hr_max(share / HR_SHARE_STEPS - 1, 0);
+    return (share - shift * HR_SHARE_STEPS) * HR_SHARE_UNIT << shift;
 }
 
 /* For an entry that has just got its key. Returns its slack. */
 static inline int64_t hr_slack_grant(const hr_pool *pool, hr_entry *entry, int64_t now)
 {
-    const int64_t full_from = hr_scheduler_of(pool)->full_slack_from;
+    const horae_scheduler *const scheduler = hr_scheduler_of(pool);
     const int64_t distance = hr_max(hr_subtract(entry->key, now), 0);
-    if (distance >= full_from) {
+    if (distance >= scheduler->full_slack_from) {
         entry->sequence |= HR_FULL_SHARE;
         return pool->slack;
     }
-    const uint64_t share = (uint64_t)((distance << HR_SPARE_BITS) / full_from);
+    const uint64_t share = hr_share_of(scheduler->slack.ns == 0 ? distance / HR_DEFAULT_SLACK_RATIO
+                                                                : distance / HR_STATED_SLACK_RATIO);
     entry->sequence = HR_STAMP(HR_SEQUENCE(hr_entry_number(entry)) | share);
     return hr_slack_of(pool, entry);
 }
 
 /* How long an entry with this slack may be left behind a run that might block. A second worker that
- * sleeps until the next shared wake-up is usually in time for that, and so need not be woken. */
+ * sleeps until the next shared wake-up is usually in time for that, and so need not be woken.
+ *
+ * Entries with less slack may be waiting behind this one, so there is a limit. */
 static inline int64_t hr_slack_patience(int64_t slack)
 {
-    return 2 * slack + hr_min(slack, HR_MS);
+    return hr_min(2 * slack + hr_min(slack, HR_MS), 10 * HR_MS);
 }
 
 /* The source's `wake_time`. */

@@ -3,7 +3,9 @@
 #include <poll.h>
 
 #include "executor/sleep.h"
-#include "scheduled/scheduler.h"
+#include "executor/submit.h"
+#include "scheduled/deadlines.h"
+#include "scheduled/slack.h"
 #include "tests/scheduled/rig.h"
 
 #define US INT64_C(1000)
@@ -124,6 +126,42 @@ static void a_stated_slack_is_at_most_half_of_the_delay(void **state)
     assert_int_equal(loop_wakes_at(), last);
 }
 
+static void a_huge_slack_leaves_near_timers_theirs(void **state)
+{
+    (void)state;
+    start_loop(HORAE_FOREVER);
+    add_at(20 * SECOND);
+    const int64_t last = add_at(23 * SECOND);
+    assert_int_equal(loop_wakes_at(), last);
+}
+
+static void an_entry_keeps_nearly_all_of_any_slack(void **state)
+{
+    (void)state;
+    for (int64_t slack = 0; slack <= FAR; slack += slack / 50 + 1) {
+        const uint64_t share = hr_share_of(slack);
+        assert_true(share < HR_FULL_SHARE);
+        assert_between(hr_slack_of(NULL, &(hr_entry){.sequence = share & HR_FULL_SHARE}),
+                       slack - slack / 8 - HR_SHARE_UNIT, slack);
+    }
+}
+
+/* A runner that takes a task has another worker look by then, in case the task blocks. */
+static void a_large_slack_leaves_no_timer_long_behind_a_run(void **state)
+{
+    (void)state;
+    start_loop(horae_seconds(MINUTE));
+    const int64_t first = add_at(FAR);
+    loop_wakes_at();
+    hr_lane *const lane = hr_pool_own_lane(rig.executor);
+    hr_lock(&lane->home.lock);
+    while (hr_timers_pour(&hr_timer_lane_of(lane)->timers, first)) {
+    }
+    hr_deadlines_publish(lane);
+    hr_unlock(&lane->home.lock);
+    assert_between(rig.executor->source->cover_time(rig.executor), first + 1, first + 10 * MS);
+}
+
 static void a_negative_slack_shares_nothing(void **state)
 {
     (void)state;
@@ -236,9 +274,10 @@ static void a_timer_with_less_slack_brings_the_wake_up_forward(void **state)
     const int64_t last = add_after(FAR + FAR * 4 / 10);
     assert_int_equal(loop_wakes_at(), last);
 
-    rig.scheduler->full_slack_from = HR_NEVER; /* as if its delay were very short */
+    rig.scheduler->full_slack_from = HR_NEVER; /* it gets only a thousandth of its delay */
+    rig.scheduler->slack = horae_ns(0);
     const int64_t tight = add_after(first - now() + MINUTE * SECOND);
-    assert_int_equal(rig.scheduler->poller_time, tight);
+    assert_between(rig.scheduler->poller_time, tight, tight + 4 * SECOND);
     assert_int_equal(loop_wakes_at(), tight);
 }
 
@@ -320,6 +359,9 @@ int main(void)
         slack_test(by_default_that_is_at_most_a_millisecond),
         slack_test(and_at_most_a_thousandth_of_the_delay),
         slack_test(a_stated_slack_is_at_most_half_of_the_delay),
+        slack_test(a_huge_slack_leaves_near_timers_theirs),
+        cmocka_unit_test(an_entry_keeps_nearly_all_of_any_slack),
+        slack_test(a_large_slack_leaves_no_timer_long_behind_a_run),
         slack_test(a_negative_slack_shares_nothing),
         slack_test(a_crowd_shares_a_wake_up_within_the_slack),
         slack_test(a_crowd_with_one_deadline_is_not_delayed),
