@@ -10,19 +10,10 @@ typedef struct {
     horae_status failure; /* of the latest; HORAE_OK if it may try again */
 } hiring;
 
-static horae_status hire(hr_admission *self, hiring *hired)
+/* Gives the task to a new worker, whose seat no other submit can see yet. */
+static horae_status hand_to(hr_admission *self, hr_runner *runner)
 {
-    hr_pool *const pool = self->pool;
     hr_lane *const lane = self->lane;
-    hr_unlock(&lane->home.lock);
-    hr_runner *runner;
-    hired->failure = hr_pool_hire(pool, &runner);
-    hired->succeeded = hired->failure == HORAE_OK;
-    self->again = !hired->succeeded || !hr_workers_have_seats(pool) || self->request->held ||
-                  hr_request_group(self->request) || pool->state != HORAE_STATE_RUNNING;
-    if (self->again)
-        return HORAE_OK;
-
     hr_lock(&lane->home.lock);
     hr_task *const task = hr_admission_accept(self);
     if (task) {
@@ -30,6 +21,20 @@ static horae_status hire(hr_admission *self, hiring *hired)
         hr_lane_start(lane, task, runner);
     }
     return hr_admission_unlock(self, task ? HORAE_OK : HORAE_NO_MEMORY);
+}
+
+static horae_status hire(hr_admission *self, hiring *hired)
+{
+    hr_pool *const pool = self->pool;
+    hr_unlock(&self->lane->home.lock);
+    hr_runner *runner;
+    hired->failure = hr_pool_hire(pool, &runner);
+    hired->succeeded = hired->failure == HORAE_OK;
+    self->again = !hired->succeeded || !hr_workers_have_seats(pool) || self->request->held ||
+                  hr_request_group(self->request) || pool->state != HORAE_STATE_RUNNING;
+    const horae_status status = self->again ? HORAE_OK : hand_to(self, runner);
+    hr_pool_publish(pool);
+    return status;
 }
 
 /* Whether there is a worker, or a seat, hangs on a thread that another submit is starting. */

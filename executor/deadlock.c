@@ -49,6 +49,12 @@ static bool has_task_that_does(const hr_pool *pool, horae_group *top)
     return false;
 }
 
+/* A run that no worker has may yet end, and so free a seat or win a horae_invoke_any. */
+static bool others_run(const hr_pool *pool)
+{
+    return pool->present > pool->waiting + (pool->reserve != NULL);
+}
+
 static bool is_stuck(const hr_runner *runner, const hr_runner *self)
 {
     const hr_stop *const stop = &runner->run.stop;
@@ -56,15 +62,14 @@ static bool is_stuck(const hr_runner *runner, const hr_runner *self)
         return false;
     const hr_pool *const pool = runner->pool;
     const hr_awaited awaited = runner->awaited;
-    /* A run that no worker has may yet end, and so free a seat or win a horae_invoke_any. */
-    const bool others_run = pool->present > pool->waiting + (pool->reserve != NULL);
     if (awaited.task)
         return (awaited.future == awaited.task || hr_task_phase(awaited.future) == HR_HELD) &&
-               (!others_run || hr_task_home(awaited.task)->owner == pool) &&
+               (!others_run(pool) || hr_task_home(awaited.task)->owner == pool) &&
                is_held_up(pool, awaited.task);
     hr_lock(&awaited.lane->home.lock);
-    const bool stuck = hr_linked(&awaited.waiter->link) &&
-                       (awaited.group ? has_task_that_does(pool, awaited.group) : !others_run);
+    const bool stuck =
+        hr_linked(&awaited.waiter->link) &&
+        (awaited.group ? has_task_that_does(pool, awaited.group) : !others_run(pool));
     hr_unlock(&awaited.lane->home.lock);
     return stuck;
 }
@@ -76,6 +81,12 @@ static bool is_deadlocked(const hr_pool *pool, const hr_runner *self)
     for (const hr_link *link = list->next; link != list && deadlocked; link = link->next)
         deadlocked = is_stuck(HR_CONTAINER(link, hr_runner, wait_link), self);
     return deadlocked;
+}
+
+void hr_pool_review_waits(hr_pool *pool)
+{
+    if (pool->waiting > 0 && pool->waiting >= pool->max && !others_run(pool))
+        hr_pool_wake_blocked(pool);
 }
 
 static void set_waits(hr_runner *runner, bool waits)

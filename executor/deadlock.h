@@ -11,4 +11,8 @@
 bool hr_pool_begin_wait(hr_pool *pool, hr_awaited awaited);
 void hr_pool_end_wait(hr_pool *pool);
 
+/* Pool's lock held, and a runner has just left. If all that the pool can have are waiting, those
+ * that wait for a seat begin again, since they may have counted on that runner to free one. */
+void hr_pool_review_waits(hr_pool *pool);
+
 #endif

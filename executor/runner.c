@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "executor/deadlock.h"
 #include "executor/lane.h"
 #include "executor/shutdown.h"
 #include "executor/staffing.h"
@@ -29,6 +30,7 @@ void hr_runner_dismiss(hr_runner *runner)
     if (hr_linked(&runner->server_link))
         hr_unlink(&runner->server_link);
     runner->pool->present--;
+    hr_pool_review_waits(runner->pool);
 }
 
 /* A thread counts once as busy for a manual clock, however many runners deep it is. */

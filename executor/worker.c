@@ -26,7 +26,6 @@ static void note_size(hr_pool *pool)
 {
     if (pool->threads - pool->starting > pool->largest)
         pool->largest = pool->threads - pool->starting;
-    hr_pool_publish(pool);
 }
 
 /* Pool's lock held. True if the reserve has become a worker. */
@@ -42,6 +41,7 @@ static bool wait_in_reserve(hr_pool *pool, hr_sleeper *sleeper)
         pool->arriving++;
     }
     note_size(pool);
+    hr_pool_publish(pool);
     return awakening == HR_WORK;
 }
 
@@ -205,6 +205,8 @@ horae_status hr_pool_hire(hr_pool *pool, hr_runner **runner)
         discard(pool, self);
     }
     note_size(pool);
+    if (!runner)
+        hr_pool_publish(pool);
     return started ? HORAE_OK : HORAE_NO_THREAD;
 }
 

@@ -8,7 +8,8 @@
 extern const hr_driver hr_worker_driver;
 
 /* Starts a worker. It does nothing until the caller releases the lock, so the caller can first
- * hand it a task through `runner`, which may be NULL.
+ * hand it a task through `runner`, which may be NULL. If it is not, the caller must then call
+ * hr_pool_publish, which lets other submits take the worker's seat.
  *
  * While a thread is being created the pool cannot terminate. So after a failure, which may have
  * been all that held it up, the caller must end with hr_pool_check_and_leave. */

@@ -166,6 +166,100 @@ static void a_stream_never_overfills_the_pool_and_all_of_it_runs(void **state)
     }
 }
 
+/* Two submits, of which the second comes `lag` after the first has started a thread. */
+typedef struct {
+    horae_executor *pool;
+    horae_task task;
+    int64_t lag;
+    atomic_int step;
+    horae_status second;
+} hiring_race;
+
+static void await_step(const hiring_race *race, int step)
+{
+    for (unsigned looks = 1; race->step < step; looks++)
+        if (looks % 4096 == 0)
+            sched_yield();
+}
+
+static int create_and_cue(void *arg, pthread_t *thread, pthread_attr_t *attributes,
+                          void *(*start)(void *), void *start_arg)
+{
+    hiring_race *const race = arg;
+    const int error = pthread_create(thread, attributes, start, start_arg);
+    race->step = 1;
+    await_step(race, 2);
+    race->step = 3;
+    return error;
+}
+
+static void *submit_second(void *arg)
+{
+    hiring_race *const race = arg;
+    await_step(race, 1);
+    race->step = 2;
+    await_step(race, 3);
+    const int64_t until = horae_clock_now(NULL).ns + race->lag;
+    while (horae_clock_now(NULL).ns < until) {
+    }
+    race->second = horae_execute(race->pool, race->task);
+    return NULL;
+}
+
+static void a_new_workers_seat_goes_only_to_the_submit_that_added_it(void **state)
+{
+    (void)state;
+    for (int round = 0; round < 400; round++) {
+        blocker busy = {.record = {.gate = &busy.gate}};
+        hiring_race race = {.task = probe_task(&busy.record), .lag = round % 100 * 10};
+        race.pool = new_executor((horae_executor_options){
+            .core_threads = 1,
+            .queue = HORAE_QUEUE_SYNCHRONOUS,
+            .thread = {.create = create_and_cue, .context = &race},
+        });
+        const pthread_t thread = spawn(submit_second, &race);
+        assert_ok(horae_execute(race.pool, race.task));
+        pthread_join(thread, NULL);
+        finish(race.pool, &busy);
+        assert_status(race.second, HORAE_REJECTED);
+    }
+}
+
+static void linger(void *gate)
+{
+    gate_pass(gate);
+}
+
+static int add_one_from_inside(void *pool, horae_run *run)
+{
+    (void)run;
+    return add_one(pool);
+}
+
+static void the_last_worker_is_told_of_its_deadlock_once_another_has_left(void **state)
+{
+    (void)state;
+    test_gate leaving = {0};
+    horae_executor *const pool = new_executor((horae_executor_options){
+        .core_threads = 2,
+        .queue = HORAE_QUEUE_SYNCHRONOUS,
+        .rejection = HORAE_REJECT_BLOCK,
+        .thread = {.on_exit = linger, .context = &leaving},
+    });
+    assert_ok(horae_executor_prestart(pool));
+    assert_ok(horae_executor_resize(pool, 1, 1));
+    gate_await(&leaving, 1);
+    horae_future *const stuck = submit(pool, (horae_task){.fn = add_one_from_inside, .arg = pool});
+    while (STATS(pool).saturated == 0)
+        sched_yield();
+    assert_status(horae_future_get(stuck, A_MOMENT, NULL), HORAE_TIMED_OUT);
+    gate_open(&leaving);
+    assert_status(horae_future_get(stuck, HORAE_FOREVER, NULL), HORAE_FAILED);
+    assert_int_equal(horae_future_error(stuck), HORAE_DEADLOCK);
+    horae_future_release(stuck);
+    horae_executor_destroy(pool);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -174,6 +268,8 @@ int main(void)
         cmocka_unit_test(each_seat_wakes_one_of_several_submitters),
         cmocka_unit_test(a_timeout_longer_than_the_wait_for_a_batch_is_waited_out),
         cmocka_unit_test(a_stream_never_overfills_the_pool_and_all_of_it_runs),
+        cmocka_unit_test(a_new_workers_seat_goes_only_to_the_submit_that_added_it),
+        cmocka_unit_test(the_last_worker_is_told_of_its_deadlock_once_another_has_left),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
