@@ -67,7 +67,9 @@ constexpr horae_wall_time wall_time(std::chrono::time_point<std::chrono::system_
 /* The error of a run that threw. */
 inline constexpr int threw = INT_MIN;
 
-class task;
+/* A linker keeps one copy of each inline function, whichever release's header it came from. So a
+ * type whose layout has changed has a tag, which gives it and its functions new names. */
+class __attribute__((abi_tag("horae_0_3"))) task;
 
 /* Not for programs. */
 namespace detail
@@ -113,7 +115,7 @@ template <class Callable> constexpr bool fits_in_arg()
 
 /* A callable as a task's `arg`, `fn` and `cleanup`. `Catches` keeps the linker from taking this
  * from a file that was compiled with -fno-exceptions. */
-template <class Callable, bool Catches> struct closure {
+template <class Callable, bool Catches> struct __attribute__((abi_tag("horae_0_3"))) closure {
     template <class Given> static horae_task of(Given &&given)
     {
         horae_task made{};

@@ -1,6 +1,7 @@
 /* A lambda is destroyed exactly once, whatever becomes of its task. */
 #include <functional>
 #include <string>
+#include <typeinfo>
 
 #include "tests/cpp/support.hpp"
 
@@ -341,6 +342,14 @@ static void a_refused_task_keeps_its_name_when_it_moves(void **)
     assert_string_equal(moved.borrow().name, "kept");
 }
 
+/* In 0.2.0 these had other layouts, and a library that was built with it may be in the process. */
+static void the_linker_cannot_mistake_a_task_for_that_of_an_earlier_release(void **)
+{
+    using closure = horae::detail::closure<void (*)(), true>;
+    assert_string_not_equal(typeid(horae::task).name(), "N5horae4taskE");
+    assert_string_not_equal(typeid(closure).name(), "N5horae6detail7closureIPFvvELb1EEE");
+}
+
 int main()
 {
     const CMUnitTest tests[] = {
@@ -364,6 +373,7 @@ int main()
         cmocka_unit_test(only_a_callable_with_nothing_to_lose_goes_without_the_heap),
         cmocka_unit_test(a_small_callable_keeps_its_captures_and_its_state),
         cmocka_unit_test(a_refused_task_keeps_its_name_when_it_moves),
+        cmocka_unit_test(the_linker_cannot_mistake_a_task_for_that_of_an_earlier_release),
     };
     return cmocka_run_group_tests(tests, nullptr, nullptr);
 }
