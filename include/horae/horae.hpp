@@ -20,9 +20,10 @@
 #include <type_traits>
 #include <utility>
 
-/* Lets any std::chrono::duration stand for a horae_duration. It is rounded up to the nanosecond, so
- * that nothing runs early, and saturates. Its type's max() is HORAE_FOREVER. NaN is negative, as it
- * is for horae_seconds. */
+/* Lets you pass any std::chrono::duration where a horae_duration is expected. The value is rounded
+ * up to the nanosecond, so that nothing runs early, and it saturates instead of overflowing. The
+ * max() of its type becomes HORAE_FOREVER. NaN becomes a negative duration, as it does in
+ * horae_seconds. */
 template <class Rep, class Period>
 struct horae_duration_needs_horae_hpp<std::chrono::duration<Rep, Period>> {
     static constexpr int64_t ns(std::chrono::duration<Rep, Period> duration)
@@ -57,14 +58,15 @@ struct horae_duration_needs_horae_hpp<std::chrono::duration<Rep, Period>> {
 namespace horae
 {
 
-/* A time of the system's clock, rounded and saturated as a duration is. */
+/* Converts a time of std::chrono::system_clock to a horae_wall_time. It rounds and saturates as the
+ * conversion of a duration does. */
 template <class Duration>
 constexpr horae_wall_time wall_time(std::chrono::time_point<std::chrono::system_clock, Duration> at)
 {
     return {horae_duration(at.time_since_epoch()).ns};
 }
 
-/* The error of a run that threw. */
+/* The error of a run that threw an exception. */
 inline constexpr int threw = INT_MIN;
 
 /* A linker keeps one copy of each inline function, whichever release's header it came from. So a
@@ -96,9 +98,10 @@ template <class Callable> decltype(auto) invoke(Callable &callable, [[maybe_unus
 template <class Callable>
 using result_of = decltype(detail::invoke(std::declval<Callable &>(), nullptr));
 
-/* Whether the callable can travel in a task's `arg` itself, and be copied out for each run. That
- * takes a function pointer, or something with no state, or a small lambda that is not mutable. One
- * that takes the run could lend a capture to work that outlasts the call. */
+/* Whether the callable can be stored in the bytes of a task's `arg`, with no allocation, and be
+ * copied out for each run. That works for a function pointer, a callable with no state, and a small
+ * lambda that is not mutable. A lambda with captures that takes the run is left out: it could lend
+ * a capture to work that outlasts the call, and the copy would be gone by then. */
 template <class Callable> constexpr bool fits_in_arg()
 {
     constexpr bool is_small = sizeof(Callable) <= sizeof(void *) &&
@@ -113,8 +116,9 @@ template <class Callable> constexpr bool fits_in_arg()
         return is_small && !has_state;
 }
 
-/* A callable as a task's `arg`, `fn` and `cleanup`. `Catches` keeps the linker from taking this
- * from a file that was compiled with -fno-exceptions. */
+/* Turns a callable into a task's `arg`, `fn` and `cleanup`. `Catches` makes this a different type
+ * in files that are compiled with -fno-exceptions, so that the linker cannot use their version for
+ * files that need exceptions caught. */
 template <class Callable, bool Catches> struct __attribute__((abi_tag("horae_0_3"))) closure {
     template <class Given> static horae_task of(Given &&given)
     {
@@ -186,8 +190,8 @@ inline constexpr bool
 template <class Callable>
 inline constexpr bool runs_only_once<std::reference_wrapper<Callable>> = runs_only_once<Callable>;
 
-/* Whether this argument of a call makes its task run more than once. Only a cron job has text, and
- * only a handler has a store. */
+/* Whether this argument of a C call shows that the call's task may run more than once. A text
+ * argument means a cron job, and a store means a handler. */
 template <class T> bool repeats([[maybe_unused]] const T &argument)
 {
     if constexpr (std::is_same_v<T, const horae_job_options *>)
@@ -198,10 +202,10 @@ template <class T> bool repeats([[maybe_unused]] const T &argument)
                std::is_same_v<T, horae_store *>;
 }
 
-/* What horae::call takes for a C function's parameter. */
+/* The type that horae::call takes for a C function's parameter of type T. */
 template <class T> using parameter = std::conditional_t<std::is_same_v<T, horae_task>, task &&, T>;
 
-/* What it passes on for that parameter. */
+/* The value that horae::call passes to the C function for that parameter. */
 template <class T, class Argument> T pass(Argument &argument, const horae_task &offered)
 {
     if constexpr (std::is_same_v<T, horae_task>)
@@ -228,9 +232,10 @@ inline void dispose(horae_stored_info *jobs) { std::free(jobs); }
 
 } // namespace detail
 
-/* Owns a callable until horae::call hands it to the library. The callable takes nothing or a
- * horae_run *, and returns void, int or horae_status. If it throws, the run fails with the error
- * horae::threw, and the exception's what() is its explanation. */
+/* A task made from a callable. It owns the callable until horae::call hands that to the library.
+ * The callable takes no argument or a horae_run *, and returns void, int or horae_status. If it
+ * throws, the run fails with the error horae::threw, and the exception's what() becomes the run's
+ * explanation. */
 class task
 {
   public:
@@ -273,8 +278,9 @@ class task
             owned_.cleanup(owned_.arg);
     }
 
-    /* A C task that runs the callable but does not own it, so the callable must outlive its runs.
-     * It suits horae_invoke_all and horae_invoke_any, which wait for theirs. */
+    /* Returns a C task that runs the callable but does not own it, so the callable must outlive
+     * that task's runs. Use it for horae_invoke_all and horae_invoke_any, which wait for their
+     * tasks. */
     horae_task borrow() &
     {
         horae_task borrowed = owned_;
@@ -291,21 +297,26 @@ class task
     bool runs_only_once_ = false;
 };
 
-/* Calls a function that takes a horae_task, with a callable or a horae::task in its place:
+/* Calls a C function that takes a horae_task, with a callable or a horae::task in place of that
+ * task, and returns the function's status:
  *
  *     horae::call(horae_schedule, scheduler, [text] { send(text); }, 5s, nullptr)
  *
- * On HORAE_OK the library owns the callable, and destroys it as the task's cleanup. Otherwise it is
- * still in the horae::task, which destroys it. A task that was handed over before is HORAE_INVALID.
- * So is a std::packaged_task for a retry, a series or a store: use horae::async. */
+ * On HORAE_OK the library owns the callable, and destroys it in the task's cleanup. Otherwise the
+ * horae::task still owns the callable, and destroys it.
+ *
+ * Returns HORAE_INVALID for a horae::task that has already been handed over. It also does so for a
+ * std::packaged_task in a retry, a series or a store, because that can run only once. Use
+ * horae::async there. */
 template <class... Parameters>
 [[nodiscard]] horae_status call(horae_status (*function)(Parameters...),
                                 detail::parameter<Parameters>... arguments)
 {
     static_assert((std::is_same_v<Parameters, horae_task> + ... + 0) == 1,
                   "horae::call is for a function that takes one horae_task");
-    /* The task can end before the call returns, and that may destroy whatever holds `given`. So it
-     * is not used once the task is accepted, and the name is kept here for a rejection hook. */
+    /* The task can end before the call returns, and that may destroy the object that holds `given`.
+     * So `given` is not used once the task is accepted. The name is kept alive here, because a
+     * rejection hook may read it. */
     task &given = std::get<task &>(std::tie(arguments...));
     constexpr bool has_period = (std::is_same_v<Parameters, horae_duration> + ... + 0) == 2;
     if (given.runs_only_once_ && (has_period || ... || detail::repeats(arguments)))
@@ -321,12 +332,14 @@ template <class... Parameters>
     return status;
 }
 
-/* Owns a horae_scheduler, a horae_future or anything else that a call makes, as std::unique_ptr
- * would. A queue's items are left alone, and a store waits for its runs with no limit. */
+/* Owns a horae_scheduler, a horae_future or another object that a C call makes, as std::unique_ptr
+ * would, and destroys or releases it at the end. Destroying a queue this way does not free its
+ * items. Closing a store this way waits for its runs with no time limit. */
 template <class T> class handle
 {
-    /* Keeps the old value until the statement ends, since it may be another of the arguments. It
-     * does not look at the handle again, which by then a task may have changed or destroyed. */
+    /* What out() returns. It keeps the handle's old object alive until the statement ends, because
+     * that object may be another argument of the same call. It does not touch the handle again,
+     * because by then a task may have changed or destroyed the handle. */
     struct out_parameter {
         T **const slot, *old;
 
@@ -374,8 +387,9 @@ template <class T> class handle
             detail::dispose(owned_);
     }
 
-    /* Empties the handle, for a call to write straight into it. To pass the old value to the same
-     * call, get() it in an earlier statement. */
+    /* Empties the handle, and returns an out parameter through which a C call writes a new object
+     * into it. The old object is disposed of when the statement ends. To pass the old object to the
+     * same call, get() it in an earlier statement. */
     [[nodiscard]] out_parameter out() &noexcept
     {
         return {&owned_, release()};
@@ -406,8 +420,9 @@ template <class T> class handle
     T *owned_ = nullptr;
 };
 
-/* What future::get throws if the task has neither a value nor an exception to give: it was refused
- * or cancelled, or the wait ended first. */
+/* The exception that future::get throws if the task has neither a value nor an exception to give.
+ * That is so if the task was refused or cancelled, or if the wait ended first. `status` says
+ * which. */
 class error : public std::runtime_error
 {
   public:
@@ -429,7 +444,7 @@ template <class T> struct result {
     std::exception_ptr exception;
 };
 
-/* A callable that keeps what another returns or throws. */
+/* A callable that calls another, and records what that returns or throws. */
 template <class Callable, bool Catches> struct recorder {
     using value_type = std::decay_t<result_of<Callable>>;
     static_assert(!std::is_same_v<value_type, horae_status>,
@@ -528,15 +543,17 @@ struct launcher {
 template <class T> class future
 {
   public:
-    /* As horae_future_get, and never throws. If the task was refused, it returns why. */
+    /* Waits and returns as horae_future_get does, and never throws. If the task was refused, it
+     * returns the status of the call that refused it. */
     horae_status wait(horae_duration timeout = HORAE_FOREVER) const noexcept
     {
         return accepted_ == HORAE_OK ? horae_future_get(handle_.get(), timeout, nullptr)
                                      : accepted_;
     }
 
-    /* Waits, and returns what the task's last run returned, or throws what that threw. Otherwise it
-     * throws a horae::error. Without exceptions it aborts instead, so call `wait` first. */
+    /* Waits up to `timeout`, and returns what the task's last run returned, or throws what that run
+     * threw. If there is neither, it throws a horae::error. In a build without exceptions it aborts
+     * instead of throwing, so call `wait` first and check its status. */
     template <bool Catches = HORAE_CATCHES_>
     std::add_lvalue_reference_t<T> get(horae_duration timeout = HORAE_FOREVER) &
     {
@@ -557,7 +574,8 @@ template <class T> class future
         return static_cast<std::add_rvalue_reference_t<T>>(get<Catches>(timeout));
     }
 
-    /* For the C calls, such as horae_future_cancel; borrowed. NULL if the task was refused. */
+    /* Returns the underlying future, for C calls such as horae_future_cancel. It is borrowed, so do
+     * not release it. It is NULL if the task was refused. */
     horae_future *c_future() const noexcept
     {
         return handle_.get();
@@ -571,12 +589,12 @@ template <class T> class future
     std::shared_ptr<detail::result<T>> latest_;
 };
 
-/* As horae::call, for a callable that returns a value and fails by throwing. Leave out the call's
- * last argument, since this returns the future:
+/* Like horae::call, but for a callable that returns a value and fails by throwing. It returns a
+ * horae::future for that value, so leave out the C function's last argument, the future:
  *
  *     std::string page = horae::async(horae_schedule_retry, scheduler, fetch, nullptr).get();
  *
- * To name the task, pass std::pair(callable, "name"). */
+ * To name the task, pass std::pair(callable, "name") in place of the callable. */
 template <bool Catches = HORAE_CATCHES_, class... Parameters, class... Arguments>
 [[nodiscard]] auto async(horae_status (*function)(Parameters...), Arguments &&...arguments)
 {

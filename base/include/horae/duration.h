@@ -1,5 +1,5 @@
-/* Durations and calendar time. All arithmetic on them saturates, and a negative delay or timeout
- * means now. */
+/* Durations and calendar time. All arithmetic on them saturates: a result that would overflow
+ * becomes the largest or smallest value. A negative delay or timeout means now. */
 #ifndef HORAE_DURATION_H
 #define HORAE_DURATION_H
 
@@ -9,13 +9,16 @@
 HORAE_BEGIN_API
 
 #ifndef __cplusplus
-/* A span of time; read it as `.ns`. It is not an integer, so that a bare 500 does not compile as
- * an argument. In an initialiser C++ refuses it too, and C on a 64-bit system warns of it; C on a
- * 32-bit system reads it as nanoseconds. */
+/* A span of time. Make one with horae_ms, horae_seconds and the like, and read its nanoseconds from
+ * `.ns`.
+ *
+ * It is not an integer type, so that a number with no unit, such as 500, does not compile as an
+ * argument. In an initialiser, C++ refuses such a number too, and C on a 64-bit system warns of it.
+ * C on a 32-bit system reads it there as nanoseconds. */
 typedef union {
 #if UINTPTR_MAX == UINT64_MAX
-    /* Never used. Coming first, it makes `.keep_alive = 60` draw a diagnostic. `{0}` sets only the
-     * first member, so this must be as wide as `ns`. */
+    /* Never used. This member comes first so that the compiler complains of `.keep_alive = 60`. It
+     * must be as wide as `ns`, because `{0}` sets only the first member. */
     const struct horae_duration_needs_a_unit *needs_a_unit;
 #endif
     int64_t ns;
@@ -25,14 +28,15 @@ extern "C++" {
 /* Not for programs. <horae/horae.hpp> defines it for each std::chrono::duration. */
 template <class Duration> struct horae_duration_needs_horae_hpp;
 
-/* The same in C++. It must stay trivial, or it would not be passed and returned as in C. */
+/* The same type for C++. It must stay a trivial type, or it would not be passed and returned as it
+ * is in C. */
 union horae_duration {
     int64_t ns;
 
     horae_duration() = default;
     explicit horae_duration(int64_t needs_a_unit) = delete;
 
-    /* From a std::chrono::duration. */
+    /* Converts a std::chrono::duration. */
     template <class Duration, class = typename Duration::period, class = decltype(Duration::zero())>
     constexpr horae_duration(Duration duration)
         : ns(horae_duration_needs_horae_hpp<Duration>::ns(duration))
@@ -48,7 +52,8 @@ union horae_duration {
 }
 #endif
 
-/* Calendar time: nanoseconds since 1970 UTC. Only cron and run-at jobs use it. */
+/* Wall time, or calendar time: nanoseconds since 1970 UTC. Of a scheduler's tasks, only cron jobs
+ * and run-at jobs follow it. */
 typedef struct {
     int64_t unix_ns;
 } horae_wall_time;
@@ -86,7 +91,8 @@ typedef struct {
 #define HORAE_HOURS_INIT(n) HORAE_INIT_(n, 3600000000000)
 #define HORAE_DAYS_INIT(n) HORAE_INIT_(n, 86400000000000)
 
-/* Constructors. Each is also exported, for other languages' bindings. */
+/* Each of these makes a duration of `n` units. Each is also exported from the library, for other
+ * languages' bindings. */
 inline horae_duration horae_ns(int64_t n)
 {
     horae_duration duration;
@@ -130,12 +136,14 @@ static inline horae_duration horae_round_(double ns)
     return horae_ns(HORAE_ROUND_(ns));
 }
 
-/* Not for programs: C would cut a fraction off, and make half a second zero. */
+/* Not for programs. It rounds a fraction to the nearest nanosecond. Without it C would drop the
+ * fraction, and half a second would be zero. */
 #define HORAE_MAKE_(whole, unit, n)                                    \
     (HORAE_IS_REAL_(n) ? horae_round_(HORAE_CAST_(double, n) * (unit)) \
                        : (whole)(HORAE_CAST_(int64_t, (n)*1)))
 
-/* Called by name, they take fractions too: `horae_seconds(0.5)` is 500 ms. */
+/* These macros let the functions of the same names take fractions too: `horae_seconds(0.5)` is
+ * 500 ms. */
 #define horae_us(...) HORAE_MAKE_(horae_us, 1e3, (__VA_ARGS__))
 #define horae_ms(...) HORAE_MAKE_(horae_ms, 1e6, (__VA_ARGS__))
 #define horae_seconds(...) HORAE_MAKE_(horae_seconds, 1e9, (__VA_ARGS__))
@@ -143,7 +151,7 @@ static inline horae_duration horae_round_(double ns)
 #define horae_hours(...) HORAE_MAKE_(horae_hours, 3600e9, (__VA_ARGS__))
 #define horae_days(...) HORAE_MAKE_(horae_days, 86400e9, (__VA_ARGS__))
 
-/* As a timeout, no limit. As a delay, never. */
+/* As a timeout, this means no limit. As a delay, it means never. */
 #define HORAE_FOREVER horae_ns(INT64_MAX)
 
 HORAE_END_API

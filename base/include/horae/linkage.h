@@ -2,7 +2,8 @@
 #ifndef HORAE_LINKAGE_H
 #define HORAE_LINKAGE_H
 
-/* The library is built with hidden visibility; what stands between these two is exported. */
+/* The library is built with hidden visibility. Only what is declared between these two macros is
+ * exported. */
 #ifdef __cplusplus
 #define HORAE_BEGIN_API                                \
     _Pragma("GCC visibility push(default)") extern "C" \
@@ -17,8 +18,8 @@
 
 #define HORAE_MUST_CHECK __attribute__((warn_unused_result))
 
-/* Follows each field that a program may leave out of an initialiser. C++ compilers warn of such a
- * field unless it has a default. */
+/* This macro follows each field that a program may leave out of an initialiser. It gives the field
+ * a default in C++, whose compilers would otherwise warn that it is missing. */
 #if defined(__cplusplus) && __cplusplus >= 201402L
 #define HORAE_ZERO_ = {}
 #else

@@ -1,15 +1,16 @@
-/* Groups: order, limits and waiting for a set of an executor's tasks.
+/* Groups. A group is a set of one executor's tasks. It can run them in order, limit how many run at
+ * once or how often they start, and pause, cancel or wait for them all.
  *
- * A task that waits for its group holds no thread, uses no attempt, and its run timeout has not
- * begun. It counts towards the executor's capacity and statistics, and is cancelled, rejected,
- * dropped and taken back like any other waiting task, except that:
+ * A task that waits for its group to let it start holds no thread and uses no attempt, and its run
+ * timeout has not begun. It counts towards the executor's capacity and statistics. It is cancelled,
+ * rejected, dropped and taken back like any other waiting task, with these exceptions:
  *
- *   - HORAE_REJECT_CALLER_RUNS refuses it;
- *   - horae_executor_destroy cancels it rather than wait for a rate or a pause;
- *   - in an executor with no queue, any number may wait.
+ *   - HORAE_REJECT_CALLER_RUNS refuses the task instead of running it.
+ *   - horae_executor_destroy cancels the task instead of waiting for a rate or a pause.
+ *   - In an executor with no queue, any number of tasks may wait for a group.
  *
- * Tasks that wait for a group leave it first come, first served, whatever their priority. An idle
- * group has no thread and no timer. Every call is safe on any thread. */
+ * A group lets its waiting tasks start first come, first served, whatever their priority. An idle
+ * group uses no thread and no timer. Every call is safe on any thread. */
 #ifndef HORAE_GROUP_H
 #define HORAE_GROUP_H
 
@@ -19,31 +20,40 @@ HORAE_BEGIN_API
 
 typedef struct horae_group horae_group;
 
-/* Zero is the default for every field, and makes a group that only waits and cancels. */
+/* Options for a group. Zero is the default for every field. A group with the defaults holds no task
+ * back, but still lets you wait for its tasks or cancel them. */
 typedef struct horae_group_options {
-    /* One task at a time, in the order in which they fall due. A task keeps its turn through its
-     * retries and its cleanup; a series takes a turn for each tick.
+    /* If true, the group runs one task at a time, in the order in which they fall due. The next
+     * task waits until this one has made all its attempts and its cleanup has returned. A series
+     * joins the order anew for each tick.
      *
-     * The order holds to the end. If shutdown or destroy drops a one-off task whose turn has come,
-     * the group's other tasks are dropped too. Tasks that are dropped, by that or by
-     * horae_group_cancel, get their `finished` and cleanup one at a time, in order, and after those
-     * of the task that is running. They do so on the thread that ended the task before them. */
+     * The order also holds when tasks are dropped. If a shutdown or a destroy drops a one-shot that
+     * has reached the front, it drops the group's other tasks too. Tasks that are dropped in that
+     * way, or by horae_group_cancel, get their `finished` and `cleanup` calls one task at a time,
+     * in order, and after those of the task that is running. Each task's calls run on the thread
+     * that ended the task before it. */
     bool ordered HORAE_ZERO_;
-    /* How many runs may be in progress at once. A task between attempts does not count. 0: any. */
+    /* How many runs may be in progress at once; 0: no limit. A task that is waiting between
+     * attempts does not count. */
     unsigned limit HORAE_ZERO_;
-    /* On a scheduler: one run may start each interval. 0: no limit. */
+    /* A rate limit, only for a scheduler's groups: one run may start per `interval`. 0: no
+     * limit. */
     horae_duration interval HORAE_ZERO_;
-    /* How many such starts may be saved up, as all are at first. 0: as many as fit in 5 ms, and at
-     * least 1. */
+    /* How many starts the rate limit lets the group save up, and then use at once. A new group has
+     * this many saved. 0: as many intervals as fit in 5 ms, and at least 1. */
     unsigned burst HORAE_ZERO_;
-    horae_group *parent HORAE_ZERO_; /* its tasks are the parent's too, and obey both */
-    /* While horae_group_pending is this many, a submit to the group, or to one inside it, returns
-     * HORAE_REJECTED, whatever the executor's rejection policy. 0: no limit. */
+    /* Puts this group inside another. Its tasks then belong to the parent too, and obey the rules
+     * of both. */
+    horae_group *parent HORAE_ZERO_;
+    /* The most tasks that the group may have, as horae_group_pending counts them; 0: no limit.
+     * While it has that many, a submit to it or to a group inside it returns HORAE_REJECTED,
+     * whatever the executor's rejection policy. */
     size_t max_pending HORAE_ZERO_;
     uint64_t reserved[3] HORAE_ZERO_; /* must be zero */
 } horae_group_options;
 
-/* The rules that can be changed. The three fields are as in horae_group_options. */
+/* The limits of a group that can be changed after it is made. The three fields mean what they do in
+ * horae_group_options. */
 typedef struct horae_limits {
     unsigned limit HORAE_ZERO_;
     horae_duration interval HORAE_ZERO_;
@@ -51,61 +61,71 @@ typedef struct horae_limits {
     uint64_t reserved[4] HORAE_ZERO_; /* must be zero */
 } horae_limits;
 
-/* Makes a group of the executor's tasks. NULL options are the defaults. HORAE_INVALID for a parent
- * of another executor, a negative `interval`, an `interval` on an executor that is not a scheduler,
- * or a `burst` without one. */
+/* Makes an empty group for tasks of `executor`. The caller releases it with horae_group_destroy.
+ * NULL options are the defaults.
+ *
+ * Returns HORAE_INVALID if `parent` belongs to another executor, if `interval` is negative or is
+ * set on an executor that is not a scheduler, or if `burst` is set without an `interval`. */
 HORAE_MUST_CHECK horae_status horae_group_create(horae_executor *executor,
                                                  const horae_group_options *options,
                                                  horae_group **group);
 
-/* horae_submit, to the group's executor. For delays, series and retries, set `group` in the options
- * of horae_schedule_job. */
+/* Like horae_submit to the group's executor, but the task belongs to the group. To put a delayed
+ * task, a series or a retry in a group, set `group` in the options of horae_schedule_job. */
 HORAE_MUST_CHECK horae_status horae_group_submit(horae_group *group, horae_task task,
                                                  horae_future **future);
 
-/* Starts no run of the group, or of those inside it, for `duration` or until horae_group_resume.
- * Runs in progress go on. Tasks are still accepted, and those that wait use no attempt. A retry
- * whose `total_timeout` passes meanwhile fails when the pause ends, with no further attempt. A run
- * may pause its own group, as for a Retry-After.
+/* Pauses the group for `duration`, or until horae_group_resume. Meanwhile no run starts in the
+ * group, or in a group inside it. Runs in progress go on, and a run may pause its own group, for
+ * example to obey a Retry-After. The group still accepts tasks, and tasks that wait use no attempt.
+ * If a retry's `total_timeout` passes during the pause, the retry fails when the pause ends, with
+ * no further attempt.
  *
  * A pause never shortens one that is in force, so on a scheduler a duration of 0 or less does
- * nothing. A plain pool has no clock: there, any duration but HORAE_FOREVER is HORAE_INVALID.
+ * nothing. An executor that is not a scheduler has no clock, so there any duration but
+ * HORAE_FOREVER is HORAE_INVALID.
  *
- * horae_executor_shutdown waits for the pause to end, and horae_executor_destroy cancels what it
- * holds back. */
+ * After horae_executor_shutdown, the tasks that a pause holds back still wait for it to end, so the
+ * executor does not terminate before then. horae_executor_destroy cancels those tasks instead. */
 horae_status horae_group_pause(horae_group *group, horae_duration duration);
 
 /* Ends the group's own pause, if it has one. A pause of its parent still holds. */
 horae_status horae_group_resume(horae_group *group);
 
-/* Replaces all three of the group's limits, for every run that has yet to start. NULL is no limits.
- * Runs in progress go on, even above a lower `limit`. A group that has used up its burst has to
- * earn it again, at the new rate. HORAE_INVALID as for horae_group_create. */
+/* Replaces all three of the group's limits, for every run that has not yet started. NULL removes
+ * the limits. Runs in progress go on, even if there are more of them than the new `limit`. A change
+ * does not refill the burst: a group that has used up its saved starts must save them up again, at
+ * the new rate. Returns HORAE_INVALID for the values that horae_group_create refuses. */
 horae_status horae_group_set_limits(horae_group *group, const horae_limits *limits);
 
-/* How many of the group's tasks have not ended, those of the groups inside it included. They may be
- * running, waiting or not yet due. 0 for NULL. */
+/* Returns how many of the group's tasks have not ended, including those of the groups inside it.
+ * Such a task may be running, waiting or not yet due. Returns 0 for NULL. */
 size_t horae_group_pending(const horae_group *group);
 
-/* Waits until the group has no task left, counting those that are not yet due, those that its tasks
- * add, and those of the groups inside it. On HORAE_OK their cleanups have returned.
+/* Waits up to `timeout` until the group has no task left. That includes tasks that are not yet due,
+ * tasks that are added meanwhile, and tasks of the groups inside it. On HORAE_OK all their cleanups
+ * have returned.
  *
- * Otherwise HORAE_TIMED_OUT or HORAE_INTERRUPTED; or HORAE_DEADLOCK from one of those tasks, and
- * where horae_future_get would give it. */
+ * Returns HORAE_TIMED_OUT or HORAE_INTERRUPTED if the wait ends first. Returns HORAE_DEADLOCK if
+ * the caller is one of those tasks, and in the other cases in which horae_future_get would. */
 HORAE_MUST_CHECK horae_status horae_group_wait(horae_group *group, horae_duration timeout);
 
-/* Calls horae_future_cancel on each of those tasks that is waiting or running, and returns how
- * many. Those that wait are cleaned up in this call, each group's in the order in which they were
- * submitted. But in an ordered group they are cleaned up in its order, and after any task that is
- * running: use horae_group_wait to know when that is done. The group stays usable.
+/* Cancels each waiting or running task of the group, and of the groups inside it, as
+ * horae_future_cancel does. Returns how many tasks it cancelled. The group stays usable.
  *
- * It does not count a task that an earlier cancel of the group has come to, or that a shutdown has
- * dropped, and may leave that task's cleanup or stop hook to the earlier call. On return every run
- * has been asked to stop all the same. Each task's `finished` may call this too. */
+ * The waiting tasks are cleaned up in this call, and within each group in the order they were
+ * submitted. An ordered group is different: its tasks are cleaned up in the group's order, and only
+ * after the task that is running. Use horae_group_wait to know when that is over.
+ *
+ * Cancels may overlap, and a task's `finished` may call this too. The count leaves out tasks that
+ * an earlier horae_group_cancel has already cancelled, or that a shutdown has dropped. The cleanup
+ * or stop hook of such a task may be left for that earlier call to run. Even so, every run has been
+ * asked to stop by the time this call returns. */
 size_t horae_group_cancel(horae_group *group);
 
-/* Gives the group up, before or after its executor. Its tasks, and the groups inside it, go on
- * under its rules, a pause included. NULL is ignored. */
+/* Releases the caller's reference to the group. This may be done before or after its executor is
+ * destroyed. The group's tasks, and the groups inside it, go on and still obey its rules, including
+ * a pause. NULL is ignored. */
 void horae_group_destroy(horae_group *group);
 
 HORAE_END_API

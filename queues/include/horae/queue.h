@@ -1,12 +1,12 @@
 /* Blocking queues of pointers, for passing items between threads. They need no executor.
  *
- * An item is any pointer but NULL; the queue never reads through it. A put that returns HORAE_OK
- * has given the item away, and it comes out exactly once: from a take, a drain, a remove or the
- * queue's destruction. After any other status the caller still has it. What a thread wrote before
- * putting an item is visible to the thread that gets it.
+ * An item is any pointer but NULL, and the queue never dereferences it. When a put returns
+ * HORAE_OK, the queue has the item, and gives it out exactly once: to a take, a drain, a remove or
+ * horae_queue_destroy. After any other status the caller still owns the item. What a thread wrote
+ * before it put an item is visible to the thread that gets that item.
  *
- * Any thread may make any call. Calls that return no status treat a NULL queue as one that is
- * empty and has no room. */
+ * Any thread may make any call. Calls that return no status treat a NULL queue as one that is empty
+ * and has no room. */
 #ifndef HORAE_QUEUE_H
 #define HORAE_QUEUE_H
 
@@ -22,23 +22,25 @@ typedef struct horae_queue horae_queue;
 typedef enum {
     HORAE_QUEUE_LINKED = 0,  /* first in, first out; grows and shrinks; a lock for each end */
     HORAE_QUEUE_ARRAY,       /* first in, first out; a fixed ring, so a put never allocates */
-    HORAE_QUEUE_SYNCHRONOUS, /* stores nothing: each put meets a take */
-    HORAE_QUEUE_PRIORITY,    /* least first; ties are first in, first out */
+    HORAE_QUEUE_SYNCHRONOUS, /* stores nothing: a put hands its item straight to a take */
+    HORAE_QUEUE_PRIORITY,    /* in the order of `compare`; ties are first in, first out */
 } horae_queue_kind;
 
 typedef struct horae_queue_options {
     horae_queue_kind kind HORAE_ZERO_;
 
-    /* Array and synchronous queues only: the thread that has waited longest is served first, and
-     * no newcomer overtakes it. Otherwise an array queue serves whichever thread gets there first,
-     * and a synchronous queue the latest to start waiting. */
+    /* For array and synchronous queues only. If true, the thread that has waited longest is served
+     * first, and no newcomer overtakes it. If false, an array queue serves whichever thread gets
+     * there first, and a synchronous queue serves the thread that began to wait last. */
     bool fair HORAE_ZERO_;
 
-    /* 0: unbounded. An array queue needs one, and a synchronous queue takes none. */
+    /* The most items that the queue holds; 0: unbounded. An array queue needs a capacity. For a
+     * synchronous queue it must be 0. */
     size_t capacity HORAE_ZERO_;
 
-    /* Priority queues only, and required: negative if item `a` should come out before item `b`,
-     * positive if after, zero for a tie. An item's rank must not change while it is stored.
+    /* For priority queues only, which require it. It returns a negative number if item `a` should
+     * come out before item `b`, a positive one if after, and zero for a tie. `context` is
+     * `compare_context`. An item's rank must not change while it is in the queue.
      *
      * This is the only user code that horae runs under a lock. It must not block or call horae. */
     int (*compare)(const void *a, const void *b, void *context) HORAE_ZERO_;
@@ -47,11 +49,12 @@ typedef struct horae_queue_options {
     uint64_t reserved[4] HORAE_ZERO_;
 } horae_queue_options;
 
-/* NULL if the options are valid; otherwise a static sentence that names the bad field. */
+/* Returns NULL if the options are valid. Otherwise it returns a static sentence that names the
+ * field at fault. */
 const char *horae_queue_options_check(const horae_queue_options *options);
 
-/* Makes a queue; with NULL options, an unbounded linked one. `*queue` is NULL on error:
- * HORAE_INVALID or HORAE_NO_MEMORY. */
+/* Makes a queue, which the caller frees with horae_queue_destroy. NULL options make an unbounded
+ * linked queue. On error it returns HORAE_INVALID or HORAE_NO_MEMORY, and `*queue` is NULL. */
 HORAE_MUST_CHECK horae_status horae_queue_create(const horae_queue_options *options,
                                                  horae_queue **queue);
 
@@ -77,36 +80,41 @@ HORAE_MUST_CHECK horae_status horae_queue_put(horae_queue *queue, void *item,
 HORAE_MUST_CHECK horae_status horae_queue_take(horae_queue *queue, horae_duration timeout,
                                                void **item);
 
-/* Takes up to `max` items, in order, without waiting, and returns how many it wrote to `items`.
- * On a synchronous queue they are those of waiting putters. */
+/* Takes up to `max` items, in order, without waiting, and returns how many it wrote to `items`. On
+ * a synchronous queue it takes the items of threads that are waiting in a put. */
 HORAE_MUST_CHECK size_t horae_queue_drain(horae_queue *queue, void **items, size_t max);
 
-/* The first item, which stays stored; NULL if there is none, as in any synchronous queue. Another
- * thread may take and free it at any moment. */
+/* Returns the first item without removing it, or NULL if there is none. A synchronous queue never
+ * has one. Another thread may take the item and free it at any moment. */
 void *horae_queue_peek(horae_queue *queue);
 
-/* Removes one stored occurrence of the pointer `item`: in a linked or array queue, the first. True
- * if there was one, and it is then the caller's. Takes time linear in the size. */
+/* Removes one occurrence of the pointer `item` from the queue. In a linked or array queue, that is
+ * the first occurrence. Returns true if it found one, and the caller then owns the item. It takes
+ * time linear in the queue's size. */
 bool horae_queue_remove(horae_queue *queue, const void *item);
 
-/* How many items are stored. Those of waiting putters are not. */
+/* Returns how many items the queue holds. Items of threads that are still waiting in a put do not
+ * count. */
 size_t horae_queue_size(const horae_queue *queue);
 
-/* The capacity less the size: SIZE_MAX if unbounded, and 0 for a synchronous queue. */
+/* Returns how many more items the queue has room for: SIZE_MAX if it is unbounded, and 0 for a
+ * synchronous queue. */
 size_t horae_queue_remaining_capacity(const horae_queue *queue);
 
-/* Refuses all further puts, and those that are waiting. Takes get the items that are stored, and
- * then HORAE_SHUT_DOWN. Only on a delay queue can they still block, for an item that is not yet
- * due. Closing again does nothing. */
+/* Closes the queue. Every later put, and every put that is waiting, returns HORAE_SHUT_DOWN. Takes
+ * still get the items that are in the queue, and after that return HORAE_SHUT_DOWN. A take from a
+ * closed queue blocks only on a delay queue, for an item that is not yet due. Closing again does
+ * nothing. */
 void horae_queue_close(horae_queue *queue);
 
-/* Closes and frees the queue. Each item still stored is passed to `destroy_item`, on this thread
- * and in no particular order: give `free`, say, or NULL if the items are owned elsewhere.
+/* Closes and frees the queue. Each item that it still holds is passed to `destroy_item`, on this
+ * thread and in no particular order. Pass `free`, for example, or NULL if the items are owned
+ * elsewhere.
  *
- * No call on the queue may start during or after this one, in `destroy_item` either. Calls that
- * are already waiting are safe, and so are those whose effect the caller has seen: a thread may
- * destroy the queue on taking the last item, or on HORAE_SHUT_DOWN, while the put or close has yet
- * to return. */
+ * No call on the queue may start during or after this one, not even from `destroy_item`. Calls that
+ * are already waiting are safe. So is a call that has not yet returned, if the caller has seen its
+ * effect. For example, a thread may destroy the queue as soon as it has taken the last item or got
+ * HORAE_SHUT_DOWN, even if the put or the close is still in progress. */
 void horae_queue_destroy(horae_queue *queue, void (*destroy_item)(void *item));
 
 HORAE_END_API

@@ -1,12 +1,18 @@
-/* Durable jobs: rows in a database, which survive a restart and run once across replicas. Open a
- * store with <horae/sqlite.h> or <horae/postgres.h>; the manual's "Durable jobs" describes the
- * table.
+/* Durable jobs: jobs that are rows in a database, so that they survive a restart. Open a store with
+ * <horae/sqlite.h> or <horae/postgres.h>. The manual's "Durable jobs" describes the table.
  *
- * A job runs at least once, and under one live lease at a time. Every call is safe on any thread,
- * a handler's included, and all but a close may block on the database for up to about ten seconds.
- * It then returns HORAE_STORE_FAILED; if the connection was lost during a commit, the change may
- * have been made all the same. `on_error` says why a call failed or was HORAE_INVALID. In a forked
- * child an inherited store returns HORAE_SHUT_DOWN, and touches nothing. */
+ * Several processes, called replicas, may share the database, and only one of them runs each job. A
+ * replica claims a job by taking a lease on it, and renews the lease while the job runs. A job has
+ * one live lease at a time. If the lease runs out, as after a crash, the job runs again. So a job
+ * runs at least once, and may run more than once.
+ *
+ * Every call is safe on any thread, including from a handler. Every call but horae_store_close may
+ * block on the database. If that lasts about ten seconds, the call gives up and returns
+ * HORAE_STORE_FAILED. If the connection was lost during a commit, the change may have been made
+ * despite that status. When a call fails or returns HORAE_INVALID, the store's `on_error` is told
+ * why.
+ *
+ * In a forked child, calls on an inherited store return HORAE_SHUT_DOWN and change nothing. */
 #ifndef HORAE_STORE_H
 #define HORAE_STORE_H
 
@@ -15,7 +21,8 @@
 
 HORAE_BEGIN_API
 
-/* The most bytes in each of these. A kind, a key, an order and a group are UTF-8, and not empty. */
+/* The largest size, in bytes, of each part of a job. A kind, a key, an order and a group must be
+ * UTF-8, and must not be empty. */
 #define HORAE_STORE_MAX_KIND 200
 #define HORAE_STORE_MAX_KEY 1000
 #define HORAE_STORE_MAX_ORDER 500
@@ -25,64 +32,83 @@ HORAE_BEGIN_API
 
 typedef struct horae_store horae_store;
 
-/* Zero is the default for every field. */
+/* Options for opening a store. Zero is the default for every field. */
 typedef struct horae_store_options {
-    /* Runs the handlers. NULL: this store only puts, cancels and lists. */
+    /* The scheduler on which handlers run. NULL: this store runs no jobs, but can still put, cancel
+     * and list them. */
     horae_scheduler *scheduler HORAE_ZERO_;
-    unsigned concurrency HORAE_ZERO_; /* jobs in progress at once in this process; 0: 16 */
-    /* How soon a dead process's jobs run elsewhere; 0: 30 s. At least 100 ms. */
+    /* The most jobs that this store has in progress at once; 0: 16. */
+    unsigned concurrency HORAE_ZERO_;
+    /* How long a lease lasts, and so how soon the jobs of a process that has died run elsewhere;
+     * 0: 30 s. It must be from 100 ms to a day. */
     horae_duration lease HORAE_ZERO_;
-    bool must_exist HORAE_ZERO_; /* refuse to create the database or the schema */
-    /* Told why a call failed, and of trouble in the background: once for each spell of trouble with
-     * the database. It gets one line, and must be brief: it may be on the thread that renews the
-     * leases. NULL: that line goes to the log: see horae_set_log. */
+    /* If true, the open fails rather than create the database or horae's tables. */
+    bool must_exist HORAE_ZERO_;
+    /* Called with `context` and a one-line message that says why a call failed, or what went wrong
+     * in the background. Each spell of trouble with the database is reported only once. The
+     * function must be brief, because it may run on the thread that renews the leases. NULL: the
+     * message goes to the log (see horae_set_log). */
     void (*on_error)(void *context, const char *message) HORAE_ZERO_;
     void *context HORAE_ZERO_;
-    /* How long this store's runs stay in the history; 0: 7 days. Negative: they are not recorded.
-     */
+    /* How long this store's runs stay in the history; 0: 7 days. If it is negative, runs are not
+     * recorded. */
     horae_duration keep_history HORAE_ZERO_;
-    bool record_successes HORAE_ZERO_; /* of one-off jobs too */
-    /* Refuse tables of an older format, and do not migrate them. For a tool that must not stop the
-     * replicas of an older version. */
+    /* If true, the history also records the successful runs of one-off jobs. */
+    bool record_successes HORAE_ZERO_;
+    /* If true, the open refuses tables of an older format instead of migrating them. Use it in a
+     * tool that must not stop the replicas of an older version, as a migration would. */
     bool keep_format HORAE_ZERO_;
     char padding_[6] HORAE_ZERO_;
     uint64_t reserved[6] HORAE_ZERO_; /* must be zero */
 } horae_store_options;
 
-/* What a put does if a job has its key already. A dead job is always replaced. */
+/* What a put does if a job of the same kind already has the new job's key. If that job is dead, it
+ * is always replaced. */
 typedef enum {
-    /* It replaces a waiting job, or runs after a running one. */
+    /* If the old job is waiting, the new job replaces it. If the old job is running, the new job
+     * runs after it. */
     HORAE_PUT_REPLACE = 0,
-    /* A waiting or running job stays as it is, and the new one is not put. */
+    /* The old job, waiting or running, stays as it is. The new job is not stored. */
     HORAE_PUT_KEEP,
-    /* A waiting job takes the new payload and nothing else, so it keeps its id, time, attempts and
-     * place. If the job is running, the new one runs after it. Not for a recurring job. */
+    /* If the old job is waiting, it gets the new payload and nothing else. It keeps its id, its
+     * time, its attempts and its place in the queue. If the old job is running, the new job runs
+     * after it. A recurring job cannot be put this way. */
     HORAE_PUT_UPDATE,
 } horae_if_present;
 
-/* Only `kind` is required. Times are kept to the microsecond, rounded up. */
+/* A job to put in a store. Only `kind` is required.
+ *
+ * At most one of `delay`, `at`, `cron` and `period` may be set. With none, the job is due now. A
+ * job with a `cron` or a `period` is recurring, and each time at which it should run is called a
+ * slot. Any other job is one-off. Times are rounded up to the microsecond. */
 typedef struct horae_stored_job {
-    const char *kind HORAE_ZERO_; /* names the handler */
-    /* Optional, and unique within the kind. A recurring job needs one. */
+    const char *kind HORAE_ZERO_; /* selects the handler: see horae_store_handle */
+    /* An optional name for the job, which is unique within its kind. A recurring job needs one. */
     const char *key HORAE_ZERO_;
+    /* The bytes to store for the handler. `size` says how many there are. */
     const void *payload HORAE_ZERO_;
     size_t size HORAE_ZERO_;
-    horae_duration delay HORAE_ZERO_;  /* when it runs: after this; or */
-    horae_wall_time at HORAE_ZERO_;    /* at this time; or, recurring, */
-    const char *cron HORAE_ZERO_;      /* at these times, */
-    const char *zone HORAE_ZERO_;      /* in UTC if this is NULL; or */
-    horae_duration period HORAE_ZERO_; /* now, and then at this fixed rate */
+    horae_duration delay HORAE_ZERO_;  /* run once, after this delay */
+    horae_wall_time at HORAE_ZERO_;    /* run once, at this time */
+    const char *cron HORAE_ZERO_;      /* run at each fire time of this cron expression */
+    const char *zone HORAE_ZERO_;      /* the time zone of `cron`; NULL: UTC */
+    horae_duration period HORAE_ZERO_; /* run now, and then at this fixed rate */
     horae_if_present if_present HORAE_ZERO_;
-    short priority HORAE_ZERO_; /* -2 to 2; of the jobs that are due, a higher one starts first */
-    /* It waits until its group has no job, even a dead one, but those that are `last` too. So put
-     * it with the first member, or later. It needs a group, and cannot recur or have an order. */
+    /* From -2 to 2. Among the jobs that are due, one with a higher priority starts first. */
+    short priority HORAE_ZERO_;
+    /* If true, the job waits until every other job of its group is gone, not counting those that
+     * are `last` too. A dead job still counts. In an empty group there is nothing to wait for, so
+     * put this job together with the group's first job, or later. It needs a `group`, and cannot
+     * recur or have an `order`. */
     bool last HORAE_ZERO_;
-    /* Jobs with the same order run one at a time, as they were put, whatever their kinds. The first
-     * keeps its turn until it succeeds, dies or is cancelled. Not for a recurring job. */
+    /* Jobs that have the same text here run one at a time, in the order they were put, whatever
+     * their kinds. The first job holds up the rest until it succeeds, dies or is cancelled. A
+     * recurring job cannot have an order. */
     const char *order HORAE_ZERO_;
-    /* For limits, a pause and `last`: a host, a tenant, an import. It may span kinds. */
+    /* Names a set of jobs, such as those of one host, tenant or import. A group can be limited,
+     * paused, and waited for with `last`. It may have jobs of several kinds. */
     const char *group HORAE_ZERO_;
-    /* If not NULL, a put stores the job's id here. That is 0 if the put failed, or if
+    /* If not NULL, the put writes the job's id here. It writes 0 if the put failed, or if
      * HORAE_PUT_KEEP kept another job. */
     uint64_t *id HORAE_ZERO_;
 #if UINTPTR_MAX == UINT32_MAX
@@ -90,139 +116,184 @@ typedef struct horae_stored_job {
 #endif
 } horae_stored_job;
 
+/* The state of a stored job. A dead job has given up, and stays until it is retried, removed or
+ * replaced. */
 typedef enum {
     HORAE_STORED_WAITING = 0,
     HORAE_STORED_RUNNING,
     HORAE_STORED_DEAD,
 } horae_stored_state;
 
+/* A job as the store has it. Handlers, hooks and the calls that list jobs get this. */
 typedef struct {
-    uint64_t id; /* never used again */
-    /* With no `delay`, `at`, `if_present` or `id`. A zero byte follows the payload. */
+    uint64_t id; /* no other job will ever have this id */
+    /* The job as it was put, but `delay`, `at`, `if_present` and `id` are zero. A zero byte follows
+     * the payload. */
     horae_stored_job job;
     horae_stored_state state;
-    horae_wall_time due; /* in a list, for a running job: when its lease ends */
-    unsigned attempts;   /* that have failed; for a recurring job, at the slot in hand */
+    /* When the job is due. In a list, a running job has the end of its lease here instead. */
+    horae_wall_time due;
+    /* How many attempts have failed. For a recurring job, only those at the current slot count. */
+    unsigned attempts;
+    /* What the job's last attempt returned. */
     int last_error;
-    const char *reason;      /* why it is dead; else NULL */
-    const char *explanation; /* of its last failure, from horae_run_explain; may be NULL */
-    /* What horae_run_save last stored before this attempt, with a zero byte after it; or NULL. */
+    const char *reason; /* why the job is dead; NULL if it is not */
+    /* What the last failed attempt gave to horae_run_explain; may be NULL. */
+    const char *explanation;
+    /* What horae_run_save last stored before this attempt, followed by a zero byte. NULL if there
+     * is nothing. */
     const void *saved;
     size_t saved_size;
 #if UINTPTR_MAX == UINT32_MAX
     uint32_t padding_[3];
 #endif
-    uint64_t streak; /* in a list: how many slots in a row a recurring job has given up */
+    /* How many slots in a row a recurring job has given up. It is filled in only in a list. */
+    uint64_t streak;
 } horae_stored_info;
 
+/* How many jobs of one kind are in each state. */
 typedef struct {
     const char *kind;
     uint64_t waiting, running, dead;
-    horae_wall_time oldest_due; /* of those waiting, and so maybe in the future; 0 if none is */
+    /* The earliest due time of a waiting job, which may be in the future. 0 if no job is
+     * waiting. */
+    horae_wall_time oldest_due;
     uint64_t reserved[4];
 } horae_stored_count;
 
-/* From now on, runs the jobs whose kind is `task.name`. Success deletes a one-off job. One that
- * gives up stays, dead; a recurring job goes on to its next slot. The scheduler's failure hook is
- * told of either once it is in the table. That is on a worker, or on the store's thread if the
- * store is closing or the scheduler refuses.
+/* Registers `task` as the handler for the jobs whose kind is `task.name`. From now on the store
+ * claims those jobs when they are due, and calls `task.fn` for each on its scheduler. The function
+ * gets its job from horae_run_stored.
  *
- * `options` may be NULL, and may set only `retry`, `run_timeout`, `jitter`, `seed`, `late` and
- * `group`, which must outlive the store. A field of `retry` that is zero, like no `retry` at all,
- * takes the store's default: 25 attempts, from 1 s up to 1 h apart. Unless it states `max_attempts`
- * or catches up, a recurring job gives up a failing slot when the next one comes. A run that is
- * asked to stop, and gives up, uses no attempt unless it timed out.
+ * A one-off job that succeeds is deleted. A job that fails is retried until its retry policy gives
+ * up. A one-off job then stays in the table as dead, and a recurring job goes on to its next slot.
+ * In both cases the scheduler's failure hook is called once the failure is in the table. The hook
+ * runs on a worker, or on the store's thread if the store is closing or the scheduler refuses the
+ * work.
  *
- * A run's result is discarded. For a cancel or a lost lease, its stop hook is called on the store's
- * thread, and must be brief. The store claims only what the scheduler and the group can start, and
- * a few more while its jobs end quickly.
+ * `options` may be NULL. It may set only `retry`, `run_timeout`, `jitter`, `seed`, `late` and
+ * `group`. The group must outlive the store. If `retry` is NULL, or a field of it is zero, the
+ * store's default applies: 25 attempts, with waits that grow from 1 s to 1 h. A recurring job stops
+ * retrying a slot when its next slot comes, unless you set `max_attempts` or the late rule is
+ * HORAE_LATE_CATCH_UP. A run that is asked to stop and returns non-zero uses no attempt, unless it
+ * was stopped by a timeout.
  *
- * `finished` and `cleanup` are called once, when the store closes. HORAE_INVALID if the store has
- * no scheduler, or the kind has a handler. */
+ * A result that a run sets is discarded. If a job is cancelled or loses its lease, the run's stop
+ * hook (see horae_run_on_stop) is called on the store's thread, and so must be brief. The store
+ * claims only as many jobs as the scheduler and the group can start, and prefetches a few more
+ * while jobs end quickly.
+ *
+ * The task's `finished` and `cleanup` are called once, when the store closes, and not for each job.
+ * Returns HORAE_INVALID if the store has no scheduler, the kind already has a handler, or the task
+ * or the options are bad. */
 HORAE_MUST_CHECK horae_status horae_store_handle(horae_store *store, horae_task task,
                                                  const horae_job_options *options);
 
-/* In such a run, its job, which is valid until the run ends. NULL in any other. */
+/* Returns the stored job that a handler is running. It is valid until the run ends. Returns NULL if
+ * `run` is not a run of a stored job. */
 const horae_stored_info *horae_run_stored(const horae_run *run);
 
-/* In one of the scheduler's hooks, the stored job that it is being told of, which is valid until
- * the hook returns. NULL if it is told of any other task. The failure hook sees the job as it is
- * now: dead, with its `reason`, or waiting for its next slot. */
+/* In one of the scheduler's hooks, returns the stored job that `run` describes. It is valid until
+ * the hook returns. Returns NULL if `run` describes any other task. The failure hook sees the job
+ * as it is after the failure: either dead, with its `reason`, or waiting for its next slot. */
 const horae_stored_info *horae_run_info_stored(const horae_run_info *run);
 
-/* In such a run, stores up to 64 KiB of progress in place of any before. Later attempts at this job
- * find it in `saved`, also after a crash or a horae_store_retry. A recurring job has it only for
- * the slot in hand. It uses no attempt, and a size of 0 clears it.
+/* Saves a handler's progress with its job: `size` bytes, at most 64 KiB, which replace any that
+ * were saved before. A size of 0 clears them. Later attempts at this job find them in the `saved`
+ * field of horae_run_stored, even after a crash or a horae_store_retry. A recurring job keeps them
+ * only for the current slot. Saving uses no attempt.
  *
- * On HORAE_OK it is on disk. HORAE_TOO_LATE: the lease was lost, so stop. HORAE_INVALID in any
- * other run. It uses the store's own connection, so call it outside your own transactions. */
+ * On HORAE_OK the bytes are on disk. HORAE_TOO_LATE means that the job's lease was lost, so the
+ * handler should stop. Returns HORAE_INVALID if there are too many bytes, or `run` is not a run of
+ * a stored job. The call uses the store's own connection, so make it outside your own
+ * transactions. */
 HORAE_MUST_CHECK horae_status horae_run_save(horae_run *run, const void *bytes, size_t size);
 
-/* Stores the jobs, all or none, as if one by one. On HORAE_OK they are on disk.
+/* Stores `count` jobs, either all of them or none. The effect is that of putting them one by one.
+ * On HORAE_OK they are on disk. The store keeps no pointer into `jobs`. Returns HORAE_INVALID if
+ * any job breaks the rules of horae_stored_job.
  *
- * `if_present` says what happens if a job has the key already. A job that replaces another has a
- * new id, and goes to the back of its `order`. If both are due, it keeps the old one's time, and so
- * its place in the queue. A job that is put to run after a running one is not listed until that run
- * has ended.
+ * If another job of the kind already has a job's key, `if_present` says what happens. A job that
+ * replaces another gets a new id, and goes to the back of its `order`. If both jobs are already
+ * due, the new one keeps the old one's due time, and so its place in the queue. A job that is put
+ * to run after a running job does not appear in lists until that run has ended.
  *
- * A recurring job whose schedule, priority and group are unchanged only gets the new payload, so
- * put it at every start. A changed one keeps a slot that is owed. A one-off job that would replace
- * or update a recurring one is HORAE_INVALID. */
+ * If you put a recurring job again with the same schedule, priority and group, only its payload is
+ * updated. So a program can put its recurring jobs each time it starts. If any of the three has
+ * changed, a slot that was already due still runs. Returns HORAE_INVALID if a one-off job would
+ * replace or update a recurring one. */
 HORAE_MUST_CHECK horae_status horae_store_put(horae_store *store, const horae_stored_job jobs[],
                                               size_t count);
 
-/* Puts these recurring jobs, which must all be of that kind, and cancels the kind's other recurring
- * jobs. That is one commit. With a count of 0 it cancels them all. */
+/* Makes `jobs` the only recurring jobs of `kind`. In one commit, it puts them as horae_store_put
+ * does, and cancels the kind's other recurring jobs. With a `count` of 0 it cancels them all.
+ * Returns HORAE_INVALID if one of `jobs` is of another kind, or does not recur. */
 HORAE_MUST_CHECK horae_status horae_store_set_schedules(horae_store *store, const char *kind,
                                                         const horae_stored_job jobs[],
                                                         size_t count);
 
-/* These three are for a kind or a group: give one, and NULL for the other. They are stored, and
- * hold across all replicas. Jobs that wait for them use no attempt. They apply when a job is
- * claimed, so one that a replica has already claimed still starts.
+/* horae_store_pause keeps the jobs of a kind or a group from starting for `duration`, which may be
+ * HORAE_FOREVER. It never shortens a pause that is in force. horae_store_resume ends the pause.
+ * Pass either `kind` or `group`, and NULL for the other; anything else is HORAE_INVALID.
  *
- * A pause lasts for `duration`, which may be HORAE_FOREVER, and never shortens one in force. */
+ * A pause is stored in the database, and holds for all replicas. Jobs that wait for it use no
+ * attempt. It is checked when a job is claimed, so a job that a replica has already claimed can
+ * still start. */
 HORAE_MUST_CHECK horae_status horae_store_pause(horae_store *store, const char *kind,
                                                 const char *group, horae_duration duration);
 HORAE_MUST_CHECK horae_status horae_store_resume(horae_store *store, const char *kind,
                                                  const char *group);
 
-/* The fields are as in horae_group_options, but a `burst` of 0 is as many as fit in 50 ms, and at
- * least one. NULL removes the limits. To set them again as they are changes nothing, so every
- * replica may do so at every start. A dead process's jobs count against a limit until their leases
- * end. */
+/* Limits how many jobs of a kind or a group run at once, and how often they start. Pass either
+ * `kind` or `group`, and NULL for the other. The fields of `limits` are as in horae_group_options,
+ * except that a `burst` of 0 means as many starts as fit in 50 ms, and at least one. NULL removes
+ * the limits. Setting the same limits again changes nothing, so every replica may set them each
+ * time it starts.
+ *
+ * Limits are stored in the database, and hold across all replicas together. Jobs that wait for them
+ * use no attempt. They are checked when a job is claimed, so a job that a replica has already
+ * claimed still starts. The jobs of a process that has died count against a limit until their
+ * leases end. */
 HORAE_MUST_CHECK horae_status horae_store_set_limits(horae_store *store, const char *kind,
                                                      const char *group, const horae_limits *limits);
 
-/* Deletes a job. A running one is asked to stop by the next renewal of its lease, and does not run
- * again. HORAE_TOO_LATE if there is no such job. */
+/* Deletes the job that has this kind and key. If the job is running, it is asked to stop no later
+ * than the next renewal of its lease, and does not run again. Returns HORAE_TOO_LATE if there is no
+ * such job. */
 horae_status horae_store_cancel(horae_store *store, const char *kind, const char *key);
 
-/* Makes a dead or waiting job due now, with fresh attempts. HORAE_TOO_LATE if there is none. */
+/* Makes the dead or waiting job that has this id due now, and resets its count of attempts. Returns
+ * HORAE_TOO_LATE if there is no such job, or it is running. */
 horae_status horae_store_retry(horae_store *store, uint64_t id);
 
-/* Deletes any job. A running one loses its lease, and takes with it one that was put to run after
- * it. HORAE_TOO_LATE if there is none. */
+/* Deletes the job that has this id, whatever its state. If the job is running it loses its lease,
+ * and a job that was put to run after it is deleted too. Returns HORAE_TOO_LATE if there is no such
+ * job. */
 horae_status horae_store_remove(horae_store *store, uint64_t id);
 
-/* A row for each kind that has jobs, in order of name. `*counts` is one block: free() it. */
+/* Counts the jobs of each kind by state. `*counts` gets an array of `*count` rows, one for each
+ * kind that has jobs, in order of name. The array and its strings are one block, which the caller
+ * frees with free(). */
 HORAE_MUST_CHECK horae_status horae_store_counts(horae_store *store, horae_stored_count **counts,
                                                  size_t *count);
 
-/* Up to `limit` jobs with an id above `after`, in order of id, of one kind or (NULL) all. `*jobs`
- * is one block, payloads included: free() it. */
+/* Lists up to `limit` jobs whose ids are above `after`, in order of id. A NULL `kind` selects all
+ * kinds, and a `limit` of 0 lists nothing. `*jobs` gets an array of `*count` jobs. The array, its
+ * strings and its payloads are one block, which the caller frees with free(). */
 HORAE_MUST_CHECK horae_status horae_store_jobs(horae_store *store, const char *kind, uint64_t after,
                                                size_t limit, horae_stored_info **jobs,
                                                size_t *count);
 
-/* A run that has ended, as the history has it. */
+/* A run that has ended, as the history records it. */
 typedef struct {
-    uint64_t id;    /* the job's */
+    uint64_t id;    /* the job's id */
     uint64_t lease; /* a number that no other run of that job has */
     const char *kind, *key, *order, *group;
-    horae_wall_time slot; /* of a cron's run, as from horae_run_slot; 0 for a one-off job */
+    /* The slot of a recurring job's run; for a cron job, what horae_run_slot gave. 0 for a one-off
+     * job. */
+    horae_wall_time slot;
     horae_wall_time due, started;
-    horae_wall_time ended; /* for a lost lease, when a replica noticed */
+    horae_wall_time ended; /* if the lease was lost, when a replica noticed that */
     unsigned attempt;
     horae_status outcome; /* HORAE_OK, HORAE_FAILED, or HORAE_INTERRUPTED for a lost lease */
     int error;
@@ -230,27 +301,37 @@ typedef struct {
     uint64_t reserved[4];
 } horae_stored_run;
 
-/* Selects the jobs, or the runs, that match every field. A field that is zero selects everything,
- * and so does a NULL filter. */
+/* Selects the jobs, or the runs, that match every field that is set. A field that is zero matches
+ * everything, and so does a NULL filter. Setting a field that is only for jobs in a search for
+ * runs, or the reverse, is HORAE_INVALID. */
 typedef struct horae_store_filter {
     const char *kind HORAE_ZERO_;
     const char *key HORAE_ZERO_;
     const char *order HORAE_ZERO_;
     const char *group HORAE_ZERO_;
     uint64_t id HORAE_ZERO_;
-    unsigned states HORAE_ZERO_; /* 1 << HORAE_STORED_DEAD, and so on. Not for runs */
-    int error HORAE_ZERO_;       /* a job's `last_error`, or a run's `error` */
-    size_t limit HORAE_ZERO_;    /* only the first so many */
-    /* For the next page, give the last run, or the last job's id, of the page before. */
+    /* The states to select, as a mask of bits such as 1 << HORAE_STORED_DEAD. Only for jobs. */
+    unsigned states HORAE_ZERO_;
+    int error HORAE_ZERO_;    /* a job's `last_error`, or a run's `error` */
+    size_t limit HORAE_ZERO_; /* select at most this many, from the start; 0: no limit */
+    /* To get the next page of runs, point this at the last run of the page before. Only for
+     * runs. */
     const horae_stored_run *after_run HORAE_ZERO_;
+    /* To get the next page of jobs, set this to the last id of the page before. Only for jobs. */
     uint64_t after HORAE_ZERO_;
-    /* Leaves `payload` and `saved` unread, and NULL. Their sizes are still right. */
+    /* If true, each job's `payload` and `saved` are not read, and are NULL. Their sizes are still
+     * reported. */
     bool without_payloads HORAE_ZERO_;
-    bool recurring HORAE_ZERO_;   /* only recurring jobs. Not for runs */
-    bool exact_error HORAE_ZERO_; /* `error` selects even if it is 0 */
+    /* If true, selects only recurring jobs. Only for jobs. */
+    bool recurring HORAE_ZERO_;
+    /* If true, `error` must match even when it is 0. */
+    bool exact_error HORAE_ZERO_;
     char padding_[5] HORAE_ZERO_;
-    size_t preview HORAE_ZERO_; /* with `without_payloads`: `payload` has its first so many bytes */
-    /* A bulk change calls this after each commit, with how many jobs it has changed so far. */
+    /* With `without_payloads`, still read up to this many bytes from the start of each payload into
+     * `payload`. */
+    size_t preview HORAE_ZERO_;
+    /* horae_store_retry_all and horae_store_remove_all call this after each commit, with `context`
+     * and the number of jobs that they have changed so far. */
     void (*progress)(void *context, size_t count) HORAE_ZERO_;
     void *context HORAE_ZERO_;
 #if UINTPTR_MAX == UINT32_MAX
@@ -259,142 +340,174 @@ typedef struct horae_store_filter {
     uint64_t reserved[5] HORAE_ZERO_; /* must be zero */
 } horae_store_filter;
 
-/* The jobs that match, in order of id. `*jobs` is one block: free() it. */
+/* Lists the jobs that match `filter`, in order of id. `*jobs` gets an array of `*count` jobs. The
+ * array and all that it points to are one block, which the caller frees with free(). */
 HORAE_MUST_CHECK horae_status horae_store_find(horae_store *store, const horae_store_filter *filter,
                                                horae_stored_info **jobs, size_t *count);
 
-/* The recorded runs that match, newest first: each failed attempt and lost lease, each run of a
- * recurring job, and other successes under `record_successes`. A run stays for `keep_history`, but
- * a kind keeps only about 10,000. `*runs` is one block: free() it. */
+/* Lists the recorded runs that match `filter`, newest first. `*runs` gets an array of `*count`
+ * runs. The array and its strings are one block, which the caller frees with free().
+ *
+ * The history records each failed attempt, each lost lease and each run of a recurring job. It
+ * records other successes only if the store has `record_successes`. A run stays for `keep_history`,
+ * but only about 10,000 runs are kept for each kind. */
 HORAE_MUST_CHECK horae_status horae_store_history(horae_store *store,
                                                   const horae_store_filter *filter,
                                                   horae_stored_run **runs, size_t *count);
 
-/* As horae_store_retry and horae_store_remove, for each job that matches. With no `states` they
- * touch only dead jobs. They change none twice. They leave the jobs that are put meanwhile, but a
- * running job that is removed takes with it one that was put to run after it. A removal takes the
- * newest first, so that it does not pass an order's turn on to a job that it has yet to reach.
+/* These do what horae_store_retry and horae_store_remove do, to each job that matches `filter`. If
+ * the filter has no `states`, they change only dead jobs. They change no job twice. They leave
+ * alone the jobs that are put during the call, with one exception: removing a running job also
+ * removes a job that was put to run after it. Removal starts with the newest job. Otherwise,
+ * removing the first job of an `order` would let the next one start before it was removed too.
  *
- * They commit a slice of the jobs at a time, so that they hold up no lease, and may take longer
- * than other calls. If one fails, what it has committed stays. `count` may be NULL, and gets how
- * many jobs were changed, even then. */
+ * They commit the change a part at a time, so that they do not delay the renewal of any lease, and
+ * they may take longer than other calls. If the call fails, the parts that it has committed stay.
+ * If `count` is not NULL it gets the number of jobs that were changed, even after a failure. */
 horae_status horae_store_retry_all(horae_store *store, const horae_store_filter *filter,
                                    size_t *count);
 horae_status horae_store_remove_all(horae_store *store, const horae_store_filter *filter,
                                     size_t *count);
 
-/* How the jobs of one kind stand. Each job is in one of the six counts. */
+/* A summary of the jobs of one kind. Each job is in exactly one of the six counts, from `due` to
+ * `dead`. */
 typedef struct {
     const char *kind;
-    uint64_t due;      /* it needs only a worker, or room under a limit or a rate */
-    uint64_t future;   /* its time has not come, and it has not failed */
-    uint64_t retrying; /* it has failed, and the time of its next attempt has not come */
-    /* It is behind another in its order; or it is due, but paused or waiting to be `last`. */
+    uint64_t due;      /* jobs that need only a worker, or room under a limit or a rate */
+    uint64_t future;   /* jobs whose time has not come, and that have not failed */
+    uint64_t retrying; /* jobs that have failed, and whose next attempt is not yet due */
+    /* Jobs that are behind another in their order. Also jobs that are due, but are paused, or are
+     * `last` and wait for their group. */
     uint64_t blocked;
-    uint64_t running; /* under a lease that has yet to end; after that it is due */
+    uint64_t running; /* jobs with a live lease; once its lease ends, a job counts as due */
     uint64_t dead;
-    /* The longest that a job has been due. A paused job counts, but none that waits for others. */
+    /* The longest time for which any job has been due. Paused jobs count, but jobs that wait for
+     * other jobs do not. */
     horae_duration oldest_wait;
-    uint64_t replicas; /* live ones that handle it */
+    uint64_t replicas; /* how many live replicas handle this kind */
     uint64_t reserved[4];
 } horae_stored_kind;
 
-/* A row for each kind that has jobs, limits, a pause, a live replica, runs in the history or runs
- * in the last day, in order of name. So a kind that has drained is there too. It reads indexes, and
- * is quicker than horae_store_counts. While more than 10,000 orders have yet to be seen by a
- * replica, the first jobs of the rest count as blocked. `*kinds` is one block: free() it. */
+/* Summarises each kind. `*kinds` gets an array of `*count` rows, in order of name. The array and
+ * its strings are one block, which the caller frees with free().
+ *
+ * A kind has a row if it has jobs, limits, a pause, a live replica, runs in the history, or runs in
+ * the last day. So a kind whose jobs have all finished is listed too. The call reads indexes, and
+ * is quicker than horae_store_counts. If there are more than 10,000 new orders that no replica has
+ * looked at yet, the first job of each order beyond that number is counted as blocked. */
 HORAE_MUST_CHECK horae_status horae_store_kinds(horae_store *store, horae_stored_kind **kinds,
                                                 size_t *count);
 
-/* The pause and the limits of a kind or a group. */
+/* A rule: the pause and the limits of one kind or one group. */
 typedef struct {
-    const char *kind, *group;     /* one is NULL */
-    horae_wall_time paused_until; /* 0 if it is not paused; INT64_MAX if it is until resumed */
+    const char *kind, *group;     /* what the rule is for; the other is NULL */
+    horae_wall_time paused_until; /* 0 if it is not paused; INT64_MAX if paused until resumed */
     horae_limits limits;
     uint64_t reserved[4];
 } horae_stored_rule;
 
-/* The rules that are in force: those of kinds and then those of groups, each in order of name.
- * `*rules` is one block: free() it. */
+/* Lists the rules that are in force: first those of kinds and then those of groups, each in order
+ * of name. `*rules` gets an array of `*count` rules. The array and its strings are one block, which
+ * the caller frees with free(). */
 HORAE_MUST_CHECK horae_status horae_store_rules(horae_store *store, horae_stored_rule **rules,
                                                 size_t *count);
 
+/* Why a job is waiting. `until`, `job` and `limit` are fields of horae_stored_wait. */
 typedef enum {
-    HORAE_WAITS_FOR_TIME = 0, /* which is `until` */
-    HORAE_WAITS_FOR_ORDER,    /* `job` is first in it */
-    HORAE_WAITS_FOR_MEMBERS,  /* it is `last`, and `job` is one of them: a dead one, if any is */
-    HORAE_WAITS_FOR_PAUSE,    /* which ends at `until`; INT64_MAX if it lasts until resumed */
-    HORAE_WAITS_FOR_LIMIT,    /* `limit` jobs may run at once, and so many do */
-    HORAE_WAITS_FOR_RATE,     /* which allows the next start at `until` */
-    HORAE_WAITS_FOR_REPLICA,  /* no live one handles its kind */
+    HORAE_WAITS_FOR_TIME = 0, /* the job is not due before `until` */
+    HORAE_WAITS_FOR_ORDER,    /* the job is behind `job`, which is first in its order */
+    /* The job is `last`, and its group has other jobs. `job` is one of them: a dead one, if there
+     * is any. */
+    HORAE_WAITS_FOR_MEMBERS,
+    /* A pause holds the job, and ends at `until`. That is INT64_MAX if the pause lasts until it is
+     * resumed. */
+    HORAE_WAITS_FOR_PAUSE,
+    HORAE_WAITS_FOR_LIMIT,   /* only `limit` jobs may run at once, and that many are running */
+    HORAE_WAITS_FOR_RATE,    /* a rate allows no start before `until` */
+    HORAE_WAITS_FOR_REPLICA, /* no live replica handles the job's kind */
 } horae_wait_cause;
 
+/* One reason why a job is waiting. */
 typedef struct {
     horae_wait_cause cause;
-    bool of_group; /* the pause, limit or rate is its group's, and not its kind's */
+    bool of_group; /* true if the pause, limit or rate is the group's, and not the kind's */
     horae_wall_time until;
     uint64_t job, limit;
     uint64_t reserved[4];
 } horae_stored_wait;
 
-/* All that holds up a waiting job now, in order of cause. There is nothing if it needs only a free
- * worker, or if no waiting job has that id. `*waits` is one block: free() it. */
+/* Lists every reason why the job with this id is waiting now, in the order of horae_wait_cause. The
+ * list is empty if the job needs only a free worker, or if no waiting job has that id. `*waits`
+ * gets an array of `*count` reasons, which the caller frees with free(). */
 HORAE_MUST_CHECK horae_status horae_store_waits(horae_store *store, uint64_t id,
                                                 horae_stored_wait **waits, size_t *count);
 
-/* The dead jobs that have the same kind and `last_error`. */
+/* A summary of the dead jobs that have the same kind and the same `last_error`. */
 typedef struct {
     const char *kind;
     int error;
     uint64_t count;
-    uint64_t id;                      /* one of them, as an example */
+    uint64_t id;                      /* the id of one of these jobs, as an example */
     const char *reason, *explanation; /* that job's; either may be NULL */
     uint64_t reserved[4];
 } horae_stored_error;
 
-/* Groups the dead jobs of one kind or (NULL) all, largest group first. A filter selects a group by
- * `kind`, `error` and `exact_error`. `*errors` is one block: free() it. */
+/* Counts the dead jobs by kind and error. A NULL `kind` selects all kinds. `*errors` gets an array
+ * of `*count` rows, with the largest count first. The array and its strings are one block, which
+ * the caller frees with free().
+ *
+ * To select the jobs of one row in a horae_store_filter, set `kind`, `error` and `exact_error`. */
 HORAE_MUST_CHECK horae_status horae_store_errors(horae_store *store, const char *kind,
                                                  horae_stored_error **errors, size_t *count);
 
-/* The runs of one kind that ended in one step of time. A run waits from when it is due. */
+/* Totals for the runs of one kind that ended within one `step` of horae_store_tallies. A run's wait
+ * is the time from when its job was due until it started. */
 typedef struct {
     const char *kind;
-    horae_wall_time start; /* a multiple of the step */
+    horae_wall_time start; /* when the step begins; a multiple of its length */
     uint64_t runs, failures;
     horae_duration total_wait, longest_wait, total_run, longest_run;
     uint64_t reserved[4];
 } horae_stored_tally;
 
-/* Sums the runs of one kind or (NULL) each, from the minute that has `since` on, in order of time
- * and then of kind. `step` is a whole number of minutes, and one without runs has no row. Replicas
- * add their runs about once a minute, and those stay for a day. `*tallies` is one block: free() it.
- */
+/* Sums the runs that ended in each `step` of time, from the minute that contains `since` onwards. A
+ * NULL `kind` selects all kinds, each with rows of its own. `step` must be one or more whole
+ * minutes, or the call returns HORAE_INVALID.
+ *
+ * `*tallies` gets an array of `*count` rows, in order of time and then of kind. A step with no runs
+ * has no row. The array and its strings are one block, which the caller frees with free(). Replicas
+ * write their totals about once a minute, and those are kept for a day. */
 HORAE_MUST_CHECK horae_status horae_store_tallies(horae_store *store, const char *kind,
                                                   horae_wall_time since, horae_duration step,
                                                   horae_stored_tally **tallies, size_t *count);
 
-/* One kind that an open store handles. */
+/* A replica, which is an open store with handlers, and one of the kinds that it handles. */
 typedef struct {
-    uint64_t id; /* the same for all of that store's kinds */
+    uint64_t id; /* identifies the replica, and is the same in each of its rows */
     const char *kind, *host;
     uint64_t pid;
-    horae_wall_time since, seen; /* when it began, and when it last said that it was alive */
+    /* When the replica got its first handler, and when it last reported that it was alive. */
+    horae_wall_time since, seen;
     uint64_t reserved[4];
 } horae_stored_replica;
 
-/* The live replicas, oldest first, with a row for each of their kinds. One that is killed stays for
- * up to three minutes. `*replicas` is one block: free() it. */
+/* Lists the live replicas, oldest first, with a row for each kind that a replica handles. A replica
+ * that was killed stays in the list for up to three minutes. `*replicas` gets an array of `*count`
+ * rows. The array and its strings are one block, which the caller frees with free(). */
 HORAE_MUST_CHECK horae_status horae_store_replicas(horae_store *store,
                                                    horae_stored_replica **replicas, size_t *count);
 
-/* Stops claiming, gives back the jobs that have yet to start, waits up to `grace` for the runs in
- * progress, asks the rest to stop, and gives them back once they return. Then it frees the store,
- * on which until then only its handlers may begin a call. A finished job whose row is locked is
- * waited for within the grace, for at most a lease. A database that does not answer can add about
- * thirty seconds; what is not written then runs again when its lease ends.
+/* Closes and frees the store. It stops claiming jobs, and returns to the table those that it has
+ * claimed but not started. It waits up to `grace` for the runs in progress. It then asks the
+ * remaining runs to stop, waits for them to return, and returns their unfinished jobs to the table.
+ * Once this call has begun, only the store's handlers may begin a call on the store.
  *
- * From one of those it returns without waiting, and the rest happens later. NULL is ignored. */
+ * If a job has finished but its row is locked, the store waits for the row within `grace`, and for
+ * at most one lease. A database that does not answer can add about thirty seconds. A job whose
+ * outcome could not be written runs again when its lease ends.
+ *
+ * If one of the store's handlers calls this, it returns without waiting, and the close finishes
+ * later. NULL is ignored. */
 void horae_store_close(horae_store *store, horae_duration grace);
 
 HORAE_END_API
