@@ -1,7 +1,9 @@
 #include "scheduled/deadlines.h"
 
+#include "scheduled/job.h"
 #include "scheduled/rush.h"
 #include "scheduled/slack.h"
+#include "scheduled/timer.h"
 
 /* True if it was higher. */
 static inline bool lower_bound(_Atomic int64_t *bound, int64_t time)
@@ -18,6 +20,18 @@ static inline void set_bound(_Atomic int64_t *bound, int64_t time)
         atomic_store_explicit(bound, time, memory_order_relaxed);
 }
 
+/* A job that has waited long may still have little time to spare, and a stated slack can be enough
+ * to cost it a run. So it gets the slack of a delay that is no longer than its leeway. */
+static inline int64_t grant_slack(const hr_pool *pool, hr_entry *entry, int64_t now)
+{
+    const bool is_stated = hr_scheduler_of(pool)->slack.ns > 0;
+    const hr_job *const job =
+        is_stated && !hr_is_timer(entry) ? hr_job_of(hr_task_of(entry)) : NULL;
+    const int64_t leeway = job ? hr_series_leeway(&job->series) : HR_NEVER;
+    return hr_slack_grant(pool, entry,
+                          leeway == HR_NEVER ? now : hr_max(now, hr_subtract(entry->key, leeway)));
+}
+
 /* For an entry that has been filed. Publishing exactly, at every change, would make each cancel
  * write to a line that workers read. So adding only lowers the bounds, and a runner that finds them
  * too low raises them. */
@@ -25,7 +39,7 @@ static inline int64_t lower(hr_timer_lane *self, hr_entry *entry, hr_horizon hor
 {
     const hr_pool *const pool = self->lane.pool;
     hr_published *const published = self->published;
-    const int64_t slack = hr_slack_grant(pool, entry, now);
+    const int64_t slack = grant_slack(pool, entry, now);
     if (horizon.due < atomic_load_explicit(&published->due, memory_order_relaxed))
         atomic_store_explicit(&published->due, horizon.due, memory_order_relaxed);
     const bool is_first = /* `cover` is never below `work` */

@@ -299,6 +299,24 @@ int64_t hr_trigger_next_run(const hr_trigger *trigger)
     return slot == HR_NEVER ? HR_NEVER : hr_subtract(slot, ticks->offset);
 }
 
+/* From the next tick to the one after it, or HR_NEVER. */
+static int64_t gap_after_next(const hr_trigger *trigger)
+{
+    const hr_calendar *const calendar = hr_calendar_of(trigger);
+    if (!calendar)
+        return trigger->kind == HORAE_TRIGGER_FIXED_RATE ? trigger->period : HR_NEVER;
+    const int64_t next = calendar->ahead.next;
+    const int64_t after =
+        next == HR_NEVER ? HR_NEVER : hr_tick_after(trigger, &calendar->ahead, next);
+    return after == HR_NEVER ? HR_NEVER : hr_subtract(after, next);
+}
+
+int64_t hr_trigger_leeway(const hr_trigger *trigger)
+{
+    const bool skips = trigger->late == HORAE_LATE_SKIP && hr_trigger_has_grid(trigger);
+    return hr_min(gap_after_next(trigger), skips ? HR_SKIP_AFTER : HR_NEVER);
+}
+
 void hr_trigger_adopt(hr_trigger *trigger, hr_trigger *copy)
 {
     hr_calendar *const calendar = trigger->calendar;

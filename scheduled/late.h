@@ -31,6 +31,9 @@ void hr_trigger_look_ahead(hr_trigger *trigger);
  * all that were tried, or has yet to be asked. */
 int64_t hr_trigger_next_run(const hr_trigger *trigger);
 
+/* How late the next tick can be before the late rule would merge or skip it. */
+int64_t hr_trigger_leeway(const hr_trigger *trigger);
+
 /* Takes over what these have done to a copy of a cron's trigger, which is left to be destroyed.
  * Nothing else has changed either. */
 void hr_trigger_adopt(hr_trigger *trigger, hr_trigger *copy);

@@ -29,6 +29,14 @@ int64_t hr_series_next_run(const hr_series *series)
     return hr_min(hr_trigger_next_run(&series->trigger), series->asked_at);
 }
 
+int64_t hr_series_leeway(const hr_series *series)
+{
+    if (series->state != HR_BETWEEN_ATTEMPTS)
+        return hr_trigger_leeway(&series->trigger);
+    const int64_t give_up = hr_series_give_up(series);
+    return give_up == HR_NEVER ? HR_NEVER : hr_max(hr_subtract(give_up, series->retry_at), 0);
+}
+
 /* Whether no further attempt is to start, however the one in progress turns out. */
 static bool is_ending(const hr_series *series)
 {

@@ -109,4 +109,7 @@ bool hr_series_confirm_ending(hr_series *series);
 int64_t hr_series_due(const hr_series *series);
 int64_t hr_series_next_run(const hr_series *series);
 
+/* How late that runner can be before it costs the series a run; HR_NEVER if it never does. */
+int64_t hr_series_leeway(const hr_series *series);
+
 #endif

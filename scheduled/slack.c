@@ -4,6 +4,7 @@
 
 enum {
     MOST_STEPS = 256, /* a worker may look before each sleep, so a look has to be brief */
+    FEWEST_STEPS = 8, /* for a lane, so that a crowd in another cannot hide its first timers */
     MOST_POURS = 4,
     LEADS_IN_SLACK = 8,
 };
@@ -26,8 +27,9 @@ typedef struct {
     hr_survey survey;
     const hr_pool *pool;
     int64_t after;
+    bool is_crowded; /* it has not seen them all */
     size_t count;
-    int64_t deadlines[MOST_STEPS + HR_MOST_LANES + 1];
+    int64_t deadlines[MOST_STEPS + HR_MOST_LANES * (FEWEST_STEPS + 1) + 1];
 } window;
 
 static void admit(window *self, int64_t deadline, int64_t slack)
@@ -58,6 +60,7 @@ static void pour_ahead(hr_timer_lane *lane, int64_t until)
  * and cancelled on an idle scheduler would wake a worker. */
 static void survey_lane(window *self, hr_timer_lane *lane, int64_t pour_until)
 {
+    self->survey.steps = (int)hr_max(self->survey.steps, FEWEST_STEPS);
     hr_lock(&lane->lane.home.lock);
     pour_ahead(lane, pour_until);
     int64_t chore = atomic_load_explicit(&lane->published->work, memory_order_relaxed);
@@ -65,6 +68,7 @@ static void survey_lane(window *self, hr_timer_lane *lane, int64_t pour_until)
         chore = hr_timers_survey(&lane->timers, &self->survey);
     hr_unlock(&lane->lane.home.lock);
     admit(self, chore, 0);
+    self->is_crowded |= self->survey.steps < 0;
 }
 
 int64_t hr_slack_wake_time(const hr_pool *pool, int64_t after)
@@ -80,6 +84,7 @@ int64_t hr_slack_wake_time(const hr_pool *pool, int64_t after)
                               .found = found};
     self.pool = pool;
     self.after = after;
+    self.is_crowded = false;
     self.count = 0;
     admit(&self, atomic_load(&scheduler->zones_due), 0); /* for both, see `next_look` */
     for (unsigned i = 0; i < pool->lane_count; i++)
@@ -92,10 +97,9 @@ int64_t hr_slack_wake_time(const hr_pool *pool, int64_t after)
         first = hr_min(first, self.deadlines[i]);
         last = self.deadlines[i] <= until ? hr_max(last, self.deadlines[i]) : last;
     }
-    const bool is_crowded = self.survey.steps < 0;
     if (!is_next)
-        return is_crowded || last <= after ? HR_NEVER : last;
+        return self.is_crowded || last <= after ? HR_NEVER : last;
     /* The deadlines that it has not seen are taken to fill the window, unless those that it has
      * seen are all the same. An eighth is left for running so many. */
-    return is_crowded && last > first ? until - (until - first) / 8 : last;
+    return self.is_crowded && last > first ? until - (until - first) / 8 : last;
 }

@@ -162,6 +162,59 @@ static void a_large_slack_leaves_no_timer_long_behind_a_run(void **state)
     assert_between(rig.executor->source->cover_time(rig.executor), first + 1, first + 10 * MS);
 }
 
+/* The job, on a loop, shares a wake-up with a timer 0.4 of its leeway later, but not with one 0.6
+ * of it later. */
+static void assert_leeway(const horae_future *job, int64_t leeway)
+{
+    const int64_t due = deadline_of(job);
+    const int64_t near = add_after(due - now() + leeway * 4 / 10);
+    add_after(due - now() + leeway * 6 / 10);
+    assert_int_equal(loop_wakes_at(), near);
+}
+
+static void slack_does_not_cost_a_fixed_rate_its_first_tick(void **state)
+{
+    (void)state;
+    start_loop(horae_hours(1));
+    assert_leeway(at_rate(PLAIN, HOUR, 10 * MINUTE)->future, 10 * MINUTE * SECOND);
+}
+
+static void nor_a_cron_a_slot_that_another_soon_follows(void **state)
+{
+    (void)state;
+    start_loop(horae_hours(1));
+    const horae_wall_time midsummer = wall_time((70 * INT64_C(365) + 180) * DAY);
+    assert_leeway(JOB(PLAIN, CRON("0,10 0 1 1 *"), .after = midsummer)->future,
+                  10 * MINUTE * SECOND);
+}
+
+static void nor_a_tick_under_the_skip_rule(void **state)
+{
+    (void)state;
+    start_loop(horae_hours(1));
+    assert_leeway(JOB(PLAIN, EVERY(DAY), .delay = horae_hours(1), .late = HORAE_LATE_SKIP)->future,
+                  MINUTE * SECOND);
+}
+
+static int fail_at_once(void *arg, horae_run *run)
+{
+    (void)arg;
+    (void)run;
+    return 1;
+}
+
+static void nor_a_retry_its_last_attempt(void **state)
+{
+    (void)state;
+    start_loop(horae_hours(1));
+    assert_ok(horae_schedule_retry(rig.scheduler, (horae_task){.fn = fail_at_once},
+                                   POLICY(STEADY(HOUR), .total_timeout = horae_minutes(70)),
+                                   &futures[future_count]));
+    horae_future *const retry = futures[future_count++];
+    assert_eventually(run_due(0) == 1);
+    assert_leeway(retry, 10 * MINUTE * SECOND);
+}
+
 static void a_negative_slack_shares_nothing(void **state)
 {
     (void)state;
@@ -265,6 +318,50 @@ static void two_workers_sleep_until_the_next_two_wake_ups(void **state)
     assert_eventually(are_watching(first, second));
 }
 
+static void *add_series_from_another_lane(void *unused)
+{
+    (void)!horae_schedule_at_fixed_rate(rig.scheduler, (horae_task){.fn = succeed}, horae_ns(FAR),
+                                        horae_seconds(1), &futures[future_count++]);
+    return unused;
+}
+
+static void *add_crowd_from_another_lane(void *unused)
+{
+    for (int i = 0; i < CROWD; i++) {
+        horae_duration delay = horae_ns(FAR + i * 50 * MS);
+        add_from_another_lane(&delay);
+    }
+    return unused;
+}
+
+/* Opens the buckets, as happens when they come near. */
+static void pour_all(void)
+{
+    for (unsigned i = 0; i < rig.executor->lane_count; i++) {
+        hr_timer_lane *const lane = &rig.scheduler->lanes[i];
+        hr_lock(&lane->lane.home.lock);
+        while (hr_timers_pour(&lane->timers, HR_NEVER - 1)) {
+        }
+        hr_deadlines_publish(&lane->lane);
+        hr_unlock(&lane->lane.home.lock);
+    }
+}
+
+/* Lanes are surveyed in order, and threads take them in turn. So in at least one of two rounds, the
+ * crowd's lane comes first. */
+static void a_crowd_does_not_hide_a_timer_in_another_lane(void **state)
+{
+    for (int round = 0; round < 2; round++) {
+        START_REAL(.threads = 1, .slack = horae_minutes(1));
+        pthread_join(spawn(add_crowd_from_another_lane, NULL), NULL);
+        pthread_join(spawn(add_series_from_another_lane, NULL), NULL);
+        pour_all();
+        assert_between(hr_slack_wake_time(rig.executor, HR_AT_ONCE), deadline_of(futures[0]),
+                       deadline_of(futures[CROWD]) + SECOND / 2);
+        assert_int_equal(tear_down(state), 0);
+    }
+}
+
 /* The first task has time to wait, but the one that is filed after it has not. */
 static void a_timer_with_less_slack_brings_the_wake_up_forward(void **state)
 {
@@ -362,11 +459,16 @@ int main(void)
         slack_test(a_huge_slack_leaves_near_timers_theirs),
         cmocka_unit_test(an_entry_keeps_nearly_all_of_any_slack),
         slack_test(a_large_slack_leaves_no_timer_long_behind_a_run),
+        slack_test(slack_does_not_cost_a_fixed_rate_its_first_tick),
+        slack_test(nor_a_cron_a_slot_that_another_soon_follows),
+        slack_test(nor_a_tick_under_the_skip_rule),
+        slack_test(nor_a_retry_its_last_attempt),
         slack_test(a_negative_slack_shares_nothing),
         slack_test(a_crowd_shares_a_wake_up_within_the_slack),
         slack_test(a_crowd_with_one_deadline_is_not_delayed),
         slack_test(the_descriptor_waits_for_the_neighbour),
         slack_test(two_workers_sleep_until_the_next_two_wake_ups),
+        slack_test(a_crowd_does_not_hide_a_timer_in_another_lane),
         slack_test(a_timer_with_less_slack_brings_the_wake_up_forward),
         slack_test(a_run_that_blocks_does_not_hold_up_its_batch),
         slack_test(nor_a_task_that_is_due_at_once),
