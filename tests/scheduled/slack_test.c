@@ -138,10 +138,11 @@ static void a_huge_slack_leaves_near_timers_theirs(void **state)
 static void an_entry_keeps_nearly_all_of_any_slack(void **state)
 {
     (void)state;
+    static const hr_pool pool;
     for (int64_t slack = 0; slack <= FAR; slack += slack / 50 + 1) {
         const uint64_t share = hr_share_of(slack);
         assert_true(share < HR_FULL_SHARE);
-        assert_between(hr_slack_of(NULL, &(hr_entry){.sequence = share & HR_FULL_SHARE}),
+        assert_between(hr_slack_of(&pool, &(hr_entry){.sequence = share & HR_FULL_SHARE}),
                        slack - slack / 8 - HR_SHARE_UNIT, slack);
     }
 }
