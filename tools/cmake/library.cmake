@@ -51,6 +51,10 @@ function(horae_add_library name)
         target_link_options(${shared} PRIVATE LINKER:-Bsymbolic) # safe while no data is exported
     endif()
 
+    # These let a program that is linked with --gc-sections leave out each function that it does not
+    # reach. Otherwise the linker takes the whole of every file that it needs.
+    target_compile_options(${static} PRIVATE -ffunction-sections -fdata-sections)
+
     foreach(kind static shared)
         set(target ${${kind}})
         target_include_directories(${target} PRIVATE . PUBLIC "$<BUILD_INTERFACE:${arg_HEADERS}>")
