@@ -8,9 +8,11 @@ ROOT=$PWD
 CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/horae
 BUILD_PACKAGES=(build-essential libbsd-dev)
 ENGINE_PACKAGES=(libpq-dev libsqlite3-dev)
-BAZEL_PACKAGES=("${BUILD_PACKAGES[@]}" "${ENGINE_PACKAGES[@]}" bazel-bootstrap bazel-skylib
-    libcmocka-dev libcurl4-openssl-dev libmicrohttpd-dev pgbouncer postgresql prometheus python3
-    tzdata)
+BAZEL_PACKAGES=("${BUILD_PACKAGES[@]}" bazel-bootstrap bazel-skylib)
+TEST_PACKAGES=("${BAZEL_PACKAGES[@]}" libcmocka-dev python3 tzdata)
+# With what the tests of durable jobs, of horae-jobs and of the examples need.
+ALL_TEST_PACKAGES=("${TEST_PACKAGES[@]}" "${ENGINE_PACKAGES[@]}" libcurl4-openssl-dev
+    libmicrohttpd-dev pgbouncer postgresql prometheus)
 
 read -ra FOLDERS < <(sed -n 's/^set(folders \(.*\))$/\1/p' CMakeLists.txt)
 ENGINES=(sqlite postgres)
