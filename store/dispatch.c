@@ -149,13 +149,15 @@ typedef struct {
 
 enum { MOST_STOPS_AT_ONCE = 256 };
 
-static size_t gather_stops(horae_store *store, hr_cancellation least, stop_request requests[])
+static size_t gather_stops(horae_store *store, hr_cancellation least, hr_cancellation most,
+                           stop_request requests[])
 {
     size_t count = 0;
-    store->replica.has_stops = false;
+    if (most == HR_CANCEL_FULLY)
+        store->replica.has_stops = false;
     HR_EACH_CLAIM (claim, &store->replica, HR_SCHEDULED_STATES) {
         const hr_cancellation how = claim->stop > least ? claim->stop : least;
-        if (claim->future && how > claim->stop_sent && count < MOST_STOPS_AT_ONCE) {
+        if (claim->future && how > claim->stop_sent && how <= most && count < MOST_STOPS_AT_ONCE) {
             claim->stop_sent = how;
             requests[count++] = (stop_request){horae_future_retain(claim->future), how};
         }
@@ -176,15 +178,24 @@ static void send_stop(const horae_store *store, stop_request request)
 }
 
 /* The newest goes first, so that a group does not start it in place of an older one. */
-void hr_send_stops(horae_store *store, hr_cancellation least)
+static void send_stops(horae_store *store, hr_cancellation least, hr_cancellation most)
 {
-    if (least == HR_KEEP_GOING && !store->replica.has_stops)
-        return;
     stop_request requests[MOST_STOPS_AT_ONCE];
-    for (size_t count; (count = gather_stops(store, least, requests)) > 0;) {
+    for (size_t count; (count = gather_stops(store, least, most, requests)) > 0;) {
         hr_unlock(&store->lock);
         while (count > 0)
             send_stop(store, requests[--count]);
         hr_lock(&store->lock);
     }
+}
+
+void hr_send_stops(horae_store *store, hr_cancellation least)
+{
+    if (least != HR_KEEP_GOING || store->replica.has_stops)
+        send_stops(store, least, HR_CANCEL_FULLY);
+}
+
+void hr_send_withdrawals(horae_store *store)
+{
+    send_stops(store, HR_KEEP_GOING, HR_WITHDRAW);
 }

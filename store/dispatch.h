@@ -14,6 +14,9 @@ void hr_dispatch(horae_store *store);
  * sent to an attempt once. */
 void hr_send_stops(horae_store *store, hr_cancellation least);
 
+/* Sends only the stops that are HR_WITHDRAW, and so calls no run's stop hook. */
+void hr_send_withdrawals(horae_store *store);
+
 static inline hr_claim *hr_claim_of_attempt(hr_attempt *attempt)
 {
     return attempt ? HR_CONTAINER(attempt, hr_claim, attempt) : NULL;

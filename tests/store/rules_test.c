@@ -352,6 +352,35 @@ static void so_does_one_in_an_ordered_group(void **state)
     assert_pause_gives_back(true);
 }
 
+static void a_pause_gives_back_a_job_that_waits_in_its_handlers_group(void **state)
+{
+    (void)state;
+    replica *const one = REPLICA(.lease = horae_hours(1));
+    run_log *const log = new_log(NULL, false), *const occupier = new_log(NULL, true);
+    horae_group *group;
+    assert_ok(horae_group_create(horae_scheduler_executor(one->scheduler),
+                                 &(horae_group_options){.limit = 1}, &group));
+    horae_store *other; /* whose run takes the group's one place */
+    assert_ok(database_open(database_name(), &(horae_store_options){.scheduler = one->scheduler},
+                            &other));
+    assert_ok(horae_store_handle(other, (horae_task){.fn = logged, .arg = occupier, .name = "o"},
+                                 &(horae_job_options){.group = group}));
+    assert_ok(horae_store_put(other, JOB(.kind = "o"), 1));
+    assert_eventually(occupier->started == 1);
+    HANDLE(one, "k", log, .group = group);
+    PUT(one, .kind = "k");
+    assert_eventually(horae_group_pending(group) == 2);
+    assert_ok(horae_store_pause(one->store, "k", NULL, HORAE_FOREVER));
+    assert_eventually(count_jobs("state = 'waiting' AND attempts = 0") == 1);
+    assert_int_equal(log->started, 0);
+    occupier->let_go++;
+    assert_ok(horae_store_resume(one->store, "k", NULL));
+    assert_eventually(count_jobs("true") == 0);
+    horae_store_close(other, NOW);
+    close_replica(one, NOW);
+    horae_group_destroy(group);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -373,6 +402,7 @@ int main(void)
         rig_test(a_handler_that_pauses_its_group_gives_back_what_was_prefetched),
         rig_test(a_high_rate_has_a_burst_to_cover_its_commits),
         rig_test(so_does_one_in_an_ordered_group),
+        rig_test(a_pause_gives_back_a_job_that_waits_in_its_handlers_group),
     };
     return cmocka_run_group_tests(tests, rig_start, rig_stop);
 }
