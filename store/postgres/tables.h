@@ -62,10 +62,13 @@
     "   END IF;"                                                                                   \
     " END $body$;"
 
-/* Deletes a job that is running under that fence, with none behind it, and gives its id. */
+/* Deletes a job that is running under that fence, with none behind it, and gives its id. Its
+ * settings also hold for the application's triggers. One that must read a whole table then seems so
+ * costly that the server would compile it, at each call. */
 #define HR_CREATE_COMPLETE                                                                         \
     "CREATE OR REPLACE FUNCTION horae_complete(bigint, bigint, ms bigint, store bigint,"           \
-    "   OUT job bigint) LANGUAGE plpgsql SET enable_seqscan = off AS $body$" HR_BEGIN_FOR_CALLER   \
+    "   OUT job bigint) LANGUAGE plpgsql SET enable_seqscan = off SET jit = off"                   \
+    " AS $body$" HR_BEGIN_FOR_CALLER                                                               \
     "   IF " HR_PG_MAY_IDLE_LONGER("ms") " THEN PERFORM " HR_PG_LIMIT_IDLING("ms") "; END IF;"     \
     "   DELETE FROM horae_jobs j WHERE " HR_PG_IS_HELD("$1", "$2") " AND j.next_due IS NULL"       \
     "   RETURNING id INTO job;"                                                                    \

@@ -335,6 +335,20 @@ static void that_limit_is_for_one_transaction_and_keeps_a_shorter_one(void **sta
     assert_string_equal(sql_text("SHOW idle_in_transaction_session_timeout"), "0");
 }
 
+static void a_completion_does_not_make_the_server_compile_an_applications_trigger(void **state)
+{
+    (void)state;
+    hold_a_run(REPLICA(.lease = horae_hours(1)));
+    sql("CREATE TABLE seen (jit text); CREATE FUNCTION look() RETURNS trigger LANGUAGE plpgsql AS"
+        " $$ BEGIN INSERT INTO seen VALUES (current_setting('jit')); RETURN NULL; END $$;"
+        "CREATE TRIGGER look AFTER DELETE ON horae_jobs FOR EACH ROW EXECUTE FUNCTION look()");
+    sql("BEGIN; SET LOCAL jit = on");
+    assert_ok(database_complete(shown_run, rig_db()));
+    assert_string_equal(sql_text("SHOW jit"), "on");
+    sql("COMMIT");
+    assert_string_equal(sql_text("SELECT jit FROM seen"), "off");
+}
+
 static void *close_with_grace(void *self)
 {
     close_replica(self, HORAE_FOREVER);
@@ -385,6 +399,7 @@ int main(void)
         rig_test(notifications_are_read_while_no_job_can_be_taken),
         rig_test(a_completion_that_is_left_open_frees_its_job_after_a_lease),
         rig_test(that_limit_is_for_one_transaction_and_keeps_a_shorter_one),
+        rig_test(a_completion_does_not_make_the_server_compile_an_applications_trigger),
         rig_test(a_completion_that_waited_for_a_put_of_its_key_promotes_that_job),
         rig_test(serializable_puts_of_different_keys_both_commit),
         rig_test(a_close_with_grace_waits_for_a_finished_jobs_locked_row),

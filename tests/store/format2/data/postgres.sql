@@ -17,6 +17,7 @@ CREATE FUNCTION public.horae_advance_ids() RETURNS trigger
 CREATE FUNCTION public.horae_complete(bigint, bigint, ms bigint, store bigint, OUT job bigint) RETURNS bigint
     LANGUAGE plpgsql
     SET enable_seqscan TO 'off'
+    SET jit TO 'off'
     AS $_$ BEGIN   IF (hashtextextended(current_database(), to_regclass('horae_jobs')::oid::bigint) # CAST(date_part('epoch', pg_postmaster_start_time()) * 1000000 AS bigint)) IS DISTINCT FROM store THEN RETURN; END IF;   PERFORM CAST((SELECT CAST('its horae tables are of a newer format: upgrade this program' AS text) FROM horae_schema WHERE version > 2) AS boolean);   IF current_setting('idle_in_transaction_session_timeout')::interval NOT BETWEEN '1ms' AND ms * interval '1ms' THEN PERFORM set_config('idle_in_transaction_session_timeout', CAST(ms AS text), true); END IF;   DELETE FROM horae_jobs j WHERE j.id = $1 AND $2 = CASE WHEN j.state = 'running' THEN j.fence END AND j.next_due IS NULL   RETURNING id INTO job; END $_$;
 CREATE FUNCTION public.horae_new_id(jobs regclass) RETURNS bigint
     LANGUAGE plpgsql SECURITY DEFINER
