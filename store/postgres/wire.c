@@ -285,5 +285,8 @@ bool hr_pg_is_usable(PGconn *db)
     struct pollfd readable = {.fd = PQsocket(db), .events = POLLIN};
     while (PQstatus(db) == CONNECTION_OK && poll(&readable, 1, 0) > 0 && PQconsumeInput(db)) {
     }
+    /* Through a pooler, it may get the notifications that another client has listened for. */
+    for (PGnotify *notice; (notice = PQnotifies(db));)
+        PQfreemem(notice);
     return PQstatus(db) == CONNECTION_OK && PQtransactionStatus(db) == PQTRANS_IDLE;
 }
