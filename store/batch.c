@@ -9,7 +9,6 @@
 enum { MOST_PREFETCHED_BYTES = 32 << 20, REWIND_SHARE = 20, LEASES_BETWEEN_REPAIRS = 120 };
 
 static const int64_t AFTER_LOCK = 50 * HR_MS;
-static const int64_t SLOW_COMMIT = 100 * HR_MS;
 static const int64_t LONGEST_DEAFNESS = 50 * HR_MS;
 static const int64_t HEAD_START = 100 * HR_MS; /* for other replicas, on a job left to them */
 static const int64_t SMALLEST_CORRECTION = 60 * HR_SECOND; /* that a repair mends */
@@ -167,14 +166,14 @@ static bool needs_survey(const hr_batcher *self, const hr_batch_plan *plan, hr_d
 }
 
 /* The jobs that a hint tells of are newer than the last survey's and the last claim's, give or take
- * the time that a put needs to commit. A poll finds any that took longer. */
+ * the time that a put needs to commit. */
 static void plan_narrow_claims(const hr_batcher *self, hr_batch_plan *plan, int64_t now)
 {
     hr_batch *const batch = &plan->batch;
     batch->is_narrow = true;
     hr_prefetch_plan(self->replica, self->hint, batch, plan->asked, now);
     for (hr_cursor *each = batch->cursors; each < batch->cursors + batch->cursor_count; each++)
-        each->due = hr_max(each->due, self->surveyed_at) - hr_to_micros(SLOW_COMMIT);
+        each->due = hr_max(each->due, self->surveyed_at) - hr_to_micros(HR_SLOW_PUT);
 }
 
 /* A claim starts after the last job claimed, since under an old snapshot a database cannot forget

@@ -345,8 +345,10 @@ horae_status hr_database_put(horae_store *store, void *db, const hr_put puts[], 
                              const char *whole_kind)
 {
     const hr_hint hint = db ? HR_ANY_NEWS : hr_hint_of_puts(puts, count);
+    const int64_t began = hr_now();
     hr_store_retain(store);
-    return end_change(store, put(store, db, puts, count, whole_kind), hint);
+    const horae_status status = put(store, db, puts, count, whole_kind);
+    return end_change(store, status, hr_now() - began < HR_SLOW_PUT ? hint : HR_ANY_NEWS);
 }
 
 horae_status hr_database_change(horae_store *store, hr_query *query)

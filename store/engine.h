@@ -98,6 +98,10 @@ static inline hr_hint hr_hint_of_kind(const char *kind)
     return one << (hash & 63) | one << (hash >> 6 & 63) | one << (hash >> 40 & 63);
 }
 
+/* Such a hint leads a replica only to jobs that are about this new, in nanoseconds. A job is as old
+ * as the start of its put, so a put that took longer must be told of as HR_ANY_NEWS. */
+#define HR_SLOW_PUT INT64_C(100000000)
+
 /* A put with a key may end another job, or take its place in the queue. */
 static inline hr_hint hr_hint_of_puts(const hr_put puts[], size_t count)
 {

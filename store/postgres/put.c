@@ -220,6 +220,8 @@ static bool note_refusal(hr_call *call)
     return quoted && hr_refuse_one_off(call, strtoul(quoted + strlen(REFUSAL), NULL, 10));
 }
 
+/* The hint is sent with the put, and so before it is known whether that is slow. If it was, a
+ * second follows. Where every put is slow, the first says enough. */
 static bool put_on_own(hr_pg_sessions *sessions, hr_call *call, plan *jobs,
                        hr_pg_statement statements[])
 {
@@ -228,10 +230,16 @@ static bool put_on_own(hr_pg_sessions *sessions, hr_call *call, plan *jobs,
         return false;
     hr_pg_statement *next = add_jobs(hr_pg_begin(statements, session, HR_PG_BY_INDEX, call), jobs);
     *next++ = HR_PG_COMMIT;
-    next = hr_pg_add_hint(next, hr_hint_of_puts(jobs->puts, jobs->count));
+    const hr_hint hint =
+        session->puts_slowly ? HR_ANY_NEWS : hr_hint_of_puts(jobs->puts, jobs->count);
+    next = hr_pg_add_hint(next, hint);
     sessions->putter = session->pooled ? 0 : session->backend;
+    const int64_t began = horae_clock_now(NULL).ns;
     const bool well =
         hr_pg_transact(session, HR_PG_BY_INDEX, HR_PG_KEEP_PLANS, call, statements, next);
+    session->puts_slowly = horae_clock_now(NULL).ns - began >= HR_SLOW_PUT;
+    if (well && session->puts_slowly && hint != HR_ANY_NEWS)
+        hr_pg_ask(session->db, &(hr_call){.deadline = call->deadline}, hr_pg_notify, NULL, 0);
     hr_pg_leave(session);
     return well || note_refusal(call);
 }

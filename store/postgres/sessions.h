@@ -25,7 +25,8 @@ typedef struct {
     int64_t refused_until;  /* it could not connect, and until then prefers to borrow */
     bool pooled;            /* it leads to a pooler, such as PgBouncer, which shares the session */
     bool read_only;
-    bool may_stall; /* its commits need a synchronous standby, which it has yet to ask after */
+    bool may_stall;   /* its commits need a synchronous standby, which it has yet to ask after */
+    bool puts_slowly; /* its last put took HR_SLOW_PUT or more */
 } hr_pg_session;
 
 typedef enum { HR_PG_READ, HR_PG_WRITE, HR_PG_BATCH } hr_pg_purpose;

@@ -1,4 +1,5 @@
 /* Jobs that come one at a time. Their hints name their kinds, and their claims are small. */
+#include <libpq-fe.h>
 #include <stdio.h>
 
 #include "tests/store/postgres/server.h"
@@ -72,6 +73,31 @@ static void an_urgent_job_that_nobody_announced_passes_a_hinted_one(void **state
     assert_int_equal(count_jobs("kind = 'plain' AND fence = 0"), 1);
 }
 
+static bool has_heard_of_any_news(void)
+{
+    PGconn *const db = (PGconn *)rig_db();
+    bool has = false;
+    assert_true(PQconsumeInput(db));
+    for (PGnotify *notice; (notice = PQnotifies(db)); PQfreemem(notice))
+        has |= strcmp(notice->extra, "") == 0 || strcmp(notice->extra, "put -1") == 0;
+    return has;
+}
+
+/* Its jobs may be older than any that a hint of their kind would have a replica look for. */
+static void a_slow_put_makes_replicas_look_for_anything(void **state)
+{
+    (void)state;
+    replica *const producer = DEFAULT_REPLICA;
+    sql("CREATE FUNCTION dawdle() RETURNS trigger LANGUAGE plpgsql AS"
+        " $$ BEGIN PERFORM pg_sleep(0.11); RETURN NULL; END $$;"
+        "CREATE TRIGGER dawdle AFTER INSERT ON horae_jobs EXECUTE FUNCTION dawdle();"
+        "LISTEN horae_jobs");
+    for (int i = 0; i < 2; i++) {
+        PUT(producer, .kind = "k");
+        assert_eventually(has_heard_of_any_news());
+    }
+}
+
 static atomic_long bytes_seen;
 
 static int count_bytes(void *context, horae_run *run)
@@ -106,6 +132,7 @@ int main(void)
         rig_test(a_hint_makes_a_replica_look_only_for_its_kind),
         rig_test(a_pause_that_nobody_announced_stops_a_hinted_job),
         rig_test(an_urgent_job_that_nobody_announced_passes_a_hinted_one),
+        rig_test(a_slow_put_makes_replicas_look_for_anything),
         rig_test(payloads_arrive_whole_on_both_sides_of_a_small_claims_limit),
     };
     return cmocka_run_group_tests(tests, rig_start, rig_stop);
