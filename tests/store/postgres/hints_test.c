@@ -24,7 +24,7 @@ static void a_hint_makes_a_replica_look_only_for_its_kind(void **state)
     sql("BEGIN; LOCK horae_jobs"); /* so that the handlers share their first batch */
     HANDLE(worker, "k", log, PLAINLY);
     for (int i = 1; i < KINDS; i++) {
-        char kind[16];
+        char kind[32];
         (void)snprintf(kind, sizeof kind, "kind %d", i);
         HANDLE(worker, kind, log, PLAINLY);
     }
