@@ -82,7 +82,9 @@ static const char rescue[] =
     "   WHERE :keep_history > 0)"
     " UPDATE horae_jobs j SET" HR_RESCUE " WHERE j.id = ANY (ARRAY(SELECT job FROM lapsed))";
 
-/* These two each give whether they may have left some woken. */
+/* These two each give whether they may have left some woken, and note that until the commit. */
+#define NOTE_BACKLOG(condition)                                                                    \
+    "CASE WHEN " condition " THEN set_config('horae.backlog', '1', true)::integer ELSE 0 END"
 #define TAKE_WOKEN(table, most)                                                                    \
     "DELETE FROM " table " WHERE ctid = ANY (ARRAY("                                               \
     "  SELECT ctid FROM " table " ORDER BY priority DESC LIMIT " most "))"
@@ -107,8 +109,9 @@ static const char give_turns[] =
     " again AS ("
     "   INSERT INTO " HR_WOKEN_ORDERS " SELECT -3 - txid_current() % 2000000000, order_name"
     "   FROM held WHERE got IS NULL ON CONFLICT DO NOTHING)"
-    " SELECT (count(*) >= :most_orders"
-    "         AND (min(priority) > -3 OR (SELECT count(got) FROM held) > 0))::integer FROM taken";
+    " SELECT " NOTE_BACKLOG("count(*) >= :most_orders"
+                            " AND (min(priority) > -3 OR (SELECT count(got) FROM held) > 0)")
+    " FROM taken";
 
 static const char work_out_lanes[] =
     "WITH taken AS ("
@@ -118,7 +121,7 @@ static const char work_out_lanes[] =
     "   LIMIT :most_lanes),"
     " woken AS MATERIALIZED (SELECT * FROM taken UNION ALL SELECT * FROM ripe),"
     " worked AS (" HR_WORK_OUT_LANES ")"
-    " SELECT (count(*) >= :most_lanes)::integer FROM woken";
+    " SELECT " NOTE_BACKLOG("count(*) >= :most_lanes") " FROM woken";
 static const char drop_empty_lanes[] = HR_DROP_EMPTY_LANES;
 
 /* ---- a full claim ---- */
@@ -157,12 +160,16 @@ static const char drop_empty_lanes[] = HR_DROP_EMPTY_LANES;
     " UNION ALL " LOCKED(" FROM horae_jobs j WHERE l.source = 'only' AND j.id = l.first_id"        \
                          "   AND " HR_ONLY_JOB_IS_DUE("k.kind") " LIMIT l.permitted")
 
-/* Each statement has its own snapshot. So a put may commit after the lanes were worked out, and then
- * its plain jobs can be seen but its others cannot. This is the highest priority that may be hidden
- * so. A claim takes nothing lower, and leaves that to the next batch. */
+/* Each statement has its own snapshot. So a put may commit after the lanes were worked out. Then its
+ * plain jobs can be seen, but its others cannot. This is the highest priority that may be hidden so.
+ * A claim takes nothing lower, and leaves that to the next batch.
+ *
+ * It does not wait for a backlog of woken rows, which may be long and be of other kinds. */
 #define HIGHEST_WOKEN                                                                              \
-    "greatest(-2, (SELECT priority FROM horae_woken_orders ORDER BY 1 DESC LIMIT 1),"              \
-    "  (SELECT priority FROM horae_woken_lanes WHERE due < " HR_LARGEST " ORDER BY 1 DESC LIMIT 1))"
+    "CASE WHEN current_setting('horae.backlog', true) = '1' THEN -2 ELSE greatest(-2,"             \
+    "  (SELECT priority FROM horae_woken_orders ORDER BY 1 DESC LIMIT 1),"                         \
+    "  (SELECT priority FROM horae_woken_lanes WHERE due < " HR_LARGEST                            \
+    "   ORDER BY 1 DESC LIMIT 1)) END"
 
 /* `found` reads and locks jobs only until it has enough. Each of its turns and sources keeps within
  * what its kind and its group allow, but several may have the same kind or group. So `kept` drops

@@ -173,6 +173,18 @@ static void a_put_that_commits_during_a_batch_starts_by_priority(void **state)
     assert_string_equal(payloads_of(log), "1212");
 }
 
+static void many_new_orders_of_another_kind_hold_up_no_plain_job(void **state)
+{
+    (void)state;
+    replica *const one = REPLICA(.concurrency = 1);
+    run_log *const log = new_log(NULL, true);
+    insert_jobs(3000, "kind, priority, order_name", "'other', 1, i");
+    insert_jobs(1, "kind", "'k'");
+    HANDLE(one, "k", log, PLAINLY);
+    assert_eventually(log->started == 1);
+    assert_true(sql_integer("SELECT count(*) FROM horae_woken_orders") > 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -184,6 +196,7 @@ int main(void)
         rig_test(many_orders_that_are_locked_hold_up_no_other),
         rig_test(a_run_that_has_locked_its_row_keeps_its_place_past_its_lease),
         rig_test(a_put_that_commits_during_a_batch_starts_by_priority),
+        rig_test(many_new_orders_of_another_kind_hold_up_no_plain_job),
     };
     return cmocka_run_group_tests(tests, rig_start, rig_stop);
 }
