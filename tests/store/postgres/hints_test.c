@@ -2,23 +2,30 @@
 #include <libpq-fe.h>
 #include <stdio.h>
 
+#include "store/engine.h"
 #include "tests/store/postgres/server.h"
 #include "tests/store/rig.h"
 
 /* Each of these jobs is put once the one before it is gone. After the first few, the worker acts
- * only on hints and polls. */
-static void put_one_by_one(const replica *producer, int count)
+ * only on hints and polls. Returns how many of the puts were slow. */
+static int64_t put_one_by_one(const replica *producer, int count)
 {
+    int64_t slow = 0;
     for (int i = 0; i < count; i++) {
+        const int64_t began = horae_clock_now(NULL).ns;
         PUT(producer, .kind = "k");
+        slow += horae_clock_now(NULL).ns - began >= HR_SLOW_PUT;
         assert_eventually(count_jobs("true") == 0);
     }
+    return slow;
 }
 
 static void a_hint_makes_a_replica_look_only_for_its_kind(void **state)
 {
     (void)state;
     enum { KINDS = 100, JOBS = 60, SCANS_IN_SURVEY = 3 * KINDS, SURVEYS_AT_START = 15 };
+    /* It and the next put are told of as any news. Each has a claim, a write and a rewind. */
+    enum { SURVEYS_FOR_SLOW_PUT = 6 };
     replica *const producer = DEFAULT_REPLICA, *const worker = DEFAULT_REPLICA;
     run_log *const log = new_log(NULL, false);
     sql("BEGIN; LOCK horae_jobs"); /* so that the handlers share their first batch */
@@ -30,16 +37,17 @@ static void a_hint_makes_a_replica_look_only_for_its_kind(void **state)
     }
     sql("COMMIT");
     const int64_t began = now_us();
-    put_one_by_one(producer, JOBS);
+    const int64_t slow_puts = put_one_by_one(producer, JOBS);
     close_replica(worker, HORAE_FOREVER);
     const int64_t polls = (now_us() - began) / SECOND_US;
+    const int64_t surveys = SURVEYS_AT_START + 2 * polls + SURVEYS_FOR_SLOW_PUT * slow_puts;
 
     /* A session reports what it has done as it ends. */
     assert_eventually(sql_integer("SELECT n_tup_del FROM pg_stat_user_tables"
                                   " WHERE relname = 'horae_jobs'") == JOBS);
     assert_between(sql_integer("SELECT idx_scan FROM pg_stat_user_indexes"
                                " WHERE indexrelname = 'horae_jobs_due'"),
-                   JOBS, JOBS + (SURVEYS_AT_START + 2 * polls) * SCANS_IN_SURVEY);
+                   JOBS, JOBS + surveys * SCANS_IN_SURVEY);
 }
 
 static void a_pause_that_nobody_announced_stops_a_hinted_job(void **state)
