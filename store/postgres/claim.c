@@ -164,12 +164,18 @@ static const char drop_empty_lanes[] = HR_DROP_EMPTY_LANES;
  * plain jobs can be seen, but its others cannot. This is the highest priority that may be hidden so.
  * A claim takes nothing lower, and leaves that to the next batch.
  *
- * It does not wait for a backlog of woken rows, which may be long and be of other kinds. */
+ * Only a job that this batch could have taken counts, or a steady stream of puts would stop every
+ * claim. Nor does it wait for a backlog of woken rows, which may be long and be of other kinds. */
+#define IS_WANTED(row) row "due <= :now AND " row "kind IN (SELECT k.kind FROM " CURSORS ")"
+#define HIGHEST_OF(table, most)                                                                    \
+    "(SELECT * FROM " table " ORDER BY priority DESC LIMIT " most ") w"
 #define HIGHEST_WOKEN                                                                              \
     "CASE WHEN current_setting('horae.backlog', true) = '1' THEN -2 ELSE greatest(-2,"             \
-    "  (SELECT priority FROM horae_woken_orders ORDER BY 1 DESC LIMIT 1),"                         \
-    "  (SELECT priority FROM horae_woken_lanes WHERE due < " HR_LARGEST                            \
-    "   ORDER BY 1 DESC LIMIT 1)) END"
+    "  (SELECT max(w.priority) FROM " HIGHEST_OF("horae_woken_orders", ":most_orders")             \
+        HR_JOIN("horae_jobs", "j", "w.priority > -2 AND j.id = " HR_NEXT_IN_ORDER("w.order_name")) \
+    "   WHERE " IS_WANTED("j.") "),"                                                               \
+    "  (SELECT max(w.priority) FROM " HIGHEST_OF("horae_woken_lanes", ":most_lanes")               \
+    "   WHERE " IS_WANTED("w.") ")) END"
 
 /* `found` reads and locks jobs only until it has enough. Each of its turns and sources keeps within
  * what its kind and its group allow, but several may have the same kind or group. So `kept` drops

@@ -185,6 +185,29 @@ static void many_new_orders_of_another_kind_hold_up_no_plain_job(void **state)
     assert_true(sql_integer("SELECT count(*) FROM horae_woken_orders") > 0);
 }
 
+/* The trigger stands for producers so busy that a put commits in the middle of every batch. */
+static void a_stream_of_urgent_jobs_that_it_cannot_take_holds_up_no_plain_job(void **state)
+{
+    (void)state;
+    static const char *const streams[] = {"'other', 1, NULL", "'other', 1, txid_current()",
+                                          "'k', 4e15, NULL", "'k', 4e15, txid_current()"};
+    replica *const one = REPLICA(.concurrency = 1);
+    run_log *const log = new_log(NULL, false);
+    assert_ok(horae_store_set_limits(one->store, "k", NULL, &(horae_limits){.limit = 5}));
+    for (int i = 0; i < (int)COUNT_OF(streams); i++) {
+        sql("CREATE OR REPLACE FUNCTION put() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN"
+            " INSERT INTO horae_jobs (priority, kind, due, order_name) VALUES (1, %s);"
+            " RETURN NULL; END $$",
+            streams[i]);
+        if (i == 0) {
+            sql("CREATE TRIGGER put AFTER DELETE ON horae_lanes EXECUTE FUNCTION put()");
+            HANDLE(one, "k", log, PLAINLY);
+        }
+        PUT(one, .kind = "k");
+        assert_eventually(log->ended == i + 1);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -197,6 +220,7 @@ int main(void)
         rig_test(a_run_that_has_locked_its_row_keeps_its_place_past_its_lease),
         rig_test(a_put_that_commits_during_a_batch_starts_by_priority),
         rig_test(many_new_orders_of_another_kind_hold_up_no_plain_job),
+        rig_test(a_stream_of_urgent_jobs_that_it_cannot_take_holds_up_no_plain_job),
     };
     return cmocka_run_group_tests(tests, rig_start, rig_stop);
 }
