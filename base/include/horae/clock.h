@@ -31,10 +31,10 @@ horae_duration horae_clock_now(const horae_clock *clock);
  * system's clock. */
 horae_wall_time horae_clock_wall(const horae_clock *clock);
 
-/* Moves a manual clock forward by `duration`. The clock stops at each deadline on the way,
- * including those that tasks set meanwhile, so that each task runs at its own time. When the call
- * returns, every task and cleanup that fell due has either finished or is waiting on this clock.
- * Advancing by zero only waits until that is so.
+/* Moves a manual clock's monotonic time and wall time forward by `duration`. The clock stops at
+ * each deadline on the way, including those that tasks set meanwhile, so that each task runs at its
+ * own time. When the call returns, every task and cleanup that fell due has either finished or is
+ * waiting on this clock. Advancing by zero only waits until that is so.
  *
  * A task counts as waiting on this clock in horae_run_sleep, in a wait for a future that this clock
  * drives, and in any of the library's waits if its run has a timeout. A task that blocks on
@@ -52,7 +52,7 @@ horae_status horae_clock_advance(horae_clock *clock, horae_duration duration);
 horae_status horae_clock_jump(horae_clock *clock, horae_duration duration);
 
 /* Sets a manual clock's wall time, forward or back, as an administrator might. Monotonic time does
- * not change. The call then waits for tasks as horae_clock_advance does. */
+ * not change. The call waits for tasks, and fails, as horae_clock_advance does. */
 horae_status horae_clock_set_wall(horae_clock *clock, horae_wall_time wall);
 
 /* Acts as if the machine had been suspended for `duration`: wall time moves forward, and monotonic

@@ -1,5 +1,6 @@
 /* Durations and calendar time. All arithmetic on them saturates: a result that would overflow
- * becomes the largest or smallest value. A negative delay or timeout means now. */
+ * becomes the largest or smallest value. A negative delay or timeout means now, unless the call or
+ * the option says otherwise. */
 #ifndef HORAE_DURATION_H
 #define HORAE_DURATION_H
 
@@ -142,8 +143,8 @@ static inline horae_duration horae_round_(double ns)
     (HORAE_IS_REAL_(n) ? horae_round_(HORAE_CAST_(double, n) * (unit)) \
                        : (whole)(HORAE_CAST_(int64_t, (n)*1)))
 
-/* These macros let the functions of the same names take fractions too: `horae_seconds(0.5)` is
- * 500 ms. */
+/* These macros let the functions of the same names take a fraction too. For example,
+ * `horae_seconds(0.5)` is 500 ms. horae_ns has no such macro, and drops a fraction. */
 #define horae_us(...) HORAE_MAKE_(horae_us, 1e3, (__VA_ARGS__))
 #define horae_ms(...) HORAE_MAKE_(horae_ms, 1e6, (__VA_ARGS__))
 #define horae_seconds(...) HORAE_MAKE_(horae_seconds, 1e9, (__VA_ARGS__))

@@ -83,9 +83,9 @@ typedef struct horae_hooks {
     void (*before_run)(void *context, const horae_run_info *run) HORAE_ZERO_;
     void (*after_run)(void *context, const horae_run_info *run) HORAE_ZERO_;
     /* The failure hook. It is called for a failure that you could not otherwise see: that of a task
-     * which has no `finished` and whose future nobody kept, or that of one run of a series. Without
-     * this hook, the first of a task's failures in a row is logged as one line, by default to
-     * stderr (see horae_set_log). */
+     * which has no `finished` and whose future nobody kept, or that of one tick of a series, after
+     * the tick's last attempt. Without this hook, the first of a task's failures in a row is logged
+     * as one line, by default to stderr (see horae_set_log). */
     void (*failed)(void *context, const horae_run_info *run) HORAE_ZERO_;
     /* Called under HORAE_REJECT_CUSTOM when the pool is saturated. The submit returns whatever this
      * returns. If that is an error, the submitter still owns `arg`. If it is HORAE_OK, the hook has
@@ -138,8 +138,8 @@ horae_executor_options horae_fixed_pool(unsigned threads);
  * submitted. */
 horae_executor_options horae_single_thread(void);
 
-/* Returns options for a pool that queues nothing: each task gets an idle thread or a new one. A
- * thread exits once it has been idle for 60 s. */
+/* Returns options for a pool that queues nothing: each task gets an idle thread or a new one, up to
+ * HORAE_MAX_THREADS. A thread exits once it has been idle for 60 s. */
 horae_executor_options horae_cached_pool(void);
 
 #ifdef __clang__
@@ -152,7 +152,8 @@ const char *horae_executor_options_check(const horae_executor_options *options);
 
 /* Makes a thread pool, which the caller frees with horae_executor_destroy. NULL options are the
  * defaults. No thread starts until there is work. If it returns HORAE_INVALID for the options,
- * horae_executor_options_check says why. */
+ * horae_executor_options_check says why. It can also return HORAE_NO_MEMORY. On error `*executor`
+ * is NULL. */
 HORAE_MUST_CHECK horae_status horae_executor_create(const horae_executor_options *options,
                                                     horae_executor **executor);
 
@@ -176,8 +177,8 @@ HORAE_MUST_CHECK horae_status horae_execute(horae_executor *executor, horae_task
  * already done. `future` is as for horae_submit.
  *
  * The executor accepts the task in this call. So a full queue can neither refuse the task nor lose
- * it, and it still runs after horae_executor_shutdown. Cancelling `future` does not cancel
- * `source`. */
+ * it, and it still runs after a later horae_executor_shutdown. If the executor is already shut
+ * down, the call returns HORAE_SHUT_DOWN. Cancelling `future` does not cancel `source`. */
 HORAE_MUST_CHECK horae_status horae_future_then(horae_future *source, horae_executor *executor,
                                                 horae_task task, horae_future **future);
 
@@ -206,7 +207,8 @@ HORAE_MUST_CHECK horae_status horae_invoke_any(horae_executor *executor, const h
                                                horae_future **winner);
 
 /* Starts the core threads now, instead of when work arrives. Returns HORAE_NO_THREAD or
- * HORAE_NO_MEMORY if it could not start them all. */
+ * HORAE_NO_MEMORY if it could not start them all, HORAE_SHUT_DOWN after a shutdown, and
+ * HORAE_INVALID for a caller-driven scheduler. */
 horae_status horae_executor_prestart(horae_executor *executor);
 
 /* Changes `core_threads` and `max_threads` together. Both mean what they do in
@@ -218,7 +220,8 @@ HORAE_MUST_CHECK horae_status horae_executor_resize(horae_executor *executor, un
                                                     unsigned max_threads);
 
 /* Changes the options `keep_alive` and `core_threads_time_out`. The new values also apply to
- * threads that are already idle. */
+ * threads that are already idle. A `keep_alive` of 0 means 60 s, even on a scheduler. Returns
+ * HORAE_INVALID if it is negative, or for a caller-driven scheduler. */
 HORAE_MUST_CHECK horae_status horae_executor_set_keep_alive(horae_executor *executor,
                                                             horae_duration keep_alive,
                                                             bool core_threads_time_out);
@@ -260,9 +263,10 @@ typedef struct {
 horae_stats horae_executor_stats(horae_executor *executor);
 
 /* Shuts the executor down: it refuses new tasks, but still runs those that it has accepted. On a
- * scheduler, it also ends each series as cancelled, unless `shutdown_keeps_series` is set, and
- * schedules no further attempt of a retry. The call does not wait: horae_executor_await_termination
- * does that. */
+ * scheduler, it also ends each series as cancelled, unless `shutdown_keeps_series` is set, disarms
+ * every horae_timer, and schedules no further attempt of a retry. One-shots that are not yet due
+ * still run at their time, unless `shutdown_cancels_delayed` is set. The call does not wait:
+ * horae_executor_await_termination does that. */
 void horae_executor_shutdown(horae_executor *executor);
 
 /* Shuts the executor down at once: it refuses new tasks, cancels every task that has not started,
@@ -273,7 +277,8 @@ size_t horae_executor_shutdown_now(horae_executor *executor);
 /* Like horae_executor_shutdown_now, but first passes each task that it drops to `take`, with
  * `context`. If `take` returns true, the caller owns the task's `arg` again, and can save it or
  * submit the task elsewhere. The library then calls neither `finished` nor `cleanup`. The task's
- * future is cancelled whatever `take` returns.
+ * future is cancelled whatever `take` returns. Returns how many tasks it dropped, including those
+ * that were taken.
  *
  * The task's `name` is valid only during the call. A stored job is not passed to `take`: it goes
  * back to its store's table. */

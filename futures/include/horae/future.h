@@ -43,12 +43,14 @@ horae_status horae_future_get(horae_future *future, horae_duration timeout, void
 
 /* Like horae_future_get, but the caller becomes the owner of the result, and the library will not
  * destroy it. `result` must not be NULL. After that, horae_future_get gives a NULL result, and
- * another take returns HORAE_TOO_LATE. */
+ * another take returns HORAE_TOO_LATE. This holds whatever the task's outcome, so a task that
+ * failed may still give you a result to free. */
 HORAE_MUST_CHECK horae_status horae_future_take(horae_future *future, horae_duration timeout,
                                                 void **result);
 
 /* Returns what the task's `fn` returned, or 0 if it has not run. For a series or a retry, this is
- * from the latest run. */
+ * from the latest run. For a promise, it is the error that horae_promise_fail gave. A run that uses
+ * horae_run_finish_with gets its error as that call describes. */
 int horae_future_error(const horae_future *future);
 
 /* Returns true if the task has ended and its cleanup has returned. It never blocks. Returns false
@@ -61,8 +63,9 @@ bool horae_future_is_done(const horae_future *future);
  * same, it has succeeded and keeps its result. Returns HORAE_CANCEL_TOO_LATE for a NULL future. */
 horae_cancel_result horae_future_cancel(horae_future *future);
 
-/* Cancels the task only if it is waiting. Returns true if this call cancelled it. A task that has
- * started is left alone, and is not asked to stop. */
+/* Cancels the task only if it is waiting. Returns true if this call cancelled it. A series or a
+ * retry is also waiting between its runs. A task that is running is left alone, and is not asked to
+ * stop. */
 bool horae_future_cancel_if_waiting(horae_future *future);
 
 /* Cancels the task and waits until it is done. On HORAE_OK the task is not running, will not run
@@ -89,7 +92,8 @@ HORAE_MUST_CHECK horae_status horae_future_all(horae_future *const futures[], si
                                                horae_future **all);
 
 /* Makes a future, `*any`, that is done as soon as one of `futures` is done, and has that one's
- * outcome and error. Its result is a pointer to that future. The caller releases `*any`. `count`
+ * outcome and error. Its result is a reference to that future: horae_future_get lends it, and after
+ * horae_future_take the caller must release it. The caller always releases `*any` itself. `count`
  * must not be 0. */
 HORAE_MUST_CHECK horae_status horae_future_any(horae_future *const futures[], size_t count,
                                                horae_future **any);

@@ -1,9 +1,9 @@
 /* Two ways to get a future without an executor. A promise is completed by any code that you like. A
  * future task runs its task on whichever thread you like.
  *
- * Each comes with an ordinary future, and the two are released separately. If a promise or a future
- * task is released before it has been completed or run, its future is cancelled, so that no waiter
- * hangs. */
+ * Each comes with an ordinary future, and the two are released separately. Pass NULL for `future`
+ * if you do not want one. If a promise or a future task is released before it has been completed or
+ * run, its future is cancelled, so that no waiter hangs. */
 #ifndef HORAE_PROMISE_H
 #define HORAE_PROMISE_H
 

@@ -16,8 +16,9 @@ typedef struct horae_run horae_run;
 /* Work to do. A task is passed by value and copied. Only `fn` is required.
  *
  * If the call that takes a task returns an error, none of the task's functions is called, and the
- * caller still owns `arg`. Otherwise `finished` and then `cleanup` are each called exactly once,
- * however the task ends. After that the library never touches `arg` again.
+ * caller still owns `arg`. (horae_invoke_all and horae_invoke_any are the exceptions: they clean up
+ * after most errors too.) If the call succeeds, `finished` and then `cleanup` are each called
+ * exactly once, however the task ends. After that the library never touches `arg` again.
  *
  * Those two functions run on the worker, or on the thread that cancelled or dropped the task. So
  * they can run inside horae_future_cancel, a submit or a shutdown, under whatever locks the caller
@@ -35,9 +36,10 @@ typedef struct horae_task {
     int priority HORAE_ZERO_;     /* in an executor with a priority queue, higher runs first */
 } horae_task;
 
-/* Sets the task's result, which horae_future_get gives out. If `destroy` is not NULL, it is called
- * on the result when another result replaces it, or when the future's last reference is released.
- * The result outlives the task, so it must not point into anything that `cleanup` frees. */
+/* Sets the task's result, which horae_future_get gives out even if the task fails. If `destroy` is
+ * not NULL, it is called on the result when another result replaces it, or when the future's last
+ * reference is released. The result outlives the task, so it must not point into anything that
+ * `cleanup` frees. */
 void horae_run_set_result(horae_run *run, void *result, void (*destroy)(void *));
 
 /* Says in words why this run is failing. The failure hook gets the text, the default log line shows
@@ -75,7 +77,8 @@ horae_status horae_run_on_stop(horae_run *run, void (*hook)(void *arg), void *ar
  * 0 if the run is on time. */
 uint64_t horae_run_missed(const horae_run *run);
 
-/* Returns the number of this attempt. The first is 1. */
+/* Returns the number of this attempt. The first is 1, and a series starts again from 1 at each
+ * tick. */
 unsigned horae_run_attempt(const horae_run *run);
 
 /* Not for programs: the <horae/horae.hpp> of version 0.2 logs an exception with it. */

@@ -46,7 +46,7 @@ typedef struct horae_queue_options {
     int (*compare)(const void *a, const void *b, void *context) HORAE_ZERO_;
     void *compare_context HORAE_ZERO_;
 
-    uint64_t reserved[4] HORAE_ZERO_;
+    uint64_t reserved[4] HORAE_ZERO_; /* must be zero */
 } horae_queue_options;
 
 /* Returns NULL if the options are valid. Otherwise it returns a static sentence that names the

@@ -121,11 +121,14 @@ horae_wall_time horae_run_slot(const horae_run *run);
  * return that during the run of the series' last tick, unless a retry may follow or a
  * horae_series_run_now is waiting. That last run may still snooze. */
 
-/* Pauses the series: it starts no run, and no further attempt, until horae_series_resume. */
+/* Pauses the series: it starts no run, and no further attempt, until horae_series_resume. It drops
+ * a run that an earlier horae_series_run_now added and that has not started. */
 horae_status horae_series_pause(horae_future *series);
 
 /* Resumes a paused series at its next tick. Ticks that passed during the pause are dropped. But if
- * a fixed-delay series' delay ran out during the pause, it runs now. */
+ * a fixed-delay series' delay ran out during the pause, it runs now. If the series was paused
+ * between attempts, the next attempt is still made, once its backoff has passed. A series that is
+ * not paused is left alone. */
 horae_status horae_series_resume(horae_future *series);
 
 /* Adds one run of the series, now or right after the run in progress, even if the series is paused.
@@ -177,10 +180,11 @@ typedef struct {
     uint64_t reserved[2];
 } horae_job_info;
 
-/* Lists every task of the scheduler that is waiting for its time or running, in order of id.
- * `*jobs` gets an array of `*count` rows. The array and its names are one block, which the caller
- * frees with free(). The scheduler keeps running during the call, so a task that is added or ends
- * meanwhile may be left out. */
+/* Lists the scheduler's waiting and running tasks, in order of id. That includes tasks that are
+ * paused, or that wait for a worker or their group. It leaves out each horae_timer, and
+ * continuations that still wait for their source. `*jobs` gets an array of `*count` rows. The array
+ * and its names are one block, which the caller frees with free(). The scheduler keeps running
+ * during the call, so a task that is added or ends meanwhile may be left out. */
 HORAE_MUST_CHECK horae_status horae_scheduler_jobs(horae_scheduler *scheduler,
                                                    horae_job_info **jobs, size_t *count);
 

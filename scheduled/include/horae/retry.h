@@ -54,7 +54,8 @@ HORAE_MUST_CHECK horae_status horae_schedule_retry(horae_scheduler *scheduler, h
                                                    const horae_retry_policy *policy,
                                                    horae_future **future);
 
-/* Makes this attempt the last: if it fails, the task is not retried. */
+/* Makes this attempt the last: if it fails, the task is not retried. In a series only this tick
+ * fails, and the failure rule (see horae_failure) decides whether the series goes on. */
 void horae_run_no_retry(horae_run *run);
 
 /* If this attempt fails, the next one starts after `wait` instead of the usual backoff. Use it to

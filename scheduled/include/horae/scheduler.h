@@ -38,7 +38,8 @@ typedef enum {
     HORAE_LATE_SKIP,
 } horae_late;
 
-/* What a series does when a run fails. In each case the failure hook is called. */
+/* What a series does when a tick fails, which is when its run fails and will not be retried. In
+ * each case the failure hook is called. */
 typedef enum {
     /* For a job, this means its scheduler's rule. For a scheduler, it means
      * HORAE_FAILURE_CONTINUE. */
@@ -95,14 +96,15 @@ const char *horae_scheduler_options_check(const horae_scheduler_options *options
 
 /* Makes a scheduler, which the caller frees with horae_scheduler_destroy. NULL options are the
  * defaults. No thread starts until there is work. If it returns HORAE_INVALID for the options,
- * horae_scheduler_options_check says why. */
+ * horae_scheduler_options_check says why. It can also return HORAE_NO_MEMORY. On error `*scheduler`
+ * is NULL. */
 HORAE_MUST_CHECK horae_status horae_scheduler_create(const horae_scheduler_options *options,
                                                      horae_scheduler **scheduler);
 
-/* Returns the scheduler as an executor, for the calls in <horae/executor.h>. The pointer is
- * borrowed from the scheduler. A task that is submitted to it is due at once. Every executor call
- * works on it, except that a caller-driven scheduler has no threads to prestart, resize or keep
- * alive. */
+/* Returns the scheduler as an executor, for the calls in <horae/executor.h>. It is the same object,
+ * so horae_executor_destroy on it destroys the scheduler: destroy only one of the two. A task that
+ * is submitted to it is due at once. Every executor call works on it, except that a caller-driven
+ * scheduler has no threads to prestart, resize or keep alive. */
 horae_executor *horae_scheduler_executor(horae_scheduler *scheduler);
 
 /* Shuts the scheduler down and frees it, as horae_executor_destroy does. A caller-driven scheduler
@@ -141,21 +143,23 @@ HORAE_MUST_CHECK horae_status horae_schedule_with_fixed_delay(horae_scheduler *s
 horae_duration horae_future_delay(const horae_future *future);
 
 /* Moves a waiting task so that it is due `delay` from now, which may be sooner or later than
- * before. For a fixed rate, all later ticks move with it. For a cron job, the later slots stay as
- * they are. A paused series stays paused. For a cron job with a `skip` function, the run that moves
- * is that of the first slot that `skip` allows, if there is one. The call never allocates memory,
- * except that it may in order to ask `skip`.
+ * before. A series or a retry can be moved between its runs. The move also drops a run that
+ * horae_series_run_now added and that has not started. For a fixed rate, all later ticks move with
+ * it. For a cron job, the later slots stay as they are. A paused series stays paused. For a cron
+ * job with a `skip` function, the run that moves is that of the first slot that `skip` allows, if
+ * there is one. The call never allocates memory, except that it may in order to ask `skip`.
  *
  * On HORAE_OK the task will not run at its old deadline. Otherwise it returns one of these:
  *
- *   HORAE_TOO_LATE   the task has started or is done
+ *   HORAE_TOO_LATE   the task is running or done
  *   HORAE_INVALID    the task has no deadline: it is not on a scheduler, or it is a continuation
  *                    that still waits for its source
  *   HORAE_SHUT_DOWN  the scheduler is shutting down, and keeps no delayed task of this kind */
 HORAE_MUST_CHECK horae_status horae_future_reschedule(horae_future *future, horae_duration delay);
 
 /* Sets a timeout on a future of any kind: the future is cancelled unless it is done within
- * `timeout` on the scheduler's clock. This call never waits.
+ * `timeout` on the scheduler's clock. This call never waits. A second call adds a second timeout,
+ * and does not replace the first. Returns HORAE_SHUT_DOWN if the scheduler has been shut down.
  *
  * The cancel runs on a thread that the scheduler keeps for timeouts, so it is on time even when
  * every worker is busy. On a caller-driven scheduler it runs in horae_scheduler_run_due. If the

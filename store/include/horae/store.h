@@ -9,8 +9,9 @@
  * Every call is safe on any thread, including from a handler. Every call but horae_store_close may
  * block on the database. If that lasts about ten seconds, the call gives up and returns
  * HORAE_STORE_FAILED. If the connection was lost during a commit, the change may have been made
- * despite that status. When a call fails or returns HORAE_INVALID, the store's `on_error` is told
- * why.
+ * despite that status. When a call returns HORAE_STORE_FAILED or HORAE_INVALID, the store's
+ * `on_error` is told why. A spell of trouble with the database is reported only once, however many
+ * calls it fails.
  *
  * In a forked child, calls on an inherited store return HORAE_SHUT_DOWN and change nothing. */
 #ifndef HORAE_STORE_H
@@ -167,9 +168,9 @@ typedef struct {
  *
  * A one-off job that succeeds is deleted. A job that fails is retried until its retry policy gives
  * up. A one-off job then stays in the table as dead, and a recurring job goes on to its next slot.
- * In both cases the scheduler's failure hook is called once the failure is in the table. The hook
- * runs on a worker, or on the store's thread if the store is closing or the scheduler refuses the
- * work.
+ * In both cases the scheduler's failure hook is called once the failure is in the table. It is not
+ * called for an attempt that will be retried. The hook runs on a worker, or on the store's thread
+ * if the store is closing or the scheduler refuses the work.
  *
  * `options` may be NULL. It may set only `retry`, `run_timeout`, `jitter`, `seed`, `late` and
  * `group`. The group must outlive the store. If `retry` is NULL, or a field of it is zero, the
@@ -233,8 +234,9 @@ HORAE_MUST_CHECK horae_status horae_store_set_schedules(horae_store *store, cons
                                                         size_t count);
 
 /* horae_store_pause keeps the jobs of a kind or a group from starting for `duration`, which may be
- * HORAE_FOREVER. It never shortens a pause that is in force. horae_store_resume ends the pause.
- * Pass either `kind` or `group`, and NULL for the other; anything else is HORAE_INVALID.
+ * HORAE_FOREVER. It never shortens a pause that is in force, and a duration of 0 or less does
+ * nothing. horae_store_resume ends the pause. Pass either `kind` or `group`, and NULL for the
+ * other; anything else is HORAE_INVALID.
  *
  * A pause is stored in the database, and holds for all replicas. Jobs that wait for it use no
  * attempt. It is checked when a job is claimed, so a job that a replica has already claimed can
@@ -257,9 +259,9 @@ HORAE_MUST_CHECK horae_status horae_store_resume(horae_store *store, const char 
 HORAE_MUST_CHECK horae_status horae_store_set_limits(horae_store *store, const char *kind,
                                                      const char *group, const horae_limits *limits);
 
-/* Deletes the job that has this kind and key. If the job is running, it is asked to stop no later
- * than the next renewal of its lease, and does not run again. Returns HORAE_TOO_LATE if there is no
- * such job. */
+/* Deletes the job that has this kind and key, even a dead one, and any job that was put to run
+ * after it. If the job is running, it is asked to stop no later than the next renewal of its lease,
+ * and does not run again. Returns HORAE_TOO_LATE if there is no such job. */
 horae_status horae_store_cancel(horae_store *store, const char *kind, const char *key);
 
 /* Makes the dead or waiting job that has this id due now, and resets its count of attempts. Returns
@@ -356,10 +358,11 @@ HORAE_MUST_CHECK horae_status horae_store_history(horae_store *store,
                                                   horae_stored_run **runs, size_t *count);
 
 /* These do what horae_store_retry and horae_store_remove do, to each job that matches `filter`. If
- * the filter has no `states`, they change only dead jobs. They change no job twice. They leave
- * alone the jobs that are put during the call, with one exception: removing a running job also
- * removes a job that was put to run after it. Removal starts with the newest job. Otherwise,
- * removing the first job of an `order` would let the next one start before it was removed too.
+ * the filter has no `states`, they change only dead jobs. A `limit` selects the jobs with the
+ * lowest ids. They change no job twice. They leave alone the jobs that are put during the call,
+ * with one exception: removing a running job also removes a job that was put to run after it.
+ * Removal starts with the newest job. Otherwise, removing the first job of an `order` would let the
+ * next one start before it was removed too.
  *
  * They commit the change a part at a time, so that they do not delay the renewal of any lease, and
  * they may take longer than other calls. If the call fails, the parts that it has committed stay.
@@ -500,7 +503,8 @@ HORAE_MUST_CHECK horae_status horae_store_replicas(horae_store *store,
 /* Closes and frees the store. It stops claiming jobs, and returns to the table those that it has
  * claimed but not started. It waits up to `grace` for the runs in progress. It then asks the
  * remaining runs to stop, waits for them to return, and returns their unfinished jobs to the table.
- * Once this call has begun, only the store's handlers may begin a call on the store.
+ * Once this call has begun, only the store's handlers may begin a call on the store. It is best to
+ * close a store before you destroy its scheduler, but the other order is safe too.
  *
  * If a job has finished but its row is locked, the store waits for the row within `grace`, and for
  * at most one lease. A database that does not answer can add about thirty seconds. A job whose

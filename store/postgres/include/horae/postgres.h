@@ -14,8 +14,8 @@ struct pg_conn; /* libpq's PGconn */
  * the database. NULL options are the defaults.
  *
  * If the tables are from a newer horae, or the server is older than version 12, the call returns
- * HORAE_STORE_FAILED and leaves the database as it is. It returns HORAE_INVALID for bad options. On
- * any error `*store` is NULL.
+ * HORAE_STORE_FAILED and leaves the database as it is. It also returns HORAE_STORE_FAILED if it
+ * cannot connect, and HORAE_INVALID for bad options. On any error `*store` is NULL.
  *
  * A store has one connection, and two more once it has a handler. It reconnects by itself, to
  * whichever of the hosts in `conninfo` is writable. */
@@ -24,8 +24,9 @@ HORAE_MUST_CHECK horae_status horae_postgres_open(const char *conninfo,
                                                   horae_store **store);
 
 /* Like horae_store_put, but writes through `db`, the caller's own connection to the store's
- * database. The jobs then commit or roll back with the caller's transaction. `db` must have no
- * command in progress. Only that connection's own settings limit how long the call waits.
+ * database. The jobs then commit or roll back with the caller's transaction. If none is open, the
+ * call commits them itself. `db` must have no command in progress. Only that connection's own
+ * settings limit how long the call waits.
  *
  * Returns HORAE_INVALID if `db` leads to another database, or to another table of jobs than the
  * store's. */

@@ -1,5 +1,6 @@
 /* Durable jobs in an SQLite file. Link with the library horae-sqlite. The store reads the time from
- * its scheduler's clock, so a manual clock drives the store too. */
+ * its scheduler's clock, so a manual clock drives the store too. With no scheduler, it reads the
+ * system's clock. */
 #ifndef HORAE_SQLITE_H
 #define HORAE_SQLITE_H
 
@@ -20,8 +21,9 @@ HORAE_MUST_CHECK horae_status horae_sqlite_open(const char *path,
                                                 horae_store **store);
 
 /* Like horae_store_put, but writes through `db`, the caller's own connection to the store's file.
- * The jobs then commit or roll back with the caller's transaction. Returns HORAE_INVALID if the
- * main database of `db` is another file, or was opened through a hard link to the store's file. */
+ * The jobs then commit or roll back with the caller's transaction. If none is open, the call
+ * commits them itself. Returns HORAE_INVALID if the main database of `db` is another file, or was
+ * opened through a hard link to the store's file. */
 HORAE_MUST_CHECK horae_status horae_sqlite_put(horae_store *store, struct sqlite3 *db,
                                                const horae_stored_job jobs[], size_t count);
 
