@@ -45,7 +45,7 @@ hr_pg_decoder hr_pg_decoder_for(PGconn *db)
 
 void hr_pg_decoder_free(hr_pg_decoder *self)
 {
-    for (int i = 0; i < HR_MOST_COLUMNS; i++)
+    for (int i = 0; i < HR_PG_MOST_COLUMNS; i++)
         free(self->latest[i].text);
 }
 

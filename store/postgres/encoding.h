@@ -8,7 +8,7 @@
 
 #include <libpq-fe.h>
 
-#include "store/engine.h"
+#include "store/postgres/statement.h"
 
 /* It keeps each column's latest conversion, since rows of one kind come together. */
 typedef struct {
@@ -16,7 +16,7 @@ typedef struct {
     struct {
         hr_value stored;
         char *text;
-    } latest[HR_MOST_COLUMNS];
+    } latest[HR_PG_MOST_COLUMNS];
 } hr_pg_decoder;
 
 hr_pg_decoder hr_pg_decoder_for(PGconn *db);

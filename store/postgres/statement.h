@@ -6,7 +6,7 @@
 
 #include "store/engine.h"
 
-enum { HR_PG_MOST_PARAMETERS = 26 };
+enum { HR_PG_MOST_PARAMETERS = 26, HR_PG_MOST_COLUMNS = HR_MOST_COLUMNS + 2 };
 
 typedef struct {
     const char *name;

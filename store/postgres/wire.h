@@ -5,7 +5,7 @@
 
 #include "store/postgres/statement.h"
 
-enum { HR_PG_MOST_NAMES = 40, HR_PG_MOST_COLUMNS = HR_MOST_COLUMNS + 2 };
+enum { HR_PG_MOST_NAMES = 40 };
 
 /* The statements that a session has parsed and planned for good, each named by its place here. A
  * statement's text is a constant, and always has the same parameters. Starts zeroed. */
