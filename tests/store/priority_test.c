@@ -41,6 +41,7 @@ static void a_kind_gets_more_than_its_share_while_its_jobs_are_the_more_urgent(v
     run_log *const log = new_log(NULL, true);
     HANDLE(one, "a", log, PLAINLY);
     HANDLE(one, "b", log, PLAINLY);
+    let_it_claim(one); /* a batch that began before the second handler has only the first's kind */
     insert_jobs(100, "kind, priority", "CASE WHEN i % 2 = 0 THEN 'a' ELSE 'b' END, i % 2");
     nudge(one);
     assert_eventually(log->started == 8);
