@@ -233,7 +233,7 @@ static void linger(void *gate)
 static int add_one_from_inside(void *pool, horae_run *run)
 {
     (void)run;
-    return add_one(pool);
+    return (int)add_one(pool);
 }
 
 static void the_last_worker_is_told_of_its_deadlock_once_another_has_left(void **state)
