@@ -11,7 +11,7 @@
 typedef enum {
     HR_RANK_SCHEDULER, /* a scheduler's helper threads */
     HR_RANK_POOL,      /* an executor's workers and state */
-    HR_RANK_HOME,      /* a set of tasks; a queue, or its putting end */
+    HR_RANK_TASK_SET,  /* a set of tasks; a queue, or its putting end */
     HR_RANK_TAKE,      /* the taking end of a two-ended queue; a source's own */
     HR_RANK_STOP,      /* a stop token */
     HR_RANK_CLOCK,     /* a manual clock */

@@ -15,7 +15,7 @@ typedef struct hr_entry {
     };
     int64_t key;                          /* smallest first: a deadline, or a negated priority */
     __extension__ uint64_t sequence : 60; /* breaks ties: the order of arrival */
-    __extension__ uint64_t place : 2;     /* for the container: which of its parts holds this */
+    __extension__ uint64_t container : 2; /* for the container: which of its parts holds this */
     __extension__ uint64_t tag : 2; /* for whatever this is part of; 0 if it has no use for it */
 } hr_entry;
 

@@ -153,7 +153,7 @@ bool hr_thread_start(hr_thread *thread, const hr_thread_plan *plan, unsigned num
                      void (*main)(hr_thread *thread))
 {
     *thread = (hr_thread){
-        .plan = plan, .number = number, .main = main, .lock = HR_MUTEX_INIT(HR_RANK_HOME)};
+        .plan = plan, .number = number, .main = main, .lock = HR_MUTEX_INIT(HR_RANK_TASK_SET)};
     hr_list_init(&thread->starter);
     const bool can_be_refused = plan->options.nice != 0 || plan->options.cpu_count > 0;
     return create(thread) && (!can_be_refused || await_set_up(thread));

@@ -105,7 +105,7 @@ void hr_sorter_append(hr_sorter *self, int64_t first, int64_t last, hr_link *que
     for (size_t i = 0; i < count; i++) {
         hr_entry *const entry = self->binned[i].entry;
         hr_prefetch(entry, AND_BEYOND);
-        entry->place = place & 3;
+        entry->container = place & 3;
         hr_list_append(queue, &entry->link);
     }
 }

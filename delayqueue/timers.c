@@ -166,7 +166,7 @@ static bool is_far(const hr_timers *timers, int64_t deadline, int64_t now)
 
 static void add_to_heap(hr_timers *timers, hr_entry *entry)
 {
-    entry->place = HR_IN_HEAP;
+    entry->container = HR_IN_HEAP;
     hr_heap_add(&timers->heap, entry);
 }
 
@@ -175,7 +175,7 @@ static hr_horizon add_to_bucket(hr_timers *timers, hr_bucket *bucket, hr_entry *
     bucket->filed = hr_list_empty(&bucket->entries) ? 1 : bucket->filed + 1;
     if (bucket->filed > timers->largest && timers->largest < timers->count)
         timers->largest++;
-    entry->place = HR_IN_BUCKET;
+    entry->container = HR_IN_BUCKET;
     if (timers->gap_after == &bucket->entries) /* the only gap that an append could meet */
         close_gap(timers);
     hr_list_append(&bucket->entries, &entry->link);
@@ -191,7 +191,7 @@ static hr_horizon file(hr_timers *timers, hr_entry *entry, int64_t now, bool may
         return add_to_bucket(timers, bucket, entry);
     if (deadline <= now &&
         (hr_list_empty(&timers->due) || hr_entry_precedes(hr_entry_of(timers->due.prev), entry))) {
-        entry->place = HR_IN_QUEUE;
+        entry->container = HR_IN_QUEUE;
         hr_list_append(&timers->due, &entry->link);
     } else {
         add_to_heap(timers, entry);
@@ -209,13 +209,13 @@ hr_horizon hr_timers_add(hr_timers *timers, hr_entry *entry, int64_t now)
 
 static void unfile(hr_timers *timers, hr_entry *entry)
 {
-    if (entry->place == HR_IN_HEAP) {
+    if (entry->container == HR_IN_HEAP) {
         hr_heap_remove(&timers->heap, entry);
         return;
     }
     close_gap(timers);
     hr_link *const next = entry->link.next;
-    if (entry->place == HR_IN_QUEUE) {
+    if (entry->container == HR_IN_QUEUE) {
         hr_unlink(&entry->link);
         hr_prefetch(next->next, 0);
     } else if (next != entry->link.prev) {
@@ -479,7 +479,7 @@ static size_t count_valid(const hr_link *list, unsigned place, int64_t earliest)
     size_t count = 0;
     for (hr_link *link = list->next; link != list; link = link->next, count++) {
         const hr_entry *const entry = hr_entry_of(link);
-        if (link->next->prev != link || entry->place != place || entry->key < earliest ||
+        if (link->next->prev != link || entry->container != place || entry->key < earliest ||
             (place == HR_IN_QUEUE && count > 0 &&
              hr_entry_precedes(entry, hr_entry_of(link->prev))))
             return SIZE_MAX / 2;

@@ -65,7 +65,7 @@ hr_horizon hr_timers_move(hr_timers *timers, hr_entry *entry, int64_t deadline, 
 /* The cheap case of that: true if storing the deadline was all it took. */
 static inline bool hr_timers_postpone(hr_entry *entry, int64_t deadline)
 {
-    if (entry->place != HR_IN_BUCKET || deadline < entry->key)
+    if (entry->container != HR_IN_BUCKET || deadline < entry->key)
         return false;
     entry->key = deadline;
     return true;

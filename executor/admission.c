@@ -13,12 +13,12 @@ typedef struct {
 /* Gives the task to a new worker, whose seat no other submit can see yet. */
 static horae_status hand_to(hr_admission *self, hr_runner *runner)
 {
-    hr_lane *const lane = self->lane;
-    hr_lock(&lane->home.lock);
+    hr_shard *const shard = self->shard;
+    hr_lock(&shard->task_set.lock);
     hr_task *const task = hr_admission_accept(self);
     if (task) {
-        hr_lane_seat(lane, task);
-        hr_lane_start(lane, task, runner);
+        hr_shard_seat(shard, task);
+        hr_shard_start(shard, task, runner);
     }
     return hr_admission_unlock(self, task ? HORAE_OK : HORAE_NO_MEMORY);
 }
@@ -26,7 +26,7 @@ static horae_status hand_to(hr_admission *self, hr_runner *runner)
 static horae_status hire(hr_admission *self, hiring *hired)
 {
     hr_pool *const pool = self->pool;
-    hr_unlock(&self->lane->home.lock);
+    hr_unlock(&self->shard->task_set.lock);
     hr_runner *runner;
     hired->failure = hr_pool_hire(pool, &runner);
     hired->succeeded = hired->failure == HORAE_OK;
@@ -40,7 +40,7 @@ static horae_status hire(hr_admission *self, hiring *hired)
 /* Whether there is a worker, or a seat, hangs on a thread that another submit is starting. */
 static horae_status await_hiring(hr_admission *self)
 {
-    hr_unlock(&self->lane->home.lock);
+    hr_unlock(&self->shard->task_set.lock);
     hr_wait_in(&self->pool->waiters, &self->pool->lock, HR_UNTIL_WOKEN);
     self->again = true;
     return HORAE_OK;
@@ -57,10 +57,10 @@ static horae_status decide(hr_admission *self, hiring *hired, hr_admission_step 
     if (!self->request->exempt && hr_group_is_full(group))
         return hr_admission_unlock(self, HORAE_REJECTED);
     if (hired->failure == HORAE_OK &&
-        hr_submit_needs_worker(self->lane, runnable, hired->succeeded))
+        hr_submit_needs_worker(self->shard, runnable, hired->succeeded))
         return hire(self, hired);
     if (hr_is_staffed(pool) &&
-        (!pool->bounded || held || self->request->exempt || hr_has_seat(self->lane, runnable)))
+        (!pool->bounded || held || self->request->exempt || hr_has_seat(self->shard, runnable)))
         return enqueue(self);
     if (pool->starting > 0 && !hr_pool_hiring_here(pool))
         return await_hiring(self);
@@ -70,12 +70,12 @@ static horae_status decide(hr_admission *self, hiring *hired, hr_admission_step 
     return hr_admission_reject(self);
 }
 
-horae_status hr_pool_admit_by(hr_lane *lane, const hr_request *request, hr_admission_step enqueue,
+horae_status hr_pool_admit_by(hr_shard *shard, const hr_request *request, hr_admission_step enqueue,
                               bool *accepted)
 {
-    hr_pool *const pool = lane->pool;
+    hr_pool *const pool = shard->pool;
     hr_admission self = {.pool = pool,
-                         .lane = lane,
+                         .shard = shard,
                          .request = request,
                          .block_until = request->give_up,
                          .notice = HR_NEVER};
@@ -86,7 +86,7 @@ horae_status hr_pool_admit_by(hr_lane *lane, const hr_request *request, hr_admis
     horae_status status;
     do {
         self.again = false;
-        hr_lane_lock_counted(lane);
+        hr_shard_lock_counted(shard);
         status = decide(&self, &hired, enqueue);
     } while (self.again);
     *accepted = self.accepted;
@@ -101,7 +101,7 @@ horae_status hr_pool_admit_by(hr_lane *lane, const hr_request *request, hr_admis
     hr_pool_wake(pool, self.notice, true);
     hr_pool_check_and_leave(self.drops ? hr_pool_retain(pool) : pool);
     if (self.drops) {
-        hr_lane_drop_all(lane, &self.dropped, NULL);
+        hr_shard_drop_all(shard, &self.dropped, NULL);
         hr_pool_release(pool);
     }
     return status;

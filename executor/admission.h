@@ -8,7 +8,7 @@ typedef horae_status (*hr_admission_step)(hr_admission *self);
 
 /* No lock held. As hr_pool_offer; `enqueue` is the last step if there is room. For a request that
  * is `exempt`, on a pool whose workers have no seats, it is the only one that reads `task`. */
-horae_status hr_pool_admit_by(hr_lane *lane, const hr_request *request, hr_admission_step enqueue,
+horae_status hr_pool_admit_by(hr_shard *shard, const hr_request *request, hr_admission_step enqueue,
                               bool *accepted);
 
 #endif

@@ -14,13 +14,13 @@ static hr_runner *own_runner(const hr_pool *pool)
 static bool needs_free_runner(const hr_pool *pool, const hr_task *task)
 {
     const hr_link *const list = &pool->waiting_runners;
-    bool needs = hr_task_phase(task) < HR_DOOMED;
+    bool needs = hr_task_phase(task) < HR_CANCEL_PENDING;
     for (const hr_link *link = list->next; link != list && !needs; link = link->next)
         needs = hr_run_task(&HR_CONTAINER(link, hr_runner, wait_link)->run) == task;
     return needs;
 }
 
-/* Its lane's lock is held too. A doomed task in an ordered group's line ends only after the one
+/* Its shard's lock is held too. A doomed task in an ordered group's line ends only after the one
  * that has the turn. */
 static bool waits_for_free_runner(const hr_pool *pool, const hr_task *task)
 {
@@ -31,9 +31,9 @@ static bool waits_for_free_runner(const hr_pool *pool, const hr_task *task)
 
 static bool is_held_up(const hr_pool *pool, const hr_task *task)
 {
-    if (hr_task_phase(task) != HR_DOOMED)
+    if (hr_task_phase(task) != HR_CANCEL_PENDING)
         return needs_free_runner(pool, task);
-    hr_mutex *const lock = &hr_task_home(task)->lock;
+    hr_mutex *const lock = &hr_task_set_of(task)->lock;
     hr_lock(lock);
     const bool held_up = waits_for_free_runner(pool, task);
     hr_unlock(lock);
@@ -52,7 +52,7 @@ static bool has_task_that_does(const hr_pool *pool, horae_group *top)
 /* A run that no worker has may yet end, and so free a seat or win a horae_invoke_any. */
 static bool others_run(const hr_pool *pool)
 {
-    return pool->present > pool->waiting + (pool->reserve != NULL);
+    return pool->present > pool->waiting + (pool->spare != NULL);
 }
 
 static bool is_stuck(const hr_runner *runner, const hr_runner *self)
@@ -64,13 +64,13 @@ static bool is_stuck(const hr_runner *runner, const hr_runner *self)
     const hr_awaited awaited = runner->awaited;
     if (awaited.task)
         return (awaited.future == awaited.task || hr_task_phase(awaited.future) == HR_HELD) &&
-               (!others_run(pool) || hr_task_home(awaited.task)->owner == pool) &&
+               (!others_run(pool) || hr_task_set_of(awaited.task)->owner == pool) &&
                is_held_up(pool, awaited.task);
-    hr_lock(&awaited.lane->home.lock);
+    hr_lock(&awaited.shard->task_set.lock);
     const bool stuck =
         hr_linked(&awaited.waiter->link) &&
         (awaited.group ? has_task_that_does(pool, awaited.group) : !others_run(pool));
-    hr_unlock(&awaited.lane->home.lock);
+    hr_unlock(&awaited.shard->task_set.lock);
     return stuck;
 }
 

@@ -1,4 +1,4 @@
-/* A source that is first in, first out. Submitters add to `in`, workers take from `out`, and the
+/* A run queue that is first in, first out. Submitters add to `in`, workers take from `out`, and the
  * two meet only when `out` runs dry and is handed all of `in`. */
 #include "executor/plain.h"
 #include "executor/runner.h"
@@ -7,10 +7,10 @@ enum { SPENT_BATCH = 128, MOST_SPENT = 32 * SPENT_BATCH };
 
 typedef struct { /* NOLINT(clang-analyzer-optin.performance.Padding): by cache line */
     hr_pool pool;
-    _Alignas(HR_CACHE_LINE) hr_lane lane;
-    hr_link in; /* under the lane's lock */
+    _Alignas(HR_CACHE_LINE) hr_shard shard;
+    hr_link in; /* under the shard's lock */
     uint64_t added;
-    _Alignas(HR_CACHE_LINE) atomic_bool in_has_tasks; /* written under the lane's lock */
+    _Alignas(HR_CACHE_LINE) atomic_bool in_has_tasks; /* written under the shard's lock */
 
     _Alignas(HR_CACHE_LINE) hr_mutex take_lock; /* guards the rest */
     hr_link out;
@@ -26,12 +26,12 @@ static fifo *fifo_of(const hr_pool *pool)
     return HR_CONTAINER(pool, fifo, pool);
 }
 
-static int64_t put(hr_lane *lane, hr_task *task, int64_t now)
+static int64_t put(hr_shard *shard, hr_task *task, int64_t now)
 {
     (void)now;
     if (hr_parks(task))
         return HR_NEVER;
-    fifo *const self = fifo_of(lane->pool);
+    fifo *const self = fifo_of(shard->pool);
     hr_list_append(&self->in, &task->entry.link);
     self->added++;
     return hr_announce(&self->in_has_tasks);
@@ -63,9 +63,9 @@ static void unlink_task(fifo *self, hr_task *task)
         atomic_store_explicit(&self->out_has_tasks, false, memory_order_relaxed);
 }
 
-static bool remove_task(hr_lane *lane, hr_task *task)
+static bool remove_task(hr_shard *shard, hr_task *task)
 {
-    fifo *const self = fifo_of(lane->pool);
+    fifo *const self = fifo_of(shard->pool);
     hr_lock(&self->take_lock);
     const bool queued = hr_task_phase(task) == HR_QUEUED;
     if (queued) {
@@ -81,55 +81,55 @@ static hr_task *first(const fifo *self)
     return hr_list_empty(&self->out) ? NULL : hr_task_at(self->out.next);
 }
 
-static void doom(hr_lane *lane, hr_link *dropped)
+static void cancel_at_close(hr_shard *shard, hr_link *dropped)
 {
-    fifo *const self = fifo_of(lane->pool);
-    if (hr_pool_closing(lane->pool) != HR_CLOSE_NOW)
+    fifo *const self = fifo_of(shard->pool);
+    if (hr_pool_closing(shard->pool) != HR_CLOSE_NOW)
         return;
     hr_lock(&self->take_lock);
     refill(self);
     for (hr_task *task; (task = first(self));) {
         unlink_task(self, task);
-        hr_lane_doom(lane, task, dropped);
+        hr_shard_cancel(shard, task, dropped);
     }
     hr_unlock(&self->take_lock);
-    hr_doom_parked(lane, dropped);
+    hr_cancel_parked(shard, dropped);
 }
 
-static void add_stats(hr_lane *lane, horae_stats *stats)
+static void add_stats(hr_shard *shard, horae_stats *stats)
 {
-    fifo *const self = fifo_of(lane->pool);
+    fifo *const self = fifo_of(shard->pool);
     hr_lock(&self->take_lock);
     stats->queued += (size_t)(self->added - self->taken);
     hr_unlock(&self->take_lock);
 }
 
-static void collect(hr_lane *lane)
+static void collect(hr_shard *shard)
 {
-    fifo *const self = fifo_of(lane->pool);
+    fifo *const self = fifo_of(shard->pool);
     hr_link spent;
     hr_list_init(&spent);
     hr_lock(&self->take_lock);
     hr_list_splice(&spent, &self->spent);
-    lane->home.tasks -= self->spent_count;
-    const size_t awaited = atomic_load_explicit(&lane->seats_awaited, memory_order_relaxed);
+    shard->task_set.tasks -= self->spent_count;
+    const size_t awaited = atomic_load_explicit(&shard->seats_awaited, memory_order_relaxed);
     self->spent_awaited =
-        awaited > self->spent_count ? awaited - self->spent_count : !hr_list_empty(&lane->blocked);
+        awaited > self->spent_count ? awaited - self->spent_count : !hr_list_empty(&shard->blocked);
     self->spent_count = 0;
     hr_unlock(&self->take_lock);
     for (hr_link *link = spent.next, *following; link != &spent; link = following) {
         following = link->next;
         hr_task *const task = hr_task_at(link);
-        hr_lane_count_run(lane, HORAE_OK);
-        hr_lane_count_end(lane, task, HORAE_OK);
-        hr_arena_free(&lane->home.arena, task, true);
+        hr_shard_count_run(shard, HORAE_OK);
+        hr_shard_count_end(shard, task, HORAE_OK);
+        hr_arena_free(&shard->task_set.arena, task, true);
     }
 }
 
 static void collect_now(fifo *self)
 {
-    hr_lane_lock_counted(&self->lane);
-    hr_home_unlock(&self->lane.home);
+    hr_shard_lock_counted(&self->shard);
+    hr_task_set_unlock(&self->shard.task_set);
 }
 
 static bool take(hr_runner *runner)
@@ -138,10 +138,10 @@ static bool take(hr_runner *runner)
     hr_lock(&self->take_lock);
     if (!first(self) && atomic_load_explicit(&self->in_has_tasks, memory_order_relaxed)) {
         hr_unlock(&self->take_lock);
-        hr_lock(&self->lane.home.lock);
+        hr_lock(&self->shard.task_set.lock);
         hr_lock(&self->take_lock);
         refill(self);
-        hr_unlock(&self->lane.home.lock);
+        hr_unlock(&self->shard.task_set.lock);
     }
     hr_task *const task = first(self);
     if (task) {
@@ -181,16 +181,16 @@ static void settle(hr_runner *runner)
     const bool awaited = count == self->spent_awaited;
     hr_unlock(&self->take_lock);
     /* Not while a submitter has the lock: it may be waiting for a fresh page, for want of these. */
-    if (awaited ||
-        (count % SPENT_BATCH == 0 && (count >= MOST_SPENT || hr_looks_free(&self->lane.home.lock))))
+    if (awaited || (count % SPENT_BATCH == 0 &&
+                    (count >= MOST_SPENT || hr_looks_free(&self->shard.task_set.lock))))
         collect_now(self);
 }
 
-static const hr_source source = {
+static const hr_run_queue run_queue = {
     .put = put,
     .readmit = put,
     .remove = remove_task,
-    .doom = doom,
+    .cancel_at_close = cancel_at_close,
     .add_stats = add_stats,
     .collect = collect,
     .take = take,
@@ -201,7 +201,7 @@ static const hr_source source = {
 hr_pool *hr_fifo_pool_new(hr_pool_plan plan, const horae_executor_options *options)
 {
     plan.size = sizeof(fifo);
-    plan.source = &source;
+    plan.run_queue = &run_queue;
     hr_pool *const pool = hr_pool_new(&plan, options);
     if (!pool)
         return NULL;
@@ -210,6 +210,6 @@ hr_pool *hr_fifo_pool_new(hr_pool_plan plan, const horae_executor_options *optio
     hr_list_init(&self->in);
     hr_list_init(&self->out);
     hr_list_init(&self->spent);
-    hr_pool_add_lane(pool, &self->lane, NULL);
+    hr_pool_add_shard(pool, &self->shard, NULL);
     return pool;
 }

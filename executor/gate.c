@@ -11,18 +11,18 @@ static int64_t park(hr_member *member, hr_link *list)
 {
     hr_list_append(list, &member->task->entry.link);
     member->state = HR_PARKED;
-    member->group->lane->parked++;
+    member->group->shard->parked++;
     return HR_NEVER;
 }
 
-static bool has_place(const horae_group *group)
+static bool has_permit(const horae_group *group)
 {
-    return group->places < group->limit && !group->starter && group->paused_until != HR_NEVER;
+    return group->permits < group->limit && !group->starter && group->paused_until != HR_NEVER;
 }
 
 static bool lets_newcomer_in(const horae_group *group)
 {
-    return has_place(group) && hr_list_empty(&group->want_place);
+    return has_permit(group) && hr_list_empty(&group->want_permit);
 }
 
 /* When the group's rate and pause next allow a start. A burst may start ahead of being earned. */
@@ -35,10 +35,10 @@ static int64_t next_start(const horae_group *group)
                   HR_NEVER - 1);
 }
 
-static void take_place(hr_member *member)
+static void take_permit(hr_member *member)
 {
     horae_group *const group = member->next;
-    group->places++;
+    group->permits++;
     if (group->interval > 0 || group->paused_until != HR_AT_ONCE) {
         group->starter = member;
         member->start_at = next_start(group);
@@ -83,8 +83,8 @@ int64_t hr_gate_enter(hr_member *member, int64_t now)
         return park(member, &ordered->want_turn);
     while (member->next && member->start_at <= now) {
         if (!lets_newcomer_in(member->next))
-            return park(member, &member->next->want_place);
-        take_place(member);
+            return park(member, &member->next->want_permit);
+        take_permit(member);
     }
     return member->start_at;
 }
@@ -92,20 +92,20 @@ int64_t hr_gate_enter(hr_member *member, int64_t now)
 /* For a task that has been handed what it was parked for. */
 static int64_t go_on(hr_member *member)
 {
-    hr_lane *const lane = member->group->lane;
-    const hr_source *const source = lane->pool->source;
-    const int64_t now = hr_lane_now(lane);
+    hr_shard *const shard = member->group->shard;
+    const hr_run_queue *const run_queue = shard->pool->run_queue;
+    const int64_t now = hr_shard_now(shard);
     return hr_gate_enter(member, now) == HR_NEVER ? HR_NEVER
-                                                  : source->readmit(lane, member->task, now);
+                                                  : run_queue->readmit(shard, member->task, now);
 }
 
-int64_t hr_gate_hand_on_places(horae_group *group)
+int64_t hr_gate_hand_on_permits(horae_group *group)
 {
     int64_t notice = HR_NEVER;
     for (; group; group = group->parent) {
-        for (hr_member *member; has_place(group) && (member = first_of(&group->want_place));) {
+        for (hr_member *member; has_permit(group) && (member = first_of(&group->want_permit));) {
             hr_gate_unpark(member);
-            take_place(member);
+            take_permit(member);
             notice = hr_min(notice, go_on(member));
         }
     }
@@ -141,32 +141,32 @@ int64_t hr_gate_start(hr_member *member, int64_t now)
             group->starter = NULL;
         group->paused_until = HR_AT_ONCE;
     }
-    return hr_gate_hand_on_places(member->group);
+    return hr_gate_hand_on_permits(member->group);
 }
 
-/* Gives up the task's places from the group `from` outwards. */
-static void give_up_places(hr_member *member, horae_group *from)
+/* Gives up the task's permits from the group `from` outwards. */
+static void give_up_permits(hr_member *member, horae_group *from)
 {
     for (horae_group *group = from; group != member->next; group = group->parent) {
-        group->places--;
+        group->permits--;
         if (group->starter == member)
             group->starter = NULL;
     }
     member->next = from;
 }
 
-int64_t hr_gate_leave_places(hr_member *member)
+int64_t hr_gate_leave_permits(hr_member *member)
 {
     if (member->state == HR_OUTSIDE || member->state == HR_LINED_UP)
         return HR_NEVER;
-    give_up_places(member, member->group);
+    give_up_permits(member, member->group);
     member->state = HR_OUTSIDE;
-    return hr_gate_hand_on_places(member->group);
+    return hr_gate_hand_on_permits(member->group);
 }
 
 int64_t hr_gate_leave(hr_member *member)
 {
-    const int64_t notice = hr_gate_leave_places(member);
+    const int64_t notice = hr_gate_leave_permits(member);
     if (!member->keeps_turn)
         give_up_turn(member);
     return notice;
@@ -176,7 +176,7 @@ static bool precedes(const hr_link *first, const hr_link *second)
 {
     const hr_member *const a = hr_member_of(hr_task_at(first));
     const hr_member *const b = hr_member_of(hr_task_at(second));
-    if (a->key != b->key && a->group->lane->pool->source->has_clock)
+    if (a->key != b->key && a->group->shard->pool->run_queue->has_clock)
         return a->key < b->key;
     return a->task->entry.sequence < b->task->entry.sequence;
 }
@@ -187,24 +187,24 @@ void hr_gate_sort(hr_link *tasks)
 }
 
 /* For a group that the task is in, or inside. */
-static bool has_place_in(const hr_member *member, const horae_group *group)
+static bool has_permit_in(const hr_member *member, const horae_group *group)
 {
     return member->state != HR_OUTSIDE && member->state != HR_LINED_UP &&
            !(member->next && hr_group_contains(group, member->next));
 }
 
-/* Moves those of the group's own tasks that have a place in `top`, and are still waiting, to
- * `recalled`. The oldest are the likeliest to have places, so a long backlog is seldom visited. */
+/* Moves those of the group's own tasks that have a permit in `top`, and are still waiting, to
+ * `recalled`. The oldest are the likeliest to have permits, so a long backlog is seldom visited. */
 static void recall_own_tasks(horae_group *group, const horae_group *top, hr_link *recalled)
 {
-    hr_lane *const lane = group->lane;
-    unsigned left = group->places;
+    hr_shard *const shard = group->shard;
+    unsigned left = group->permits;
     for (hr_link *link = group->members.next; link != &group->members && left > 0;
          link = link->next) {
         hr_member *const member = hr_member_at(link);
-        left -= has_place_in(member, group);
-        if (has_place_in(member, top) && hr_task_phase(member->task) == HR_QUEUED &&
-            (hr_gate_unpark(member) || lane->pool->source->remove(lane, member->task)))
+        left -= has_permit_in(member, group);
+        if (has_permit_in(member, top) && hr_task_phase(member->task) == HR_QUEUED &&
+            (hr_gate_unpark(member) || shard->pool->run_queue->remove(shard, member->task)))
             hr_list_append(recalled, &member->task->entry.link);
     }
 }
@@ -213,14 +213,14 @@ void hr_gate_recall(horae_group *top)
 {
     hr_link recalled;
     hr_list_init(&recalled);
-    for (horae_group *group = top; top->places > 0 && group; group = hr_group_after(group, top))
+    for (horae_group *group = top; top->permits > 0 && group; group = hr_group_after(group, top))
         recall_own_tasks(group, top, &recalled);
     hr_gate_sort(&recalled);
-    hr_link *const first_parked = top->want_place.next;
+    hr_link *const first_parked = top->want_permit.next;
     for (hr_link *link = recalled.next, *next; link != &recalled; link = next) {
         next = link->next;
         hr_member *const member = hr_member_of(hr_task_at(link));
-        give_up_places(member, top);
+        give_up_permits(member, top);
         member->start_at = HR_AT_ONCE;
         member->task->entry.key = member->key;
         park(member, first_parked);
@@ -287,13 +287,13 @@ static void leave_members(horae_group *group, hr_link *link)
 
 void hr_gate_quit(hr_member *member, hr_link *heirs)
 {
-    hr_gate_leave_places(member);
+    hr_gate_leave_permits(member);
     give_up_turn(member);
     hr_gate_hand_on_free_turn(member->group, heirs);
     leave_members(member->group, &member->link);
     for (horae_group *group = member->group; group; group = group->parent)
         if (--group->tasks == 0)
-            hr_wake_all(&group->waiters, &group->lane->home.lock);
+            hr_wake_all(&group->waiters, &group->shard->task_set.lock);
     hr_task_full(member->task)->member = NULL;
     hr_group_release(member->group);
 }
@@ -326,11 +326,11 @@ horae_group *hr_group_after(horae_group *group, const horae_group *top)
     return HR_CONTAINER(next, horae_group, sibling);
 }
 
-void hr_gate_extract(hr_lane *lane, bool (*pick)(hr_entry *entry, void *context), void *context,
+void hr_gate_extract(hr_shard *shard, bool (*pick)(hr_entry *entry, void *context), void *context,
                      hr_link *picked)
 {
-    const hr_link *const tasks = &lane->home.arena.full_tasks;
-    for (hr_link *link = tasks->prev; link != tasks && lane->parked > 0; link = link->prev) {
+    const hr_link *const tasks = &shard->task_set.arena.full_tasks;
+    for (hr_link *link = tasks->prev; link != tasks && shard->parked > 0; link = link->prev) {
         hr_full_task *const full = HR_CONTAINER(link, hr_full_task, link);
         if (full->member && full->member->state == HR_PARKED &&
             (!pick || pick(&full->task.entry, context))) {

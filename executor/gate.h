@@ -1,13 +1,13 @@
-/* The gate: what holds a group's tasks back. Every call has the lock of the group's lane held.
+/* The gate: what holds a group's tasks back. Every call has the lock of the group's shard held.
  *
  * A task that is due comes to the gate. It first takes the turn of its outermost ordered group,
- * which keeps the order of every group inside that one too. Then it takes a place in each group,
- * from its own outwards. Where there is a rate, the place comes with the sole right to the next
- * start, and the task waits in the source until that may be; the start itself is counted when the
- * run begins. A pause with an end works in the same way, and one with no end leaves no place. Where
- * there is no turn or place, the task is parked until one is handed to it.
+ * which keeps the order of every group inside that one too. Then it takes a permit in each group,
+ * from its own outwards. Where there is a rate, the permit comes with the sole right to the next
+ * start, and the task waits in the run queue until that may be; the start itself is counted when
+ * the run begins. A pause with an end works in the same way, and one with no end leaves no permit.
+ * Where there is no turn or permit, the task is parked until one is handed to it.
  *
- * While it waits at one group, a task holds places only in groups inside that one, all of whose
+ * While it waits at one group, a task holds permits only in groups inside that one, all of whose
  * tasks need that one too. So it keeps no task from running, and no circle of waits can form. */
 #ifndef HORAE_EXECUTOR_GATE_H
 #define HORAE_EXECUTOR_GATE_H
@@ -17,8 +17,8 @@
 #include "executor/pool.h"
 
 struct horae_group {
-    /* Fixed. A group and all inside it share one lane. */
-    hr_lane *lane;
+    /* Fixed. A group and all inside it share one shard. */
+    hr_shard *shard;
     horae_group *parent;
     horae_group *outermost_ordered; /* maybe itself; or NULL */
     size_t max_pending;             /* SIZE_MAX for none */
@@ -28,13 +28,13 @@ struct horae_group {
     int64_t interval;
     int64_t paused_until; /* HR_AT_ONCE once a run has started since */
 
-    unsigned places;           /* that are taken */
+    unsigned permits;          /* that are taken */
     struct hr_member *turn;    /* who has it; or NULL */
     struct hr_member *starter; /* who has the right to the next start; or NULL */
     int64_t paid_until;        /* when its starts so far will have been earned */
     hr_link want_turn;         /* doomed tasks, and then parked ones, first come first */
     hr_link want_last_turn;    /* doomed tasks that come after all that will still run */
-    hr_link want_place;        /* parked tasks, first come first */
+    hr_link want_permit;       /* parked tasks, first come first */
 
     size_t references; /* its user's, and one for each task, child and waiter */
     size_t tasks;      /* its own, and those of the groups inside it */
@@ -53,14 +53,14 @@ typedef struct hr_member {
     hr_link link; /* in the group's `members` */
     enum {
         HR_OUTSIDE,   /* not due, or not yet seen to be */
-        HR_PARKED,    /* its entry is in a group's `want_turn` or `want_place` */
-        HR_UNDER_WAY, /* in the source, or claimed */
+        HR_PARKED,    /* its entry is in a group's `want_turn` or `want_permit` */
+        HR_UNDER_WAY, /* in the run queue, or claimed */
         HR_STARTED,
-        HR_LINED_UP, /* doomed, and waiting for its turn; it has no places */
+        HR_LINED_UP, /* doomed, and waiting for its turn; it has no permits */
     } state;
-    horae_group *next; /* unless it is outside: the first in which it has no place; or NULL */
+    horae_group *next; /* unless it is outside: the first in which it has no permit; or NULL */
     bool has_turn;
-    bool keeps_turn;       /* for the source to set: it is between the runs of one turn */
+    bool keeps_turn;       /* for the run queue to set: it is between the runs of one turn */
     bool recurs;           /* likewise: it is a series */
     int64_t start_at;      /* the rates that it has passed allow it from then on */
     int64_t key;           /* its entry's, as it came to the gate */
@@ -81,21 +81,21 @@ static inline hr_member *hr_member_at(const hr_link *link)
 }
 
 /* The time that the gate goes by: HR_NO_TIME on a pool with no clock. */
-static inline int64_t hr_lane_now(const hr_lane *lane)
+static inline int64_t hr_shard_now(const hr_shard *shard)
 {
-    return lane->pool->source->has_clock ? hr_clock_now(lane->home.clock) : HR_NO_TIME;
+    return shard->pool->run_queue->has_clock ? hr_clock_now(shard->task_set.clock) : HR_NO_TIME;
 }
 
 /* Whether the task is doomed, and waits for its ordered group's turn. */
 static inline bool hr_is_lined_up(const hr_task *task)
 {
-    return hr_task_phase(task) == HR_DOOMED && hr_member_of(task) &&
+    return hr_task_phase(task) == HR_CANCEL_PENDING && hr_member_of(task) &&
            hr_member_of(task)->state == HR_LINED_UP;
 }
 
 static inline bool hr_is_ready_to_drop(const hr_task *task)
 {
-    return hr_task_phase(task) == HR_DOOMED && !hr_is_lined_up(task);
+    return hr_task_phase(task) == HR_CANCEL_PENDING && !hr_is_lined_up(task);
 }
 
 /* Whether it is due, and has yet to start. */
@@ -115,7 +115,7 @@ static inline bool hr_group_is_full(const horae_group *group)
 /* As the task is accepted. */
 void hr_gate_join(hr_member *member);
 
-/* As it ends. This may put other tasks in the source, as may the calls that return a time; those
+/* As it ends. This may put other tasks in the run queue, as may the calls that return a time; those
  * return as its `put` does. If the turn goes to a doomed task, that moves to the front of `heirs`.
  */
 void hr_gate_quit(hr_member *member, hr_link *heirs);
@@ -135,27 +135,27 @@ bool hr_gate_is_paused(const horae_group *group, int64_t now);
 /* Whether a task that came now would be parked, rates aside. */
 bool hr_gate_is_shut(const horae_group *group);
 
-/* For a task that is due and not in the source. Returns when it may start, which is `now` or
+/* For a task that is due and not in the run queue. Returns when it may start, which is `now` or
  * earlier unless it must wait for a rate; then come again. HR_NEVER if it has been parked: it will
- * be given to the source's `readmit`. */
+ * be given to the run queue's `readmit`. */
 int64_t hr_gate_enter(hr_member *member, int64_t now);
 
 /* Its run begins. Needed only where there are rates. */
 int64_t hr_gate_start(hr_member *member, int64_t now);
 
-/* Its run is over, or it is no longer due: it gives up its places and, unless it `keeps_turn`, its
+/* Its run is over, or it is no longer due: it gives up its permits and, unless it `keeps_turn`, its
  * turn. It is not parked. Hand on the free turn before releasing the lock. */
 int64_t hr_gate_leave(hr_member *member);
 
 /* The same, but it always keeps its turn. */
-int64_t hr_gate_leave_places(hr_member *member);
+int64_t hr_gate_leave_permits(hr_member *member);
 
-/* Before a group's rules change: parks the tasks that have a place in it but have not started, at
- * the front of its `want_place`. After the change, hand on its places. */
+/* Before a group's rules change: parks the tasks that have a permit in it but have not started, at
+ * the front of its `want_permit`. After the change, hand on its permits. */
 void hr_gate_recall(horae_group *top);
 
-/* Hands on whatever places are free, from `group` outwards. */
-int64_t hr_gate_hand_on_places(horae_group *group);
+/* Hands on whatever permits are free, from `group` outwards. */
+int64_t hr_gate_hand_on_permits(horae_group *group);
 
 /* Gives the task its ordered group's turn. False if another has that. */
 bool hr_gate_take_turn(hr_member *member);
@@ -176,13 +176,13 @@ static inline bool hr_gate_unpark(hr_member *member)
         return false;
     hr_unlink(&member->task->entry.link);
     member->state = HR_UNDER_WAY;
-    member->group->lane->parked--;
+    member->group->shard->parked--;
     return true;
 }
 
-/* Unparks the lane's tasks that `pick` chooses, or all if it is NULL, and moves them to the end of
+/* Unparks the shard's tasks that `pick` chooses, or all if it is NULL, and moves them to the end of
  * `picked`, oldest first. */
-void hr_gate_extract(hr_lane *lane, bool (*pick)(hr_entry *entry, void *context), void *context,
+void hr_gate_extract(hr_shard *shard, bool (*pick)(hr_entry *entry, void *context), void *context,
                      hr_link *picked);
 
 /* Whether the task has the turn which the group's other tasks need. This one needs no lock, but

@@ -19,7 +19,7 @@ bool hr_limits_are_valid(const hr_pool *pool, const horae_limits *limits)
 {
     const int64_t interval = limits->interval.ns;
     return !HR_USES_RESERVED(limits) &&
-           (interval == 0 ? limits->burst == 0 : interval > 0 && pool->source->has_clock);
+           (interval == 0 ? limits->burst == 0 : interval > 0 && pool->run_queue->has_clock);
 }
 
 horae_limits hr_limits_with_defaults(const horae_limits *limits)
@@ -40,7 +40,7 @@ static bool are_valid(const hr_pool *pool, const horae_group_options *options)
 {
     const horae_limits limits = limits_of(options);
     return !HR_USES_RESERVED(options) && hr_limits_are_valid(pool, &limits) &&
-           (!options->parent || options->parent->lane->pool == pool);
+           (!options->parent || options->parent->shard->pool == pool);
 }
 
 horae_status horae_group_create(horae_executor *executor, const horae_group_options *options,
@@ -63,7 +63,7 @@ horae_status horae_group_create(horae_executor *executor, const horae_group_opti
     const horae_limits limits = hr_limits_with_defaults(&stated);
     horae_group *const parent = options->parent;
     horae_group *const ordered = parent ? parent->outermost_ordered : NULL;
-    *self = (horae_group){.lane = parent ? parent->lane : hr_pool_own_lane(executor),
+    *self = (horae_group){.shard = parent ? parent->shard : hr_pool_own_shard(executor),
                           .parent = parent,
                           .outermost_ordered = ordered || !options->ordered ? ordered : self,
                           .max_pending = options->max_pending > 0 ? options->max_pending : SIZE_MAX,
@@ -77,15 +77,15 @@ horae_status horae_group_create(horae_executor *executor, const horae_group_opti
                           .last_stopped = &self->members};
     hr_list_init(&self->want_turn);
     hr_list_init(&self->want_last_turn);
-    hr_list_init(&self->want_place);
+    hr_list_init(&self->want_permit);
     hr_list_init(&self->members);
     hr_list_init(&self->children);
     hr_list_init(&self->waiters);
     if (parent) {
-        hr_lock(&self->lane->home.lock);
+        hr_lock(&self->shard->task_set.lock);
         parent->references++;
         hr_list_append(&parent->children, &self->sibling);
-        hr_unlock(&self->lane->home.lock);
+        hr_unlock(&self->shard->task_set.lock);
     }
     hr_pool_retain(executor);
     *group = self;
@@ -94,7 +94,7 @@ horae_status horae_group_create(horae_executor *executor, const horae_group_opti
 
 horae_status horae_group_submit(horae_group *group, horae_task task, horae_future **future)
 {
-    hr_pool *const pool = group ? group->lane->pool : NULL;
+    hr_pool *const pool = group ? group->shard->pool : NULL;
     const horae_status status = hr_submit_check(pool, &task, future);
     if (status != HORAE_OK)
         return status;
@@ -102,39 +102,39 @@ horae_status horae_group_submit(horae_group *group, horae_task task, horae_futur
     return hr_pool_submit_full(pool, &request, group);
 }
 
-hr_lane *hr_group_enter(horae_group *group)
+hr_shard *hr_group_enter(horae_group *group)
 {
-    if (!group || hr_pool_inherited(group->lane->pool))
+    if (!group || hr_pool_inherited(group->shard->pool))
         return NULL;
-    hr_pool_retain(group->lane->pool);
-    hr_lock(&group->lane->home.lock);
+    hr_pool_retain(group->shard->pool);
+    hr_lock(&group->shard->task_set.lock);
     group->references++;
-    return group->lane;
+    return group->shard;
 }
 
 void hr_group_leave(horae_group *group)
 {
-    hr_lane *const lane = group->lane;
+    hr_shard *const shard = group->shard;
     hr_group_release(group);
-    hr_unlock(&lane->home.lock);
-    hr_pool_release(lane->pool);
+    hr_unlock(&shard->task_set.lock);
+    hr_pool_release(shard->pool);
 }
 
 void horae_group_destroy(horae_group *group)
 {
-    if (!group || hr_pool_inherited(group->lane->pool))
+    if (!group || hr_pool_inherited(group->shard->pool))
         return;
-    hr_lock(&group->lane->home.lock);
+    hr_lock(&group->shard->task_set.lock);
     hr_group_leave(group);
 }
 
 size_t horae_group_pending(const horae_group *group)
 {
-    if (!group || hr_pool_inherited(group->lane->pool))
+    if (!group || hr_pool_inherited(group->shard->pool))
         return 0;
-    hr_lock(&group->lane->home.lock);
+    hr_lock(&group->shard->task_set.lock);
     const size_t tasks = group->tasks;
-    hr_unlock(&group->lane->home.lock);
+    hr_unlock(&group->shard->task_set.lock);
     return tasks;
 }
 
@@ -151,7 +151,7 @@ static void deliver_stops(horae_group *top)
     for (horae_group *group = top, *next; group; group = next) {
         while (group->last_stopped->next != &group->members) {
             group->last_stopped = group->last_stopped->next;
-            hr_deliver_announced_stop(&top->lane->home, task_at(group->last_stopped));
+            hr_deliver_announced_stop(&top->shard->task_set, task_at(group->last_stopped));
         }
         if ((next = hr_group_after(group, top)))
             next->references++;
@@ -161,23 +161,23 @@ static void deliver_stops(horae_group *top)
 
 size_t horae_group_cancel(horae_group *group)
 {
-    hr_lane *const lane = hr_group_enter(group);
-    if (!lane)
+    hr_shard *const shard = hr_group_enter(group);
+    if (!shard)
         return 0;
     hr_link dropped;
     hr_list_init(&dropped);
-    const size_t count = hr_doom_group(group, &dropped);
+    const size_t count = hr_cancel_group(group, &dropped);
     /* It helps a cancel on another thread, but not one further down its own stack. */
-    if (count > 0 || !hr_dropping(lane->pool)) {
-        hr_lane_unlock_and_notify(lane, lane->pool->source->next(lane->pool));
-        hr_frame frame = {.owner = lane->pool, .drops = true};
+    if (count > 0 || !hr_dropping(shard->pool)) {
+        hr_shard_unlock_and_notify(shard, shard->pool->run_queue->next(shard->pool));
+        hr_frame frame = {.owner = shard->pool, .drops = true};
         hr_frame_enter(&frame);
-        hr_lock(&lane->home.lock);
+        hr_lock(&shard->task_set.lock);
         deliver_stops(group);
-        hr_unlock(&lane->home.lock);
-        hr_lane_drop_all(lane, &dropped, NULL);
+        hr_unlock(&shard->task_set.lock);
+        hr_shard_drop_all(shard, &dropped, NULL);
         hr_frame_leave(&frame);
-        hr_lock(&lane->home.lock);
+        hr_lock(&shard->task_set.lock);
     }
     hr_group_leave(group);
     return count;
@@ -198,48 +198,48 @@ static bool has_turn(const hr_frame *frame, const void *group)
 /* Lock held. Once it has been empty the wait is over, even if a new task has come since. */
 static horae_status await_empty(horae_group *group, int64_t until)
 {
-    hr_home *const home = &group->lane->home;
-    const hr_limit limit = hr_also_on(hr_until(until), home->clock);
+    hr_task_set *const task_set = &group->shard->task_set;
+    const hr_limit limit = hr_also_on(hr_until(until), task_set->clock);
     hr_waiter waiter = {0};
     hr_list_append(&group->waiters, &waiter.link);
-    hr_unlock(&home->lock);
+    hr_unlock(&task_set->lock);
     const bool tells_pool = until == HR_NEVER;
     const bool can_end =
         !tells_pool ||
-        hr_pool_begin_wait(group->lane->pool,
-                           (hr_awaited){.lane = group->lane, .waiter = &waiter, .group = group});
+        hr_pool_begin_wait(group->shard->pool,
+                           (hr_awaited){.shard = group->shard, .waiter = &waiter, .group = group});
     horae_status status = can_end ? HORAE_OK : HORAE_DEADLOCK;
-    hr_lock(&home->lock);
+    hr_lock(&task_set->lock);
     while (status == HORAE_OK && hr_linked(&waiter.link))
-        status = hr_wait(&waiter, &home->lock, limit);
+        status = hr_wait(&waiter, &task_set->lock, limit);
     if (hr_linked(&waiter.link))
         hr_unlink(&waiter.link);
     else
         status = HORAE_OK;
-    hr_unlock(&home->lock);
+    hr_unlock(&task_set->lock);
     if (tells_pool && can_end)
-        hr_pool_end_wait(group->lane->pool);
-    hr_lock(&home->lock);
+        hr_pool_end_wait(group->shard->pool);
+    hr_lock(&task_set->lock);
     return status;
 }
 
 /* These three have the lock held, and release it meanwhile. */
-static void drop_doomed(horae_group *top)
+static void drop_pending(horae_group *top)
 {
-    hr_lane *const lane = top->lane;
+    hr_shard *const shard = top->shard;
     hr_link dropped;
     hr_list_init(&dropped);
     for (horae_group *group = top; group; group = hr_group_after(group, top)) {
         for (const hr_link *link = group->members.next; link != &group->members;
              link = link->next) {
             hr_task *const task = task_at(link);
-            if (hr_is_ready_to_drop(task) && hr_task_withdraw(&lane->home, task))
-                hr_lane_doom(lane, task, &dropped);
+            if (hr_is_ready_to_drop(task) && hr_task_withdraw(&shard->task_set, task))
+                hr_shard_cancel(shard, task, &dropped);
         }
     }
-    hr_unlock(&lane->home.lock);
-    hr_lane_drop_all(lane, &dropped, NULL);
-    hr_lock(&lane->home.lock);
+    hr_unlock(&shard->task_set.lock);
+    hr_shard_drop_all(shard, &dropped, NULL);
+    hr_lock(&shard->task_set.lock);
 }
 
 static void settle_deferred(horae_group *top)
@@ -249,19 +249,19 @@ static void settle_deferred(horae_group *top)
     for (horae_group *group = top; group; group = hr_group_after(group, top))
         for (const hr_link *link = group->members.next; link != &group->members; link = link->next)
             hr_listeners_pick(task_at(link), &picked);
-    hr_unlock(&top->lane->home.lock);
+    hr_unlock(&top->shard->task_set.lock);
     hr_listeners_catch_up_on(&picked);
-    hr_lock(&top->lane->home.lock);
+    hr_lock(&top->shard->task_set.lock);
 }
 
 /* It may be this very thread that was going to end the group's tasks. */
 static void catch_up(horae_group *group)
 {
-    if (hr_dropping(group->lane->pool)) {
+    if (hr_dropping(group->shard->pool)) {
         for (horae_group *each = group; each; each = hr_group_after(each, group))
             each->last_stopped = &each->members; /* a shutdown does not keep that mark */
         deliver_stops(group);
-        drop_doomed(group->outermost_ordered ? group->outermost_ordered : group);
+        drop_pending(group->outermost_ordered ? group->outermost_ordered : group);
     }
     if (hr_listeners_pending())
         settle_deferred(group);

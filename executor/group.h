@@ -4,9 +4,9 @@
 
 #include "executor/gate.h"
 
-/* Takes the lane's lock, and keeps the group and its pool alive, whatever its tasks destroy. NULL,
+/* Takes the shard's lock, and keeps the group and its pool alive, whatever its tasks destroy. NULL,
  * with none of that done, for a NULL or inherited group. */
-hr_lane *hr_group_enter(horae_group *group);
+hr_shard *hr_group_enter(horae_group *group);
 
 /* Releases the lock, and a reference to each. */
 void hr_group_leave(horae_group *group);

@@ -114,8 +114,8 @@ static hr_sample sample_next(hr_pool *pool, int64_t now)
 static bool is_contended(const hr_pool *pool)
 {
     bool contended = false;
-    for (unsigned i = 0; i < pool->lane_count; i++)
-        contended |= hr_looks_contended(&pool->lanes[i]->home.lock);
+    for (unsigned i = 0; i < pool->shard_count; i++)
+        contended |= hr_looks_contended(&pool->shards[i]->task_set.lock);
     return contended;
 }
 

@@ -1,5 +1,5 @@
 /* Telling whether a pool's busy workers are blocked or computing. More workers help only if they
- * are blocked. The pool's reserve asks, and only while tasks are overdue, so a worker pays nothing
+ * are blocked. The pool's spare asks, and only while tasks are overdue, so a worker pays nothing
  * but a count of its turns.
  *
  * The workers count as blocked if at least one is, and those that are not would leave a quarter of

@@ -1,4 +1,4 @@
-/* The sources of a plain executor. Workers sleep in the pool and not in the queue, and a task is
+/* The run queues of a plain executor. Workers sleep in the pool and not in the queue, and a task is
  * its own link, so that cancelling one takes it out in O(1). So an array, a linked and a
  * synchronous queue differ here only in the pool's capacity. */
 #ifndef HORAE_EXECUTOR_PLAIN_H
@@ -6,7 +6,7 @@
 
 #include "executor/drop.h"
 
-/* As hr_pool_new, but these fill in the plan's size and source, and add the lane. */
+/* As hr_pool_new, but these fill in the plan's size and run queue, and add the shard. */
 hr_pool *hr_fifo_pool_new(hr_pool_plan plan, const horae_executor_options *options);
 hr_pool *hr_priority_pool_new(hr_pool_plan plan, const horae_executor_options *options);
 
@@ -16,16 +16,16 @@ static inline bool hr_parks(const hr_task *task)
     return hr_member_of(task) && hr_gate_enter(hr_member_of(task), HR_NO_TIME) == HR_NEVER;
 }
 
-/* The end of `doom`, once it has emptied the source. */
-static inline void hr_doom_parked(hr_lane *lane, hr_link *dropped)
+/* The end of `cancel_at_close`, once it has emptied the run queue. */
+static inline void hr_cancel_parked(hr_shard *shard, hr_link *dropped)
 {
     hr_link parked;
     hr_list_init(&parked);
-    hr_gate_extract(lane, NULL, NULL, &parked);
-    hr_lane_doom_all(lane, &parked, dropped);
+    hr_gate_extract(shard, NULL, NULL, &parked);
+    hr_shard_cancel_all(shard, &parked, dropped);
 }
 
-/* The end of `put`, for a source whose `next` reads this flag. */
+/* The end of `put`, for a run queue whose `next` reads this flag. */
 static inline int64_t hr_announce(atomic_bool *has_tasks)
 {
     if (atomic_load_explicit(has_tasks, memory_order_relaxed))

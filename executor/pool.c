@@ -15,7 +15,7 @@ hr_pool *hr_pool_new(const hr_pool_plan *plan, const horae_executor_options *opt
     if (!pool)
         return NULL;
     memset(pool, 0, plan->size);
-    pool->source = plan->source;
+    pool->run_queue = plan->run_queue;
     pool->driver = plan->driver;
     pool->clock = hr_clock_retain(plan->clock);
     pool->generation = hr_generation;
@@ -24,7 +24,7 @@ hr_pool *hr_pool_new(const hr_pool_plan *plan, const horae_executor_options *opt
     pool->rejection = options->rejection;
     pool->block_timeout = options->block_timeout;
     pool->hooks = options->hooks;
-    pool->stamps = !plan->source->has_clock &&
+    pool->stamps = !plan->run_queue->has_clock &&
                    (pool->hooks.before_run || pool->hooks.after_run || pool->hooks.failed);
     hr_thread_plan_init(&pool->thread_plan, &options->thread, "horae");
 
@@ -56,11 +56,11 @@ void hr_pool_release(hr_pool *pool)
 {
     if (!hr_drop_reference(&pool->references))
         return;
-    for (unsigned i = 0; i < pool->lane_count; i++)
-        hr_arena_destroy(&pool->lanes[i]->home.arena);
+    for (unsigned i = 0; i < pool->shard_count; i++)
+        hr_arena_destroy(&pool->shards[i]->task_set.arena);
     horae_clock_destroy(pool->clock);
-    if (pool->source->destroy)
-        pool->source->destroy(pool);
+    if (pool->run_queue->destroy)
+        pool->run_queue->destroy(pool);
     free(pool->spare_runner);
     free(pool);
 }
@@ -127,22 +127,22 @@ void hr_pool_wake(hr_pool *pool, int64_t time, bool may_hire)
 
 void hr_pool_wake_blocked(hr_pool *pool)
 {
-    hr_lane *const lane = pool->lanes[0]; /* a bounded pool has no other */
-    hr_lock(&lane->home.lock);
-    hr_wake_all(&lane->blocked, &lane->home.lock);
-    hr_unlock(&lane->home.lock);
+    hr_shard *const shard = pool->shards[0]; /* a bounded pool has no other */
+    hr_lock(&shard->task_set.lock);
+    hr_wake_all(&shard->blocked, &shard->task_set.lock);
+    hr_unlock(&shard->task_set.lock);
 }
 
 hr_tally hr_pool_tally(hr_pool *pool)
 {
     hr_tally tally = {0};
-    for (unsigned i = 0; i < pool->lane_count; i++) {
-        hr_lane *const lane = pool->lanes[i];
-        hr_lane_lock_counted(lane);
-        tally.live += lane->live;
-        tally.active += lane->seated - lane->parked;
-        tally.held += lane->held_count;
-        hr_home_unlock(&lane->home);
+    for (unsigned i = 0; i < pool->shard_count; i++) {
+        hr_shard *const shard = pool->shards[i];
+        hr_shard_lock_counted(shard);
+        tally.live += shard->live;
+        tally.active += shard->seated - shard->parked;
+        tally.held += shard->held_count;
+        hr_task_set_unlock(&shard->task_set);
     }
     return tally;
 }

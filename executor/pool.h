@@ -1,5 +1,5 @@
-/* The executor's insides. A pool has a source, which says what runs next, and a driver, which says
- * who runs it. Its tasks live in lanes.
+/* The executor's insides. A pool has a run queue, which says what runs next, and a driver, which
+ * says who runs it. Its tasks live in shards.
  *
  *     RUNNING --> SHUTDOWN --> TIDYING --> TERMINATED
  *        |           v           ^
@@ -9,8 +9,8 @@
  * then, so there is always one for whatever becomes runnable. The pool is freed when its user, its
  * calls and its futures have all let go.
  *
- * Lock order: the pool's, then one lane's, then any of the source's own. A lane's lock is all that
- * a submit takes while it finds one of the `open_seats`. */
+ * Lock order: the pool's, then one shard's, then any of the run queue's own. A shard's lock is all
+ * that a submit takes while it finds one of the `open_seats`. */
 #ifndef HORAE_EXECUTOR_POOL_H
 #define HORAE_EXECUTOR_POOL_H
 
@@ -23,7 +23,7 @@
 typedef struct horae_executor hr_pool;
 typedef struct hr_runner hr_runner;
 
-enum { HR_MOST_LANES = 16, HR_CACHE_LINE = 64 };
+enum { HR_MOST_SHARDS = 16, HR_CACHE_LINE = 64 };
 
 /* How far a pool has been told to close. It only rises. */
 typedef enum { HR_NOT_CLOSING, HR_CLOSE_SHUTDOWN, HR_CLOSE_DESTROY, HR_CLOSE_NOW } hr_closing;
@@ -31,11 +31,11 @@ typedef enum { HR_NOT_CLOSING, HR_CLOSE_SHUTDOWN, HR_CLOSE_DESTROY, HR_CLOSE_NOW
 /* When a pool adds a worker beyond core: see staffing.h. */
 typedef enum { HR_GROW_ON_SUBMIT, HR_GROW_ON_DEMAND, HR_GROW_ON_STALL } hr_growth;
 
-/* A home with counters. All is under `home.lock`. */
+/* A task set with counters. All is under `task_set.lock`. */
 typedef struct {
-    hr_home home;
+    hr_task_set task_set;
     hr_pool *pool;
-    hr_heap *heap; /* the source's, if it has one: kept big enough for every live task */
+    hr_heap *heap; /* the run queue's, if it has one: kept big enough for every live task */
     uint64_t accepted;
     uint64_t live;   /* accepted and not yet done */
     uint64_t seated; /* tasks that count towards the pool's capacity */
@@ -50,7 +50,7 @@ typedef struct {
     /* For seats.h. The first may be read without the lock. */
     atomic_size_t seats_awaited; /* that have yet to be freed, of a batch */
     bool seats_come_slowly;      /* so a wait for a batch would only add a wake-up */
-} hr_lane;
+} hr_shard;
 
 /* In place of the time: the task is to run as soon as it can, and its key is minus its priority. */
 #define HR_NO_TIME INT64_MIN
@@ -59,27 +59,27 @@ typedef struct {
 typedef struct {
     bool has_clock; /* it can hold a task until some time */
 
-    /* These have the lane's lock held. */
+    /* These have the shard's lock held. */
 
     /* `now` is when the task's key was worked out. Cannot fail. Returns when a runner must look
      * because of this task: HR_AT_ONCE for now, and HR_NEVER if `next` was already early enough.
      * Having lowered `next`, it has done so with a sequentially consistent store: see `next_look`.
      */
-    int64_t (*put)(hr_lane *lane, hr_task *task, int64_t now);
+    int64_t (*put)(hr_shard *shard, hr_task *task, int64_t now);
     /* The same, for a task that was parked at the gate. */
-    int64_t (*readmit)(hr_lane *lane, hr_task *task, int64_t now);
+    int64_t (*readmit)(hr_shard *shard, hr_task *task, int64_t now);
     /* False if a runner has claimed it. */
-    bool (*remove)(hr_lane *lane, hr_task *task);
-    /* Moves the tasks that must not run, now that the pool is closing, to `dropped` as DOOMED.
-     * That includes those that are parked at the gate. */
-    void (*doom)(hr_lane *lane, hr_link *dropped);
+    bool (*remove)(hr_shard *shard, hr_task *task);
+    /* Moves the tasks that must not run, now that the pool is closing, to `dropped` as
+     * CANCEL_PENDING. That includes those that are parked at the gate. */
+    void (*cancel_at_close)(hr_shard *shard, hr_link *dropped);
     /* Adds how many tasks it holds, and whatever else only it counts. */
-    void (*add_stats)(hr_lane *lane, horae_stats *stats);
-    /* Optional. `run` has claimed one of the lane's tasks without `take`. */
-    void (*begin)(hr_lane *lane, horae_run *run);
-    /* Optional. Hands hr_lane_count_end the tasks that the source has ended without the lock.
+    void (*add_stats)(hr_shard *shard, horae_stats *stats);
+    /* Optional. `run` has claimed one of the shard's tasks without `take`. */
+    void (*begin)(hr_shard *shard, horae_run *run);
+    /* Optional. Hands hr_shard_count_end the tasks that the run queue has ended without the lock.
      * From then on, it does so by itself as soon as a submitter waits for their seats. */
-    void (*collect)(hr_lane *lane);
+    void (*collect)(hr_shard *shard);
 
     /* These have no lock held. */
 
@@ -107,14 +107,14 @@ typedef struct {
     void (*close)(hr_pool *pool);
     /* Optional. The pool's block is about to be freed. */
     void (*destroy)(hr_pool *pool);
-} hr_source;
+} hr_run_queue;
 
 /* Who takes a pool's turns. Each has the pool's lock held. */
 typedef struct {
     /* What the pool's `next_look` should be. */
     int64_t (*next_look)(const hr_pool *pool);
-    /* Sees to it that a runner looks at the source by `time`, which is before `next_look`. Only if
-     * it `may_hire` can it release the lock meanwhile. */
+    /* Sees to it that a runner looks at the run queue by `time`, which is before `next_look`. Only
+     * if it `may_hire` can it release the lock meanwhile. */
     void (*wake)(hr_pool *pool, int64_t time, bool may_hire);
     /* Optional. The pool has been destroyed: takes, on this thread, turns that nobody else will.
      * False if there was nothing to do; else it has released the lock meanwhile. */
@@ -139,13 +139,13 @@ typedef struct {
 
 struct horae_executor { /* NOLINT(clang-analyzer-optin.performance.Padding): by cache line */
     /* Fixed. */
-    const hr_source *source;
+    const hr_run_queue *run_queue;
     const hr_driver *driver;
     horae_clock *clock; /* manual, or NULL */
     int64_t slack;      /* the most by which a deadline may wait for another's wake-up */
     unsigned generation;
-    unsigned lane_count; /* a power of two; 1 if bounded */
-    hr_lane *lanes[HR_MOST_LANES];
+    unsigned shard_count; /* a power of two; 1 if bounded */
+    hr_shard *shards[HR_MOST_SHARDS];
     bool bounded;
     size_t capacity; /* seats, besides the workers' own; 0 if unbounded or synchronous */
     horae_rejection rejection;
@@ -155,16 +155,16 @@ struct horae_executor { /* NOLINT(clang-analyzer-optin.performance.Padding): by 
                   */
     hr_thread_plan thread_plan;
 
-    /* Written under `lock`, and read without it. Whoever changes one and then takes each lane's
-     * lock knows that it has been seen by all who read it under a lane's lock. */
+    /* Written under `lock`, and read without it. Whoever changes one and then takes each shard's
+     * lock knows that it has been seen by all who read it under a shard's lock. */
     _Alignas(HR_CACHE_LINE) atomic_bool open; /* it is running, unbounded and fully staffed */
     atomic_size_t open_seats; /* with fewer tasks seated, a submit need not take `lock` */
     atomic_bool overstaffed;  /* more threads than max have started */
     atomic_bool lingering;    /* a worker stays past keep-alive only because tasks are live */
     _Atomic(hr_closing) closing;
-    /* Work for this time or later needs no wake-up. A runner stores it and then reads the source's
-     * `next`; a submitter lowers `next` and then reads this. All four are sequentially consistent,
-     * so one of the two sees the other. The protocol is modelled in sleep.pml. */
+    /* Work for this time or later needs no wake-up. A runner stores it and then reads the run
+     * queue's `next`; a submitter lowers `next` and then reads this. All four are sequentially
+     * consistent, so one of the two sees the other. The protocol is modelled in sleep.pml. */
     _Atomic int64_t next_look;
 
     _Alignas(HR_CACHE_LINE) _Atomic size_t references;
@@ -173,7 +173,7 @@ struct horae_executor { /* NOLINT(clang-analyzer-optin.performance.Padding): by 
     bool destroyed; /* by the user */
     bool abandoned; /* and from inside, so whoever terminates it also disposes of it */
     hr_link runners;
-    hr_link servers;  /* those of them that take tasks from the source */
+    hr_link servers;  /* those of them that take tasks from the run queue */
     unsigned present; /* how many runners there are */
     unsigned waiting; /* of those, for the pool's own work: see deadlock.h */
     hr_link waiting_runners;
@@ -203,14 +203,14 @@ struct horae_executor { /* NOLINT(clang-analyzer-optin.performance.Padding): by 
     hr_link idle;       /* asleep until woken; latest first */
     hr_link watchers;   /* asleep until a deadline; earliest first */
     bool has_standby;
-    struct hr_sleeper *reserve;
+    struct hr_sleeper *spare;
 };
 
 /* What a runner waits for: a task, for the sake of a future; or else to be taken off a list that
- * the lane's lock guards, when there is a seat or the group is empty. */
+ * the shard's lock guards, when there is a seat or the group is empty. */
 typedef struct {
     const hr_task *task, *future;
-    hr_lane *lane;
+    hr_shard *shard;
     const hr_waiter *waiter;
     struct horae_group *group;
 } hr_awaited;
@@ -235,7 +235,7 @@ struct hr_runner {
 /* What sets one kind of pool apart. */
 typedef struct {
     size_t size; /* of a struct that begins with the pool; a multiple of HR_CACHE_LINE */
-    const hr_source *source;
+    const hr_run_queue *run_queue;
     const hr_driver *driver;
     hr_growth growth;
     unsigned cpus; /* for HR_GROW_ON_STALL */
@@ -243,7 +243,7 @@ typedef struct {
 } hr_pool_plan;
 
 /* NULL if memory ran out. The options are valid, and their sizes are taken as they are. The rest of
- * the block is zeroed. Add its lanes next, and then publish. */
+ * the block is zeroed. Add its shards next, and then publish. */
 hr_pool *hr_pool_new(const hr_pool_plan *plan, const horae_executor_options *options);
 
 static inline bool hr_pool_inherited(const hr_pool *pool)
@@ -268,12 +268,12 @@ void hr_pool_release(hr_pool *pool);
 bool hr_pool_enter(hr_pool *pool);
 void hr_pool_leave(hr_pool *pool);
 
-/* Takes the lane's lock, for a caller that reads its counters. */
-static inline void hr_lane_lock_counted(hr_lane *lane)
+/* Takes the shard's lock, for a caller that reads its counters. */
+static inline void hr_shard_lock_counted(hr_shard *shard)
 {
-    hr_lock(&lane->home.lock);
-    if (lane->pool->source->collect)
-        lane->pool->source->collect(lane);
+    hr_lock(&shard->task_set.lock);
+    if (shard->pool->run_queue->collect)
+        shard->pool->run_queue->collect(shard);
 }
 
 /* The rest have the pool's lock held. */
@@ -282,7 +282,8 @@ static inline void hr_lane_lock_counted(hr_lane *lane)
 void hr_pool_publish(hr_pool *pool);
 void hr_pool_publish_look(hr_pool *pool);
 
-/* Sees to it that a runner looks at the source by `time`. `may_hire` is as in the driver's `wake`.
+/* Sees to it that a runner looks at the run queue by `time`. `may_hire` is as in the driver's
+ * `wake`.
  */
 void hr_pool_wake(hr_pool *pool, int64_t time, bool may_hire);
 
@@ -294,7 +295,7 @@ typedef struct {
     uint64_t active; /* seated, and not parked */
 } hr_tally;
 
-/* Sums the lanes. It may count a task that has just ended, but misses none. */
+/* Sums the shards. It may count a task that has just ended, but misses none. */
 hr_tally hr_pool_tally(hr_pool *pool);
 
 #endif

@@ -13,7 +13,7 @@ horae_status hr_admission_enqueue(hr_admission *self)
     hr_task *const task = hr_admission_accept(self);
     if (!task)
         return hr_admission_unlock(self, HORAE_NO_MEMORY);
-    self->notice = hr_lane_place(self->lane, task, request);
+    self->notice = hr_shard_place(self->shard, task, request);
     return hr_admission_unlock(self, HORAE_OK);
 }
 
@@ -22,9 +22,9 @@ static horae_status refuse(hr_admission *self)
     return hr_admission_unlock(self, HORAE_REJECTED);
 }
 
-static void doom(hr_admission *self, hr_task *task)
+static void cancel(hr_admission *self, hr_task *task)
 {
-    hr_lane_doom(self->lane, task, &self->dropped);
+    hr_shard_cancel(self->shard, task, &self->dropped);
     self->drops = true;
 }
 
@@ -32,22 +32,22 @@ static horae_status discard(hr_admission *self)
 {
     hr_task *const task = hr_admission_accept(self);
     if (task)
-        doom(self, task);
+        cancel(self, task);
     return hr_admission_unlock(self, task ? HORAE_OK : HORAE_NO_MEMORY);
 }
 
 static horae_status discard_oldest(hr_admission *self)
 {
-    hr_lane *const lane = self->lane;
+    hr_shard *const shard = self->shard;
     /* Nothing is evicted for a task that then cannot be accepted. */
-    if (!hr_lane_make_room(lane))
+    if (!hr_shard_make_room(shard))
         return hr_admission_unlock(self, HORAE_NO_MEMORY);
-    while (!hr_list_empty(&lane->by_age)) {
-        hr_task *const oldest = &HR_CONTAINER(lane->by_age.next, hr_full_task, age)->task;
-        hr_unlink(lane->by_age.next);
-        const bool frees_seat = hr_task_phase(oldest) != HR_DOOMED;
-        if (frees_seat && hr_task_withdraw(&lane->home, oldest)) {
-            doom(self, oldest);
+    while (!hr_list_empty(&shard->by_age)) {
+        hr_task *const oldest = &HR_CONTAINER(shard->by_age.next, hr_full_task, age)->task;
+        hr_unlink(shard->by_age.next);
+        const bool frees_seat = hr_task_phase(oldest) != HR_CANCEL_PENDING;
+        if (frees_seat && hr_task_withdraw(&shard->task_set, oldest)) {
+            cancel(self, oldest);
             return hr_admission_enqueue(self);
         }
     }
@@ -72,8 +72,8 @@ static horae_status run_here(hr_admission *self)
         return hr_admission_unlock(self, HORAE_NO_MEMORY);
     }
     hr_runner_enlist(runner, pool, false);
-    hr_lane_start(self->lane, task, runner);
-    hr_unlock(&self->lane->home.lock);
+    hr_shard_start(self->shard, task, runner);
+    hr_unlock(&self->shard->task_set.lock);
     hr_unlock(&pool->lock);
 
     hr_runner_enter(runner);
@@ -108,7 +108,7 @@ static horae_status ask_user(hr_admission *self)
     const hr_request *const request = self->request;
     const horae_rejected_task rejected = {self->pool, *request->task, horae_ns(delay_of(request)),
                                           request->repeats, request->future};
-    hr_unlock(&self->lane->home.lock);
+    hr_unlock(&self->shard->task_set.lock);
     hr_unlock(&self->pool->lock);
     const horae_status status = call_handler(self->pool, &rejected);
     hr_lock(&self->pool->lock);

@@ -4,11 +4,11 @@
 
 #include "executor/drop.h"
 
-/* A submit on the general path. Each of its steps is entered with the pool's lock and the lane's
+/* A submit on the general path. Each of its steps is entered with the pool's lock and the shard's
  * held, and returns with only the pool's. */
 typedef struct {
     hr_pool *pool;
-    hr_lane *lane;
+    hr_shard *shard;
     const hr_request *request;
     bool again; /* the locks were released on the way, so decide afresh */
     bool accepted;
@@ -18,20 +18,20 @@ typedef struct {
     int64_t block_until;
     horae_status blocking; /* HORAE_OK until waiting for a seat has ended without one */
     bool has_blocked;
-    bool drops; /* it has added to `dropped`, which the lane's lock guards */
+    bool drops; /* it has added to `dropped`, which the shard's lock guards */
     hr_link dropped;
 } hr_admission;
 
 static inline horae_status hr_admission_unlock(const hr_admission *self, horae_status status)
 {
-    hr_unlock(&self->lane->home.lock);
+    hr_unlock(&self->shard->task_set.lock);
     return status;
 }
 
 /* NULL if memory ran out. The lock stays held. */
 static inline hr_task *hr_admission_accept(hr_admission *self)
 {
-    hr_task *const task = hr_lane_accept(self->lane, self->request);
+    hr_task *const task = hr_shard_accept(self->shard, self->request);
     self->accepted = task != NULL;
     return task;
 }

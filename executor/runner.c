@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "executor/deadlock.h"
-#include "executor/lane.h"
+#include "executor/shard.h"
 #include "executor/shutdown.h"
 #include "executor/staffing.h"
 #include "futures/deferred.h"
@@ -75,7 +75,8 @@ static inline void leave_the_rest(hr_pool *pool)
 {
     if (!hr_pool_needs_notice(pool, HR_AT_ONCE))
         return;
-    const int64_t time = (pool->slack > 0 ? pool->source->cover_time : pool->source->next)(pool);
+    const int64_t time =
+        (pool->slack > 0 ? pool->run_queue->cover_time : pool->run_queue->next)(pool);
     if (hr_pool_needs_notice(pool, time))
         hr_pool_notify(pool, time);
 }
@@ -92,7 +93,7 @@ static inline void call_hook(const hr_runner *runner, void (*hook)(void *, const
 static inline void settle_run(hr_runner *runner)
 {
     call_hook(runner, runner->pool->hooks.after_run, &runner->run.outcome);
-    runner->pool->source->settle(runner);
+    runner->pool->run_queue->settle(runner);
 }
 
 bool hr_runner_can_defer(horae_run *run)
@@ -121,18 +122,18 @@ static hr_runner *defer(hr_runner *runner)
     hr_pool *const pool = runner->pool;
     hr_runner *const next = runner->successor;
     hr_task *const task = hr_run_task(&runner->run);
-    hr_home *const home = hr_task_home(task);
+    hr_task_set *const task_set = hr_task_set_of(task);
     hr_lock(&pool->lock);
     hr_runner_enlist(next, pool, runner->run.frame.serves);
     if (hr_linked(&runner->server_link))
         hr_unlink(&runner->server_link);
-    hr_lock(&home->lock);
+    hr_lock(&task_set->lock);
     runner->run.frame.serves = false;
     /* This thread may yet have to end the run, so it keeps the seat for now. */
     const bool owes_seat = hr_workers_have_seats(pool) && task->seated;
     if (owes_seat)
         task->seated = false;
-    hr_unlock(&home->lock);
+    hr_unlock(&task_set->lock);
     hr_unlock(&pool->lock);
 
     runner->successor = NULL;
@@ -144,9 +145,9 @@ static hr_runner *defer(hr_runner *runner)
     hr_frame_enter(&next->run.frame);
     hr_run_defer(&runner->run, settle_deferred);
     if (owes_seat) {
-        hr_lock(&home->lock);
-        hr_lane_free_seat(hr_lane_of(home));
-        hr_unlock(&home->lock);
+        hr_lock(&task_set->lock);
+        hr_shard_free_seat(hr_shard_of(task_set));
+        hr_unlock(&task_set->lock);
     }
     return next;
 }
@@ -156,8 +157,8 @@ void hr_runner_perform(hr_runner **current)
     hr_runner *const runner = *current;
     const hr_pool *const pool = runner->pool;
     horae_run *const run = &runner->run;
-    if (pool->source->prepare && !pool->source->prepare(runner)) {
-        pool->source->settle(runner);
+    if (pool->run_queue->prepare && !pool->run_queue->prepare(runner)) {
+        pool->run_queue->settle(runner);
         return;
     }
     if (pool->stamps) {
@@ -196,14 +197,14 @@ void hr_runner_call(hr_runner *runner, void (*fn)(void *arg), void *arg, const c
     call_hook_by_name(runner, hooks->after_run, name);
 }
 
-bool hr_runner_turn(hr_runner **current)
+bool hr_run_next(hr_runner **current)
 {
     hr_runner *const runner = *current;
     hr_pool *const pool = runner->pool;
     hr_surplus *const surplus = &runner->run.surplus;
     if (!hr_list_empty(&surplus->slabs))
         hr_surplus_free_some(surplus);
-    while (!pool->source->take(runner))
+    while (!pool->run_queue->take(runner))
         if (!hr_surplus_free_one(surplus))
             return false;
     if (hr_run_task(&runner->run)) {
@@ -216,14 +217,14 @@ bool hr_runner_turn(hr_runner **current)
 void hr_runner_end_task(hr_runner *runner)
 {
     hr_task *const task = hr_run_task(&runner->run);
-    hr_home *const home = hr_task_home(task);
-    hr_lock(&home->lock);
-    hr_lane_count_run(hr_lane_of(home), runner->run.outcome.status);
-    hr_task_end(home, task, &runner->run.outcome, &runner->run);
+    hr_task_set *const task_set = hr_task_set_of(task);
+    hr_lock(&task_set->lock);
+    hr_shard_count_run(hr_shard_of(task_set), runner->run.outcome.status);
+    hr_task_end(task_set, task, &runner->run.outcome, &runner->run);
     if (runner->owes_seat) {
         runner->owes_seat = false;
-        hr_lock(&home->lock);
-        hr_lane_free_seat(hr_lane_of(home));
-        hr_unlock(&home->lock);
+        hr_lock(&task_set->lock);
+        hr_shard_free_seat(hr_shard_of(task_set));
+        hr_unlock(&task_set->lock);
     }
 }

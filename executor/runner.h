@@ -9,7 +9,7 @@
 hr_runner *hr_runner_new(void);
 
 /* Pool's lock held. Counts the runner as present, so that the pool cannot terminate before it is
- * dismissed. `serves`: it will take tasks from the source. */
+ * dismissed. `serves`: it will take tasks from the run queue. */
 void hr_runner_enlist(hr_runner *runner, hr_pool *pool, bool serves);
 
 /* Pool's lock held. Follow with hr_pool_check_and_leave. */
@@ -21,23 +21,23 @@ void hr_runner_leave(hr_runner *runner);
 
 /* False if there was no task to take. If the run is deferred it keeps the runner, and `*current`
  * becomes another, enlisted and entered in its place. */
-bool hr_runner_turn(hr_runner **current);
+bool hr_run_next(hr_runner **current);
 
 /* The rest of a turn, for a runner that has claimed a task. */
 void hr_runner_perform(hr_runner **current);
 
-/* The rest of a turn, for a source's `take` that has found work which is no task. The hooks see
+/* The rest of a turn, for a run queue's `take` that has found work which is no task. The hooks see
  * `name`, and the run's `due` and `started`. */
 void hr_runner_call(hr_runner *runner, void (*fn)(void *arg), void *arg, const char *name);
 
-/* A home's `can_defer`. */
+/* A task set's `can_defer`. */
 bool hr_runner_can_defer(horae_run *run);
 
 /* What hooks are shown. `run` may be NULL, and so may `outcome` before the run has one. */
 horae_run_info hr_describe_run(const hr_task *task, const horae_run *run,
                                const hr_outcome *outcome);
 
-/* A source's `settle` for a task that runs once. */
+/* A run queue's `settle` for a task that runs once. */
 void hr_runner_end_task(hr_runner *runner);
 
 #endif

@@ -13,9 +13,9 @@
 
 #include "executor/rejection.h"
 
-/* Lane's lock held; may release it meanwhile. For a submit that has found no open seat. True if it
+/* Shard's lock held; may release it meanwhile. For a submit that has found no open seat. True if it
  * is worth looking again. */
-bool hr_spin_for_seats(hr_lane *lane, const hr_request *request);
+bool hr_spin_for_seats(hr_shard *shard, const hr_request *request);
 
 /* The blocking policy. It is a step, as in rejection.h. */
 horae_status hr_block_for_seat(hr_admission *self);

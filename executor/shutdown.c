@@ -5,41 +5,41 @@
 #include "executor/sleep.h"
 #include "futures/future.h"
 
-/* A lane's lock guards its list. */
+/* A shard's lock guards its list. */
 typedef struct {
-    hr_link of_lane[HR_MOST_LANES];
+    hr_link of_shard[HR_MOST_SHARDS];
 } dropped_tasks;
 
-static void doom_paused(const hr_lane *lane, hr_link *dropped)
+static void cancel_paused(const hr_shard *shard, hr_link *dropped)
 {
-    const hr_link *const tasks = &lane->home.arena.full_tasks;
+    const hr_link *const tasks = &shard->task_set.arena.full_tasks;
     for (const hr_link *link = tasks->prev; link != tasks; link = link->prev) {
         hr_member *const member = HR_CONTAINER(link, hr_full_task, link)->member;
         if (member)
-            hr_doom_if_paused(member, dropped);
+            hr_cancel_if_paused(member, dropped);
     }
 }
 
 /* Pool's lock held. Returns how many tasks it picked. */
-static size_t doom(hr_pool *pool, bool held_too, bool to_be_offered, dropped_tasks *dropped)
+static size_t cancel_all(hr_pool *pool, bool held_too, bool to_be_offered, dropped_tasks *dropped)
 {
     size_t count = 0;
-    for (unsigned i = 0; i < pool->lane_count; i++) {
-        hr_lane *const lane = pool->lanes[i];
-        hr_link *const list = &dropped->of_lane[i];
+    for (unsigned i = 0; i < pool->shard_count; i++) {
+        hr_shard *const shard = pool->shards[i];
+        hr_link *const list = &dropped->of_shard[i];
         hr_list_init(list);
-        hr_lock(&lane->home.lock);
-        pool->source->doom(lane, list);
+        hr_lock(&shard->task_set.lock);
+        pool->run_queue->cancel_at_close(shard, list);
         if (hr_pool_closing(pool) == HR_CLOSE_DESTROY)
-            doom_paused(lane, list);
+            cancel_paused(shard, list);
         if (held_too)
-            hr_lane_doom_held(lane, list);
+            hr_shard_cancel_held(shard, list);
         for (const hr_link *link = list->next; link != list; link = link->next)
             count++;
-        hr_line_up_at_close(lane, list, to_be_offered);
-        hr_unlock(&lane->home.lock);
+        hr_line_up_at_close(shard, list, to_be_offered);
+        hr_unlock(&shard->task_set.lock);
     }
-    hr_pool_wake(pool, pool->source->next(pool), false); /* for those that passed a gate */
+    hr_pool_wake(pool, pool->run_queue->next(pool), false); /* for those that passed a gate */
     return count;
 }
 
@@ -49,8 +49,8 @@ static void drop(hr_pool *pool, dropped_tasks *dropped, const hr_taker *taker)
     hr_frame frame = {.owner = pool, .drops = true};
     hr_unlock(&pool->lock);
     hr_frame_enter(&frame);
-    for (unsigned i = 0; i < pool->lane_count; i++)
-        hr_lane_drop_all(pool->lanes[i], &dropped->of_lane[i], taker);
+    for (unsigned i = 0; i < pool->shard_count; i++)
+        hr_shard_drop_all(pool->shards[i], &dropped->of_shard[i], taker);
     hr_frame_leave(&frame);
     hr_lock(&pool->lock);
 }
@@ -89,7 +89,7 @@ static size_t close_pool(hr_pool *pool, hr_closing closing, const hr_taker *take
     hr_pool_publish(pool);
     hr_pool_wake_blocked(pool);
     dropped_tasks dropped;
-    const size_t count = doom(pool, closing == HR_CLOSE_NOW, taker != NULL, &dropped);
+    const size_t count = cancel_all(pool, closing == HR_CLOSE_NOW, taker != NULL, &dropped);
     if (closing == HR_CLOSE_NOW)
         hr_pool_halt_runs(pool);
     drop(pool, &dropped, taker);
@@ -104,9 +104,9 @@ bool hr_pool_check(hr_pool *pool)
     hr_tally tally = hr_pool_tally(pool);
     /* Destroy lets the pool's last tasks set off their continuations, but waits for no other. */
     if (pool->destroyed && tally.held > 0 && tally.held == tally.live &&
-        pool->resting + (pool->reserve != NULL) == pool->present) {
+        pool->resting + (pool->spare != NULL) == pool->present) {
         dropped_tasks dropped;
-        doom(pool, true, false, &dropped);
+        cancel_all(pool, true, false, &dropped);
         drop(pool, &dropped, NULL);
         tally = hr_pool_tally(pool);
     }
@@ -147,14 +147,14 @@ static void dispose(hr_pool *pool, bool join)
         pthread_join(pool->leaver, NULL);
     else if (pool->has_leaver)
         pthread_detach(pool->leaver);
-    if (pool->source->close)
-        pool->source->close(pool);
-    for (unsigned i = 0; i < pool->lane_count; i++) {
-        hr_home *const home = &pool->lanes[i]->home;
-        hr_lock(&home->lock);
-        home->closed = true;
-        const bool deserted = home->tasks == 0;
-        hr_unlock(&home->lock);
+    if (pool->run_queue->close)
+        pool->run_queue->close(pool);
+    for (unsigned i = 0; i < pool->shard_count; i++) {
+        hr_task_set *const task_set = &pool->shards[i]->task_set;
+        hr_lock(&task_set->lock);
+        task_set->closed = true;
+        const bool deserted = task_set->tasks == 0;
+        hr_unlock(&task_set->lock);
         if (deserted)
             hr_pool_release(pool);
     }

@@ -41,8 +41,8 @@ int64_t hr_sleepers_look_at(const hr_pool *pool)
     if (!nobody_sleeps(pool))
         return watched_until(pool);
     const hr_hiring hiring = hr_demand_calls_for(pool);
-    if (hiring == HR_HIRE_ON_STALL && pool->reserve)
-        return pool->reserve->watching;
+    if (hiring == HR_HIRE_ON_STALL && pool->spare)
+        return pool->spare->watching;
     return hiring == HR_HIRE_NOBODY ? HR_AT_ONCE : HR_NEVER;
 }
 
@@ -53,11 +53,11 @@ static void call(hr_pool *pool, hr_sleeper *sleeper)
     hr_wake(&sleeper->waiter, &pool->lock);
 }
 
-static void call_reserve(hr_pool *pool)
+static void call_spare(hr_pool *pool)
 {
-    pool->reserve->watching = HR_AT_ONCE;
-    pool->reserve->idle_since = hr_now();
-    hr_wake(&pool->reserve->waiter, &pool->lock);
+    pool->spare->watching = HR_AT_ONCE;
+    pool->spare->idle_since = hr_now();
+    hr_wake(&pool->spare->waiter, &pool->lock);
 }
 
 /* The first watcher is left asleep if it can be, since its time still needs watching. */
@@ -68,8 +68,8 @@ bool hr_wake_sleeper(hr_pool *pool, int64_t time)
         call(pool, idle);
     else if (!hr_list_empty(&pool->watchers))
         call(pool, HR_CONTAINER(pool->watchers.prev, hr_sleeper, waiter.link));
-    else if (pool->reserve && hr_demand_calls_for(pool) == HR_HIRE_ON_STALL)
-        call_reserve(pool);
+    else if (pool->spare && hr_demand_calls_for(pool) == HR_HIRE_ON_STALL)
+        call_spare(pool);
     else
         return false;
     return true;
@@ -79,8 +79,8 @@ void hr_wake_sleepers(hr_pool *pool)
 {
     while (!nobody_sleeps(pool))
         hr_wake_sleeper(pool, HR_AT_ONCE);
-    if (pool->reserve)
-        call_reserve(pool);
+    if (pool->spare)
+        call_spare(pool);
     hr_pool_publish_look(pool);
 }
 
@@ -101,16 +101,16 @@ static void count_searching(hr_pool *pool, bool begins)
     hr_unlock(&pool->lock);
 }
 
-/* Spins in case more work is about to be submitted. `next` is what the source last said. */
+/* Spins in case more work is about to be submitted. `next` is what the run queue last said. */
 static bool found_by_spinning(hr_pool *pool, hr_spin *spin, int64_t next)
 {
     if (!hr_spin_begin(spin))
         return false;
     count_searching(pool, true);
-    while (pool->source->next(pool) == next && hr_spin_again(spin, HR_NEVER)) {
+    while (pool->run_queue->next(pool) == next && hr_spin_again(spin, HR_NEVER)) {
     }
     count_searching(pool, false);
-    const bool found = pool->source->next(pool) <= hr_now();
+    const bool found = pool->run_queue->next(pool) <= hr_now();
     hr_spin_end_thriftily(spin, found);
     return found;
 }
@@ -123,7 +123,7 @@ static bool found_by_napping(hr_pool *pool, int64_t now)
     count_searching(pool, true);
     hr_futex_wait_punctually(&never_woken, 0, now + HR_SPIN_FOR);
     count_searching(pool, false);
-    return pool->source->next(pool) <= hr_now();
+    return pool->run_queue->next(pool) <= hr_now();
 }
 
 bool hr_spin_for_work(hr_pool *pool, hr_sleeper *sleeper, uint64_t runs, int64_t last_start)
@@ -140,7 +140,7 @@ bool hr_spin_for_work(hr_pool *pool, hr_sleeper *sleeper, uint64_t runs, int64_t
         return false;
     if (last_start != 0 && now - last_start > LONG_RUN)
         return false;
-    const int64_t next = pool->source->next(pool);
+    const int64_t next = pool->run_queue->next(pool);
     if (next < now + 2 * HR_SPIN_FOR) /* never toward a deadline */
         return false;
     return dense && ran >= STREAM && !hr_spinning_can_pay()
@@ -164,20 +164,20 @@ static bool retire(hr_pool *pool, bool watched)
     return false;
 }
 
-/* The source's `wake_time`, for a source that has said `next`. A nap that takes nearly all of the
- * slack leaves nothing to work out. */
+/* The run queue's `wake_time`, for a run queue that has said `next`. A nap that takes nearly all of
+ * the slack leaves nothing to work out. */
 static int64_t wake_time(const hr_pool *pool, const hr_sleeper *sleeper, int64_t next,
                          int64_t after)
 {
     const bool naps = sleeper->nap_until > next && pool->slack <= NAP + NAP / 8;
     if (pool->slack > 0 && next != HR_NEVER && !naps)
-        return pool->source->wake_time(pool, after);
+        return pool->run_queue->wake_time(pool, after);
     return after == HR_AT_ONCE ? next : HR_NEVER;
 }
 
 static hr_awakening sleep_listed(hr_pool *pool, hr_sleeper *sleeper)
 {
-    const int64_t next = pool->source->next(pool); /* after publishing: see `next_look` */
+    const int64_t next = pool->run_queue->next(pool); /* after publishing: see `next_look` */
     if (next <= hr_clock_now(pool->clock)) {
         hr_note_fresh_worker(pool, false);
         return HR_WORK;
@@ -203,12 +203,12 @@ static hr_awakening sleep_listed(hr_pool *pool, hr_sleeper *sleeper)
         hr_pool_publish_look(pool);
     }
     hr_limit limit = hr_until_on(pool->clock, hr_max(until, sleeper->nap_until));
-    const int64_t chore = pool->slack > 0 ? pool->source->begin_sleep(pool) : HR_NEVER;
+    const int64_t chore = pool->slack > 0 ? pool->run_queue->begin_sleep(pool) : HR_NEVER;
     limit.until = hr_min(limit.until, hr_min(leave_at, chore));
     limit.punctual = until != HR_NEVER && !pool->clock;
     hr_wait(&sleeper->waiter, &pool->lock, limit);
     if (chore != HR_NEVER)
-        pool->source->end_sleep(pool);
+        pool->run_queue->end_sleep(pool);
     sleeper->nap_until = 0;
     return HR_LOOK_AGAIN;
 }

@@ -1,5 +1,5 @@
 /* A model of sleep.c: the `next_look` protocol between submitters and workers, and the nap.
- * standby.pml, reserve.pml and slack.pml add their parts to it. Sleeping itself is in
+ * standby.pml, spare.pml and slack.pml add their parts to it. Sleeping itself is in
  * base/wait.pml.
  *
  * Two threads each submit a task with any deadline, and the first may cancel its own. A run takes
@@ -33,18 +33,18 @@ mtype = { awake, idle, watcher, called, busy };
 
 byte time = FIRST_TIME;
 byte deadline[TASKS] = NEVER;
-byte next = NEVER; /* the source's published lower bound */
+byte next = NEVER; /* the run queue's published lower bound */
 byte next_look = (CORE < WORKERS -> NEVER : AT_ONCE);
 
 /* The pool's lock. What it guards is one atomic block, unless that would hide a race on `next` and
- * `next_look`. A lane's lock is always an atomic block. */
+ * `next_look`. A shard's lock is always an atomic block. */
 bool locked;
 mtype state[3] = awake;
 byte watching[3] = NEVER;
 byte nap_until[3];
 byte threads = CORE, arriving, resting, searching;
-bool has_standby, has_reserve;
-byte reserve_watching = NEVER;
+bool has_standby, has_spare;
+byte spare_watching = NEVER;
 
 /* For the promise alone. */
 byte waited;
@@ -63,12 +63,12 @@ inline count_turn() { skip }
 inline stand_by() { false }
 #endif
 
-#ifndef RESERVE
+#ifndef SPARE
 #define HIRES_ON_STALL false
 #define CLOCK_IS_HELD false
 inline note_progress() { skip }
 inline note_fresh_worker() { skip }
-inline call_or_hire_reserve() { skip }
+inline call_or_hire_spare() { skip }
 #endif
 
 #ifndef SLACK
@@ -88,7 +88,7 @@ inline publish()
     :: else ->
        if
        :: ANY(SLEEPS) -> next_look = WATCHED_UNTIL
-       :: else -> next_look = (HIRES_ON_STALL -> reserve_watching : AT_ONCE)
+       :: else -> next_look = (HIRES_ON_STALL -> spare_watching : AT_ONCE)
        fi
     fi
 }
@@ -109,7 +109,7 @@ inline notify(when)
            :: when < next_look && SLEEPS(0) -> call(0)
            :: when < next_look && SLEEPS(1) -> call(1)
            :: when < next_look && SLEEPS(2) -> call(2)
-           :: when < next_look && !ANY(SLEEPS) -> call_or_hire_reserve()
+           :: when < next_look && !ANY(SLEEPS) -> call_or_hire_spare()
            :: else
            fi;
            publish();
@@ -146,7 +146,7 @@ inline take()
     }
 }
 
-/* In hr_runner_turn. */
+/* In hr_run_next. */
 inline hand_over()
 {
     if

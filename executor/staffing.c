@@ -33,24 +33,24 @@ bool hr_is_overstaffed(const hr_pool *pool)
     return started > pool->max && started > pool->waiting + 1;
 }
 
-bool hr_has_seat(const hr_lane *lane, bool runnable)
+bool hr_has_seat(const hr_shard *shard, bool runnable)
 {
-    const hr_pool *const pool = lane->pool;
+    const hr_pool *const pool = shard->pool;
     const uint64_t workers = hr_workers_have_seats(pool) ? staff(pool) : 0;
-    const uint64_t active = lane->seated - lane->parked;
+    const uint64_t active = shard->seated - shard->parked;
     if (runnable ? active < workers : pool->capacity == 0)
         return true;
-    return lane->parked + (active > workers ? active - workers : 0) < pool->capacity;
+    return shard->parked + (active > workers ? active - workers : 0) < pool->capacity;
 }
 
-bool hr_submit_needs_worker(const hr_lane *lane, bool runnable, bool hired)
+bool hr_submit_needs_worker(const hr_shard *shard, bool runnable, bool hired)
 {
-    const hr_pool *const pool = lane->pool;
+    const hr_pool *const pool = shard->pool;
     if (pool->threads >= pool->max)
         return false;
     if (pool->threads == 0 || (pool->threads < pool->core && !hired))
         return true;
-    return grows_on_submit(pool) && runnable && !hr_has_seat(lane, true);
+    return grows_on_submit(pool) && runnable && !hr_has_seat(shard, true);
 }
 
 bool hr_workers_have_seats(const hr_pool *pool)

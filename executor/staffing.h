@@ -5,8 +5,8 @@
  *
  *   on submit   when a submit finds no seat. Each worker brings a seat, which a task keeps until it
  *               is done.
- *   on demand   when the source has work and no worker is free to look at it.
- *   on stall    when, besides, the workers are blocked, or seem stuck: see reserve.h. */
+ *   on demand   when the run queue has work and no worker is free to look at it.
+ *   on stall    when, besides, the workers are blocked, or seem stuck: see spare.h. */
 #ifndef HORAE_EXECUTOR_STAFFING_H
 #define HORAE_EXECUTOR_STAFFING_H
 
@@ -23,10 +23,10 @@ bool hr_is_fully_staffed(const hr_pool *pool);
 
 bool hr_is_overstaffed(const hr_pool *pool);
 
-/* These two have the lane's lock held too, from hr_lane_lock_counted. `runnable`: the task could
+/* These two have the shard's lock held too, from hr_shard_lock_counted. `runnable`: the task could
  * start now. `hired`: this submit has added a worker already. */
-bool hr_has_seat(const hr_lane *lane, bool runnable);
-bool hr_submit_needs_worker(const hr_lane *lane, bool runnable, bool hired);
+bool hr_has_seat(const hr_shard *shard, bool runnable);
+bool hr_submit_needs_worker(const hr_shard *shard, bool runnable, bool hired);
 
 /* If so, a worker that a submit adds goes straight to that submit's task, and a task that leaves
  * its worker leaves its seat. */
@@ -35,7 +35,7 @@ bool hr_workers_have_seats(const hr_pool *pool);
 /* Whether the tasks that are queued would have added a worker, had they been submitted now. */
 bool hr_backlog_needs_worker(const hr_pool *pool, hr_tally tally);
 
-/* What to do when the source has work and no worker is free. */
+/* What to do when the run queue has work and no worker is free. */
 typedef enum { HR_HIRE_NOBODY, HR_HIRE_WORKER, HR_HIRE_ON_STALL } hr_hiring;
 hr_hiring hr_demand_calls_for(const hr_pool *pool);
 

@@ -1,18 +1,18 @@
-/* Statistics. Each lane keeps its own counters, and this sums them. */
-#include "executor/lane.h"
+/* Statistics. Each shard keeps its own counters, and this sums them. */
+#include "executor/shard.h"
 
-static void add_lane(horae_stats *stats, hr_lane *lane)
+static void add_shard(horae_stats *stats, hr_shard *shard)
 {
-    hr_lane_lock_counted(lane);
-    lane->pool->source->add_stats(lane, stats);
-    stats->queued += (size_t)lane->parked;
-    stats->runs += lane->runs;
-    stats->failed_runs += lane->failed_runs;
-    stats->submitted += lane->accepted;
-    stats->completed += lane->completed;
-    stats->failed += lane->failed;
-    stats->cancelled += lane->cancelled;
-    hr_home_unlock(&lane->home);
+    hr_shard_lock_counted(shard);
+    shard->pool->run_queue->add_stats(shard, stats);
+    stats->queued += (size_t)shard->parked;
+    stats->runs += shard->runs;
+    stats->failed_runs += shard->failed_runs;
+    stats->submitted += shard->accepted;
+    stats->completed += shard->completed;
+    stats->failed += shard->failed;
+    stats->cancelled += shard->cancelled;
+    hr_task_set_unlock(&shard->task_set);
 }
 
 horae_stats horae_executor_stats(horae_executor *executor)
@@ -32,8 +32,8 @@ horae_stats horae_executor_stats(horae_executor *executor)
         .rejected = pool->rejected,
         .saturated = pool->saturated,
     };
-    for (unsigned i = 0; i < pool->lane_count; i++)
-        add_lane(&stats, pool->lanes[i]);
+    for (unsigned i = 0; i < pool->shard_count; i++)
+        add_shard(&stats, pool->shards[i]);
     for (hr_link *link = pool->servers.next; link != &pool->servers; link = link->next)
         stats.active_threads +=
             hr_run_task(&HR_CONTAINER(link, hr_runner, server_link)->run) != NULL;

@@ -10,11 +10,11 @@
 extern _Thread_local unsigned hr_submitter;
 unsigned hr_number_submitter(void);
 
-/* Each submitting thread keeps to one lane, so that two of them seldom share a lock. */
-static inline hr_lane *hr_pool_own_lane(const hr_pool *pool)
+/* Each submitting thread keeps to one shard, so that two of them seldom share a lock. */
+static inline hr_shard *hr_pool_own_shard(const hr_pool *pool)
 {
     const unsigned submitter = hr_submitter ? hr_submitter : hr_number_submitter();
-    return pool->lanes[submitter & (pool->lane_count - 1)];
+    return pool->shards[submitter & (pool->shard_count - 1)];
 }
 
 /* The check that every submitting call starts with. It also clears `*future`. */
@@ -37,42 +37,42 @@ static inline hr_request hr_request_for(const horae_task *task, horae_future **f
                         .give_up = HR_NEVER};
 }
 
-/* Lane's lock held. Whether the general path would be sure to do no more than queue the task. */
-static inline bool hr_has_open_seat(const hr_lane *lane, const horae_group *group)
+/* Shard's lock held. Whether the general path would be sure to do no more than queue the task. */
+static inline bool hr_has_open_seat(const hr_shard *shard, const horae_group *group)
 {
-    const hr_pool *const pool = lane->pool;
-    if (lane->seated >= atomic_load_explicit(&pool->open_seats, memory_order_relaxed))
+    const hr_pool *const pool = shard->pool;
+    if (shard->seated >= atomic_load_explicit(&pool->open_seats, memory_order_relaxed))
         return false;
     /* A task that waits at a gate cannot use a worker's seat. */
-    const bool needs_queue = (group || lane->parked > 0) && pool->bounded;
-    return (!needs_queue || lane->seated < pool->capacity) && !hr_group_is_full(group);
+    const bool needs_queue = (group || shard->parked > 0) && pool->bounded;
+    return (!needs_queue || shard->seated < pool->capacity) && !hr_group_is_full(group);
 }
 
-/* Submits a checked request to this lane, which is its group's if it has one. `*accepted` says
+/* Submits a checked request to this shard, which is its group's if it has one. `*accepted` says
  * whether the pool kept it, which HORAE_OK alone does not: the user's rejection handler may have
  * taken it instead. */
 __attribute__((always_inline)) static inline horae_status
-hr_lane_offer(hr_lane *lane, const hr_request *request, bool *accepted)
+hr_shard_offer(hr_shard *shard, const hr_request *request, bool *accepted)
 {
     const horae_group *const group = hr_request_group(request);
-    hr_lock(&lane->home.lock);
-    if (!hr_has_open_seat(lane, group) &&
-        !(hr_spin_for_seats(lane, request) && hr_has_open_seat(lane, group))) {
-        hr_unlock(&lane->home.lock);
-        return hr_pool_admit_by(lane, request, hr_admission_enqueue, accepted);
+    hr_lock(&shard->task_set.lock);
+    if (!hr_has_open_seat(shard, group) &&
+        !(hr_spin_for_seats(shard, request) && hr_has_open_seat(shard, group))) {
+        hr_unlock(&shard->task_set.lock);
+        return hr_pool_admit_by(shard, request, hr_admission_enqueue, accepted);
     }
-    hr_task *const task = hr_lane_accept(lane, request);
-    hr_lane_unlock_and_notify(lane, task ? hr_lane_place(lane, task, request) : HR_NEVER);
+    hr_task *const task = hr_shard_accept(shard, request);
+    hr_shard_unlock_and_notify(shard, task ? hr_shard_place(shard, task, request) : HR_NEVER);
     *accepted = task != NULL;
     return task ? HORAE_OK : HORAE_NO_MEMORY;
 }
 
-/* The same, to its group's lane or else this thread's. */
+/* The same, to its group's shard or else this thread's. */
 __attribute__((always_inline)) static inline horae_status
 hr_pool_offer(hr_pool *pool, const hr_request *request, bool *accepted)
 {
     const horae_group *const group = hr_request_group(request);
-    return hr_lane_offer(group ? group->lane : hr_pool_own_lane(pool), request, accepted);
+    return hr_shard_offer(group ? group->shard : hr_pool_own_shard(pool), request, accepted);
 }
 
 /* The same, for a request with no `full`. The first makes one; its `group` may be NULL. */

@@ -5,15 +5,15 @@
 #include "futures/continuation.h"
 
 /* The task was accepted when it was registered, so it is queued however full the queue is. */
-static void enqueue(hr_home *home, hr_task *task)
+static void enqueue(hr_task_set *task_set, hr_task *task)
 {
-    hr_lane *const lane = hr_lane_of(home);
-    hr_pool *const pool = lane->pool;
-    hr_task_withdraw(home, task);
-    hr_lane_stamp(lane, task);
+    hr_shard *const shard = hr_shard_of(task_set);
+    hr_pool *const pool = shard->pool;
+    hr_task_withdraw(task_set, task);
+    hr_shard_stamp(shard, task);
     hr_pool_retain(pool);
     const bool may_need_thread = !atomic_load_explicit(&pool->open, memory_order_relaxed);
-    hr_lane_unlock_and_notify(lane, hr_lane_enqueue(lane, task, HR_NO_TIME));
+    hr_shard_unlock_and_notify(shard, hr_shard_enqueue(shard, task, HR_NO_TIME));
     if (may_need_thread && hr_pool_enter(pool)) {
         hr_pool_staff_backlog(pool);
         hr_pool_check_and_leave(pool);

@@ -7,19 +7,19 @@
 /* Ends a call that has changed what the group's gate lets through. */
 static horae_status leave_changed(horae_group *group, hr_link *dropped)
 {
-    hr_lane *const lane = group->lane;
-    hr_pool *const pool = lane->pool;
-    hr_gate_hand_on_places(group);
-    hr_wake_all(&lane->blocked, &lane->home.lock);
-    hr_unlock(&lane->home.lock);
+    hr_shard *const shard = group->shard;
+    hr_pool *const pool = shard->pool;
+    hr_gate_hand_on_permits(group);
+    hr_wake_all(&shard->blocked, &shard->task_set.lock);
+    hr_unlock(&shard->task_set.lock);
 
     hr_lock(&hr_pool_retain(pool)->lock);
     hr_pool_staff_backlog(pool);
     hr_pool_check_and_leave(pool);
     if (dropped)
-        hr_lane_drop_all(lane, dropped, NULL);
+        hr_shard_drop_all(shard, dropped, NULL);
 
-    hr_lock(&lane->home.lock);
+    hr_lock(&shard->task_set.lock);
     hr_group_leave(group);
     return HORAE_OK;
 }
@@ -31,31 +31,31 @@ static horae_status leave_unchanged(horae_group *group)
 }
 
 /* A run may pause its group when destroy has already dropped what the earlier pauses held. */
-static void doom_paused(horae_group *top, hr_link *dropped)
+static void cancel_paused(horae_group *top, hr_link *dropped)
 {
     for (horae_group *group = top; group; group = hr_group_after(group, top))
         for (hr_link *link = group->members.next; link != &group->members; link = link->next)
-            hr_doom_if_paused(hr_member_at(link), dropped);
-    hr_line_up_at_close(top->lane, dropped, false);
+            hr_cancel_if_paused(hr_member_at(link), dropped);
+    hr_line_up_at_close(top->shard, dropped, false);
 }
 
 horae_status horae_group_pause(horae_group *group, horae_duration duration)
 {
-    if (!group || (duration.ns != HR_NEVER && !group->lane->pool->source->has_clock))
+    if (!group || (duration.ns != HR_NEVER && !group->shard->pool->run_queue->has_clock))
         return HORAE_INVALID;
-    hr_lane *const lane = hr_group_enter(group);
-    if (!lane)
+    hr_shard *const shard = hr_group_enter(group);
+    if (!shard)
         return HORAE_SHUT_DOWN;
     const int64_t until =
-        duration.ns == HR_NEVER ? HR_NEVER : hr_after(hr_lane_now(lane), duration);
+        duration.ns == HR_NEVER ? HR_NEVER : hr_after(hr_shard_now(shard), duration);
     if (duration.ns <= 0 || until <= group->paused_until)
         return leave_unchanged(group);
     hr_gate_recall(group);
     group->paused_until = until;
     hr_link dropped;
     hr_list_init(&dropped);
-    if (hr_pool_closing(lane->pool) == HR_CLOSE_DESTROY)
-        doom_paused(group, &dropped);
+    if (hr_pool_closing(shard->pool) == HR_CLOSE_DESTROY)
+        cancel_paused(group, &dropped);
     return leave_changed(group, &dropped);
 }
 
@@ -63,7 +63,7 @@ horae_status horae_group_resume(horae_group *group)
 {
     if (!hr_group_enter(group))
         return group ? HORAE_SHUT_DOWN : HORAE_INVALID;
-    if (!hr_group_is_paused(group, hr_lane_now(group->lane)))
+    if (!hr_group_is_paused(group, hr_shard_now(group->shard)))
         return leave_unchanged(group);
     hr_gate_recall(group);
     group->paused_until = HR_AT_ONCE;
@@ -87,7 +87,7 @@ static int64_t paid_until_under(const horae_group *group, const horae_limits *li
 horae_status horae_group_set_limits(horae_group *group, const horae_limits *limits)
 {
     static const horae_limits none;
-    if (!group || !hr_limits_are_valid(group->lane->pool, limits ? limits : &none))
+    if (!group || !hr_limits_are_valid(group->shard->pool, limits ? limits : &none))
         return HORAE_INVALID;
     const horae_limits to = hr_limits_with_defaults(limits ? limits : &none);
     if (!hr_group_enter(group))
@@ -95,10 +95,10 @@ horae_status horae_group_set_limits(horae_group *group, const horae_limits *limi
     const bool changes_rate = to.interval.ns != group->interval || to.burst != group->burst;
     if (!changes_rate && to.limit == group->limit)
         return leave_unchanged(group);
-    if (changes_rate || to.limit < group->places)
+    if (changes_rate || to.limit < group->permits)
         hr_gate_recall(group);
     if (changes_rate)
-        group->paid_until = paid_until_under(group, &to, hr_lane_now(group->lane));
+        group->paid_until = paid_until_under(group, &to, hr_shard_now(group->shard));
     group->limit = to.limit;
     group->interval = to.interval.ns;
     group->burst = to.burst;

@@ -2,11 +2,11 @@
 
 #include <stdlib.h>
 
-#include "executor/lane.h"
 #include "executor/monitor.h"
-#include "executor/reserve.h"
 #include "executor/runner.h"
+#include "executor/shard.h"
 #include "executor/shutdown.h"
+#include "executor/spare.h"
 #include "executor/staffing.h"
 #include "executor/standby.h"
 
@@ -28,14 +28,14 @@ static void note_size(hr_pool *pool)
         pool->largest = pool->threads - pool->starting;
 }
 
-/* Pool's lock held. True if the reserve has become a worker. */
-static bool wait_in_reserve(hr_pool *pool, hr_sleeper *sleeper)
+/* Pool's lock held. True if the spare has become a worker. */
+static bool wait_as_spare(hr_pool *pool, hr_sleeper *sleeper)
 {
     hr_awakening awakening = HR_LOOK_AGAIN;
     while (awakening == HR_LOOK_AGAIN && !hr_pool_check(pool))
-        awakening = hr_sleep_in_reserve(pool, sleeper);
+        awakening = hr_sleep_as_spare(pool, sleeper);
     *sleeper = (hr_sleeper){0};
-    pool->reserve = NULL;
+    pool->spare = NULL;
     if (awakening == HR_WORK) {
         pool->threads++;
         pool->arriving++;
@@ -45,7 +45,7 @@ static bool wait_in_reserve(hr_pool *pool, hr_sleeper *sleeper)
     return awakening == HR_WORK;
 }
 
-/* False for a reserve that was never needed. */
+/* False for a spare that was never needed. */
 static bool report_for_work(worker *self)
 {
     hr_pool *const pool = self->runner->pool;
@@ -53,7 +53,7 @@ static bool report_for_work(worker *self)
     while (!self->hired)
         hr_wait_in(&pool->waiters, &pool->lock, HR_UNTIL_WOKEN);
     hr_clock_served = pool->clock; /* the hirer has engaged it */
-    const bool works = pool->reserve != &self->sleeper || wait_in_reserve(pool, &self->sleeper);
+    const bool works = pool->spare != &self->sleeper || wait_as_spare(pool, &self->sleeper);
     hr_unlock(&pool->lock);
     return works;
 }
@@ -96,15 +96,15 @@ static void work(worker *self)
         hr_runner_perform(&self->runner);
     do {
         while (!atomic_load_explicit(&pool->overstaffed, memory_order_relaxed) &&
-               hr_runner_turn(&self->runner)) {
+               hr_run_next(&self->runner)) {
             hr_activity_count_turn(&self->activity);
             if (hr_may_be_spare(&self->contention))
                 hr_stand_by(pool, &self->sleeper, &self->contention);
         }
     } while (rest(self));
 
-    hr_pool_notify(pool, pool->source->next(pool)); /* it may have been woken for that */
-    self->runner->run.frame.serves = false;         /* another worker can take its place */
+    hr_pool_notify(pool, pool->run_queue->next(pool)); /* it may have been woken for that */
+    self->runner->run.frame.serves = false;            /* another worker can take its place */
     if (options->on_exit)
         options->on_exit(options->context);
     hr_runner_leave(self->runner);
@@ -210,22 +210,22 @@ horae_status hr_pool_hire(hr_pool *pool, hr_runner **runner)
     return started ? HORAE_OK : HORAE_NO_THREAD;
 }
 
-static void hire_reserve(hr_pool *pool)
+static void hire_spare(hr_pool *pool)
 {
     worker *const self = new_worker(pool);
     if (!self)
         return;
     self->sleeper = (hr_sleeper){.watching = HR_AT_ONCE, .idle_since = hr_now()};
-    pool->reserve = &self->sleeper;
+    pool->spare = &self->sleeper;
     if (!start(pool, self)) {
-        pool->reserve = NULL;
+        pool->spare = NULL;
         discard(pool, self);
     }
 }
 
 void hr_pool_staff_backlog(hr_pool *pool)
 {
-    hr_pool_wake(pool, pool->source->next(pool), true);
+    hr_pool_wake(pool, pool->run_queue->next(pool), true);
     while (!hr_is_fully_staffed(pool) && hr_backlog_needs_worker(pool, hr_pool_tally(pool)) &&
            hr_pool_hire(pool, NULL) == HORAE_OK) {
     }
@@ -240,7 +240,7 @@ static void wake(hr_pool *pool, int64_t time, bool may_hire)
     if (hiring == HR_HIRE_WORKER)
         hr_pool_hire(pool, NULL);
     else if (hiring == HR_HIRE_ON_STALL)
-        hire_reserve(pool);
+        hire_spare(pool);
 }
 
 const hr_driver hr_worker_driver = {.next_look = hr_sleepers_look_at, .wake = wake};

@@ -15,7 +15,7 @@ extern const hr_driver hr_worker_driver;
  * been all that held it up, the caller must end with hr_pool_check_and_leave. */
 horae_status hr_pool_hire(hr_pool *pool, hr_runner **runner);
 
-/* Wakes a runner for what is in the source, and starts the workers that the tasks already queued
+/* Wakes a runner for what is in the run queue, and starts the workers that the tasks already queued
  * would have started, had they been submitted now. The same duty follows. */
 void hr_pool_staff_backlog(hr_pool *pool);
 

@@ -9,31 +9,31 @@ typedef struct {
     horae_run run;
 } inline_continuation;
 
-static void run_inline(hr_home *home, hr_task *task)
+static void run_inline(hr_task_set *task_set, hr_task *task)
 {
-    hr_run_here(home, task,
+    hr_run_here(task_set, task,
                 &HR_CONTAINER(task, inline_continuation, continuation.standalone.full.task)->run);
 }
 
 static void fire(hr_listener *listener)
 {
     hr_task *const task = listener->target;
-    hr_home *const home = hr_task_lock(task);
-    if (!home)
+    hr_task_set *const task_set = hr_task_lock(task);
+    if (!task_set)
         return;
     if (hr_task_phase(task) != HR_HELD) {
-        hr_task_release(home, task);
+        hr_task_release(task_set, task);
         return;
     }
     task->references--;
-    HR_CONTAINER(listener, hr_continuation, listener)->start(home, task);
+    HR_CONTAINER(listener, hr_continuation, listener)->start(task_set, task);
 }
 
 hr_continuation *hr_continuation_new(hr_task *followed, const horae_task *task,
-                                     void (*start)(hr_home *home, hr_task *task))
+                                     void (*start)(hr_task_set *task_set, hr_task *task))
 {
     horae_clock *const clock =
-        start ? NULL : hr_task_home(followed)->clock; /* else its executor's */
+        start ? NULL : hr_task_set_of(followed)->clock; /* else its executor's */
     hr_standalone_task *const standalone = hr_standalone_task_new(
         start ? sizeof(hr_continuation) : sizeof(inline_continuation), task, clock);
     if (!standalone)
@@ -51,7 +51,7 @@ hr_continuation *hr_continuation_new(hr_task *followed, const horae_task *task,
 void hr_continuation_discard(hr_continuation *continuation)
 {
     horae_future_release(continuation->listener.followed);
-    horae_clock_destroy(continuation->standalone.home.clock);
+    horae_clock_destroy(continuation->standalone.task_set.clock);
     free(continuation);
 }
 

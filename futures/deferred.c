@@ -7,13 +7,13 @@ horae_status horae_run_finish_with(horae_run *run, horae_future *future)
     if (!run || !future || hr_run_is_deferred(run))
         return HORAE_INVALID;
     hr_task *const task = hr_run_task(run);
-    hr_home *const home = hr_task_home(task);
-    if (hr_home_inherited(home) || !hr_task_can_end(future))
+    hr_task_set *const task_set = hr_task_set_of(task);
+    if (hr_task_set_inherited(task_set) || !hr_task_can_end(future))
         return HORAE_SHUT_DOWN;
     if (future == task ||
-        (hr_task_home(future) == home && home->ops->is_behind(home, future, task)))
+        (hr_task_set_of(future) == task_set && task_set->ops->is_behind(task_set, future, task)))
         return HORAE_DEADLOCK;
-    if (home->ops->can_defer && !home->ops->can_defer(run))
+    if (task_set->ops->can_defer && !task_set->ops->can_defer(run))
         return HORAE_NO_MEMORY;
     if (run->stop.deadline != HR_NEVER) {
         const horae_status status = hr_task_full(task)->kind->watch_deadline(run, true);
@@ -48,8 +48,8 @@ static void borrow_result(horae_run *run, hr_task *future)
 {
     hr_task *const holder = hr_result_holder(future);
     horae_run_set_result(run, NULL, NULL);
-    hr_home *const home = hr_task_lock(holder);
-    if (!home)
+    hr_task_set *const task_set = hr_task_lock(holder);
+    if (!task_set)
         return;
     if (holder->outcome.result) {
         holder->references++;
@@ -57,7 +57,7 @@ static void borrow_result(horae_run *run, hr_task *future)
         run->outcome.destroy = hr_release_result;
         run->outcome.borrowed = true;
     }
-    hr_unlock(&home->lock);
+    hr_unlock(&task_set->lock);
 }
 
 void hr_run_adopt_outcome(horae_run *run)
@@ -94,11 +94,11 @@ static void settle_standalone(horae_run *run)
     end_standalone(run);
 }
 
-void hr_run_here(hr_home *home, hr_task *task, horae_run *run)
+void hr_run_here(hr_task_set *task_set, hr_task *task, horae_run *run)
 {
-    hr_run_init(run, home->owner, home->clock);
+    hr_run_init(run, task_set->owner, task_set->clock);
     hr_run_claim(run, task);
-    hr_unlock(&home->lock);
+    hr_unlock(&task_set->lock);
     hr_frame_enter(&run->frame);
     hr_run_call(run);
     hr_frame_leave(&run->frame);

@@ -21,6 +21,6 @@ void hr_run_adopt_outcome(horae_run *run);
 
 /* Lock held. Runs a HELD task here and now, and ends it or defers that. `run` is in the task's own
  * block. Releases the lock. */
-void hr_run_here(hr_home *home, hr_task *task, horae_run *run);
+void hr_run_here(hr_task_set *task_set, hr_task *task, horae_run *run);
 
 #endif

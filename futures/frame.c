@@ -8,11 +8,11 @@ _Thread_local hr_frame *hr_frame_current;
  * grows only at its head until then, so the rest can be read without the lock. */
 static const hr_listener *held_up_by(const hr_frame *frame)
 {
-    hr_home *const home = frame->continues ? hr_task_lock(frame->continues) : NULL;
-    if (!home)
+    hr_task_set *const task_set = frame->continues ? hr_task_lock(frame->continues) : NULL;
+    if (!task_set)
         return NULL;
     const hr_listener *const first = LIST_FIRST(&frame->continues->listeners);
-    hr_unlock(&home->lock);
+    hr_unlock(&task_set->lock);
     return first;
 }
 

@@ -10,7 +10,7 @@ typedef struct hr_frame {
     _Atomic(hr_task *) task; /* that cannot turn done until this frame is left; may be NULL */
     const void *owner;       /* that cannot terminate until then; may be NULL */
     bool serves;             /* this thread is one of those that run the owner's queue */
-    bool drops;              /* this thread has the owner's DOOMED tasks to end, or runs to stop */
+    bool drops; /* this thread has the owner's CANCEL_PENDING tasks to end, or runs to stop */
     hr_task *continues; /* runs deferred to this future cannot end until then either; may be NULL */
     struct hr_frame *outer;
     hr_stop *outer_stop;
@@ -40,7 +40,7 @@ static inline hr_task *hr_frame_task(const hr_frame *frame)
 }
 
 /* Whether one of this thread's frames matches, or that of a deferred run which waits for one to be
- * left. No home's lock is held, by the caller or around `matches`. */
+ * left. No task set's lock is held, by the caller or around `matches`. */
 bool hr_holds_up(bool (*matches)(const hr_frame *frame, const void *context), const void *context);
 
 bool hr_inside_task(const hr_task *task);

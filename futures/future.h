@@ -12,8 +12,8 @@ horae_status hr_future_await(hr_task *task, hr_limit limit);
 void hr_deliver_stop(horae_run *run);
 
 /* Lock held. If the task's run has been asked to stop and nobody has yet done the above for it,
- * does that, with the lock released meanwhile. The caller keeps the home alive. */
-void hr_deliver_announced_stop(hr_home *home, hr_task *task);
+ * does that, with the lock released meanwhile. The caller keeps the task set alive. */
+void hr_deliver_announced_stop(hr_task_set *task_set, hr_task *task);
 
 /* Destroys a result that is a reference to a future. */
 void hr_release_result(void *future);

@@ -1,14 +1,14 @@
 /* A model of a task's state machine (task.c, future.c), in its hardest setting: the first-in,
- * first-out source, whose worker claims a task without the home's lock.
+ * first-out source, whose worker claims a task without the task set's lock.
  *
  * A worker, a shutdown_now, a cancel and a cancel_and_wait race for one task. Each of the last two
  * has a reference, and the task has a cleanup. Left out: a task that never had a future, which
  * executor/fifo.c ends without that lock too, since nothing else can reach it. */
 
-mtype = { QUEUED, DOOMED, RUNNING, FINISHING, DROPPING, DONE };
+mtype = { QUEUED, CANCEL_PENDING, RUNNING, FINISHING, DROPPING, DONE };
 mtype = { PREVENTED, ASKED_TO_STOP, TOO_LATE };
 
-bool home_locked, take_locked;
+bool task_set_locked, take_locked;
 mtype phase = QUEUED;
 bool in_queue = true;
 byte references = 2;
@@ -28,7 +28,7 @@ inline let_go()
     :: references == 0 && phase == DONE -> assert(!freed); freed = true
     :: else
     fi;
-    home_locked = false
+    task_set_locked = false
 }
 
 inline finish(passing)
@@ -40,9 +40,9 @@ inline finish(passing)
     phase = DONE;
 #endif
     run_is_ours = false;
-    home_locked = false;
+    task_set_locked = false;
     atomic { assert(!freed && cleanups == 0); cleanups++ }
-    acquire(home_locked);
+    acquire(task_set_locked);
 #ifndef BUG_WAITER_NOT_WOKEN
     woken = listening;
 #endif
@@ -52,9 +52,9 @@ inline finish(passing)
 
 inline cancel()
 {
-    acquire(home_locked);
+    acquire(task_set_locked);
     assert(!freed);
-    withdrawn = phase == DOOMED;
+    withdrawn = phase == CANCEL_PENDING;
     if
     :: phase == QUEUED ->
        acquire(take_locked);
@@ -72,7 +72,7 @@ inline cancel()
     :: else ->
        assert(phase != RUNNING || run_is_ours); /* it sets that run's stop flag */
        answer = (phase == DONE -> TOO_LATE : (phase == DROPPING -> PREVENTED : ASKED_TO_STOP));
-       home_locked = false
+       task_set_locked = false
     fi;
     atomic {
         prevented = prevented || answer == PREVENTED;
@@ -83,7 +83,7 @@ inline cancel()
 
 inline release()
 {
-    acquire(home_locked);
+    acquire(task_set_locked);
     assert(!freed);
     references--;
     let_go()
@@ -102,7 +102,7 @@ active proctype worker()
     if
     :: claimed ->
        atomic { assert(!freed && !prevented && cleanups == 0); runs++ }
-       acquire(home_locked);
+       acquire(task_set_locked);
        finish(FINISHING)
     :: else
     fi
@@ -110,19 +110,19 @@ active proctype worker()
 
 active proctype shutdown_now()
 {
-    acquire(home_locked);
+    acquire(task_set_locked);
     acquire(take_locked);
     if
-    :: in_queue -> in_queue = false; phase = DOOMED
+    :: in_queue -> in_queue = false; phase = CANCEL_PENDING
     :: else
     fi;
     take_locked = false;
-    home_locked = false;
+    task_set_locked = false;
 
-    acquire(home_locked);
+    acquire(task_set_locked);
     if
-    :: phase == DOOMED -> finish(DROPPING) /* it is still in this thread's list */
-    :: else -> home_locked = false
+    :: phase == CANCEL_PENDING -> finish(DROPPING) /* it is still in this thread's list */
+    :: else -> task_set_locked = false
     fi
 }
 
@@ -141,9 +141,9 @@ active proctype cancel_and_wait()
     cancel();
     if
     :: phase != DONE ->
-       acquire(home_locked);
+       acquire(task_set_locked);
        listening = phase != DONE;
-       home_locked = false;
+       task_set_locked = false;
        !listening || woken
     :: else
     fi;

@@ -8,7 +8,7 @@
 typedef struct {
     hr_standalone_task standalone;
     hr_gather_rule rule;
-    size_t remaining; /* these two are under the home's lock */
+    size_t remaining; /* these two are under the task set's lock */
     bool all_succeeded;
     hr_listener listeners[];
 } gather;
@@ -35,10 +35,10 @@ static void fire(hr_listener *listener)
     hr_task *const task = listener->target;
     hr_task *const followed = listener->followed;
     gather *const self = HR_CONTAINER(task, gather, standalone.full.task);
-    hr_home *const home = &self->standalone.home;
-    hr_lock(&home->lock);
+    hr_task_set *const task_set = &self->standalone.task_set;
+    hr_lock(&task_set->lock);
     if (hr_task_phase(task) != HR_HELD || !decides(self, followed)) {
-        hr_task_release(home, task);
+        hr_task_release(task_set, task);
         return;
     }
     task->references--;
@@ -46,16 +46,17 @@ static void fire(hr_listener *listener)
     if (self->rule == HR_GATHER_ALL) {
         outcome = outcome_of_all(self);
     } else {
-        /* Two homes are never locked at once. Meanwhile the phase keeps others from ending it. */
+        /* Two task sets are never locked at once. Meanwhile the phase keeps others from ending it.
+         */
         hr_task_set_phase(task, HR_FINISHING);
-        hr_unlock(&home->lock);
+        hr_unlock(&task_set->lock);
         outcome = (hr_outcome){.result = horae_future_retain(followed),
                                .destroy = hr_release_result,
                                .error = followed->outcome.error,
                                .status = followed->outcome.status};
-        hr_lock(&home->lock);
+        hr_lock(&task_set->lock);
     }
-    hr_task_end(home, task, &outcome, NULL);
+    hr_task_end(task_set, task, &outcome, NULL);
 }
 
 /* What one pass over the futures finds. Each pass over many of them is a cache miss for each. */
@@ -95,7 +96,7 @@ static horae_status check(horae_future *const futures[], size_t count, hr_gather
         if (!hr_task_can_end(futures[i]))
             return futures[i] ? HORAE_SHUT_DOWN : HORAE_INVALID;
         if (!found->clock)
-            found->clock = hr_task_home(futures[i])->clock;
+            found->clock = hr_task_set_of(futures[i])->clock;
         if (decided || !matters(futures[i], rule))
             continue;
         decided = decides_alone(futures[i], rule);

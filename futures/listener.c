@@ -21,7 +21,7 @@ static void make_ready(hr_listener *listener, hr_link *ready)
     firing.ready++;
 }
 
-/* Field by field, as in hr_home_init. Each link is set as it joins a list. */
+/* Field by field, as in hr_task_set_init. Each link is set as it joins a list. */
 void hr_listener_init(hr_listener *listener, hr_task *followed, hr_task *target,
                       void (*fire)(hr_listener *listener), hr_listener_role role)
 {
@@ -39,8 +39,8 @@ void hr_listener_init(hr_listener *listener, hr_task *followed, hr_task *target,
 void hr_listener_attach(hr_listener *listener)
 {
     hr_task *const followed = listener->followed;
-    hr_home *const home = hr_task_lock(followed);
-    if (home) {
+    hr_task_set *const task_set = hr_task_lock(followed);
+    if (task_set) {
         const bool waits = listener->state == HR_LISTENER_NEW &&
                            (hr_task_phase(followed) != HR_DONE ||
                             (listener->role == HR_LISTENER_LAST && followed->continuing));
@@ -48,7 +48,7 @@ void hr_listener_attach(hr_listener *listener)
             listener->state = HR_LISTENER_ATTACHED;
             LIST_INSERT_HEAD(&followed->listeners, listener, link);
         }
-        hr_unlock(&home->lock);
+        hr_unlock(&task_set->lock);
         if (waits)
             return;
     }
@@ -61,15 +61,15 @@ void hr_listener_attach(hr_listener *listener)
 void hr_listener_detach(hr_listener *listener)
 {
     hr_task *const followed = listener->followed;
-    hr_home *const home = hr_task_lock(followed);
-    if (!home)
+    hr_task_set *const task_set = hr_task_lock(followed);
+    if (!task_set)
         return;
     const bool will_not_fire =
         listener->state == HR_LISTENER_ATTACHED && hr_task_phase(followed) != HR_DONE;
     if (will_not_fire)
         LIST_REMOVE(listener, link);
     listener->state = HR_LISTENER_DETACHED;
-    hr_task_release(home, followed);
+    hr_task_release(task_set, followed);
     if (will_not_fire)
         horae_future_release(listener->target);
 }
@@ -94,7 +94,7 @@ static void collect_last(hr_task *task, hr_link *ready)
     hr_list_splice(ready, &last);
 }
 
-bool hr_listeners_collect(hr_home *home, hr_task *task, hr_link *ready)
+bool hr_listeners_collect(hr_task_set *task_set, hr_task *task, hr_link *ready)
 {
     bool user_code = false;
     task->entry.index = 0;
@@ -107,7 +107,7 @@ bool hr_listeners_collect(hr_home *home, hr_task *task, hr_link *ready)
         each->counted = each->role == HR_LISTENER_INLINE;
         task->entry.index += each->counted;
         if (each->waiter)
-            hr_wake(each->waiter, &home->lock);
+            hr_wake(each->waiter, &task_set->lock);
         else
             make_ready(each, ready);
     }
@@ -122,16 +122,16 @@ bool hr_listeners_collect(hr_home *home, hr_task *task, hr_link *ready)
 /* One of the task's inline continuations has returned. */
 static void count_return(hr_task *task, hr_link *ready)
 {
-    hr_home *const home = hr_task_lock(task);
-    if (!home)
+    hr_task_set *const task_set = hr_task_lock(task);
+    if (!task_set)
         return;
     if (--task->entry.index > 0) {
-        hr_unlock(&home->lock);
+        hr_unlock(&task_set->lock);
         return;
     }
     task->continuing = false;
     collect_last(task, ready);
-    hr_task_release(home, task);
+    hr_task_release(task_set, task);
 }
 
 static void drain(hr_link *ready)
@@ -173,17 +173,17 @@ void hr_listeners_fire(hr_link *ready)
 /* A reference to the listener's followed future; NULL if its target no longer waits for it. */
 static hr_task *retain_followed(const hr_listener *listener)
 {
-    for (hr_home *home; (home = hr_task_lock(listener->target)); sched_yield()) {
+    for (hr_task_set *task_set; (task_set = hr_task_lock(listener->target)); sched_yield()) {
         hr_task *const followed =
             hr_task_phase(listener->target) == HR_HELD ? listener->followed : NULL;
-        const bool counted = followed && !hr_home_inherited(hr_task_home(followed));
-        hr_home *const other = counted ? hr_task_home(followed) : home;
-        const bool locked = other == home || hr_try_lock(&other->lock);
+        const bool counted = followed && !hr_task_set_inherited(hr_task_set_of(followed));
+        hr_task_set *const other = counted ? hr_task_set_of(followed) : task_set;
+        const bool locked = other == task_set || hr_try_lock(&other->lock);
         if (counted && locked)
             followed->references++;
-        if (other != home && locked)
+        if (other != task_set && locked)
             hr_unlock(&other->lock);
-        hr_unlock(&home->lock);
+        hr_unlock(&task_set->lock);
         if (locked)
             return followed;
     }
@@ -211,13 +211,13 @@ void hr_listeners_pick(const hr_task *task, hr_link *picked)
 
 static void settle_if_ready(const hr_task *task)
 {
-    hr_home *const home = hr_task_lock(task);
-    if (!home)
+    hr_task_set *const task_set = hr_task_lock(task);
+    if (!task_set)
         return;
     hr_link picked;
     hr_list_init(&picked);
     hr_listeners_pick(task, &picked);
-    hr_unlock(&home->lock);
+    hr_unlock(&task_set->lock);
     drain(&picked);
 }
 
@@ -286,7 +286,7 @@ static hr_task *retain_one_unfinished(const hr_full_task *full)
 
 hr_task *hr_retain_prerequisite(hr_task *task)
 {
-    for (horae_future_retain(task); task && !hr_task_home(task)->owner;) {
+    for (horae_future_retain(task); task && !hr_task_set_of(task)->owner;) {
         hr_task *const followed = retain_one_unfinished(hr_task_full(task));
         horae_future_release(task);
         task = followed;

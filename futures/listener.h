@@ -45,7 +45,7 @@ bool hr_task_is_observed(const hr_task *task);
 
 /* Lock held; `task` is turning DONE. Wakes its waiters, and moves the other listeners to `ready`
  * in the order they came. True if any runs user code. */
-bool hr_listeners_collect(hr_home *home, hr_task *task, hr_link *ready);
+bool hr_listeners_collect(hr_task_set *task_set, hr_task *task, hr_link *ready);
 
 /* Fires them. Firing one may end another future, and so on without limit: past a small depth,
  * listeners are left to the enclosing call's loop, so that a long chain uses no more stack. */

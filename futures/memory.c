@@ -17,15 +17,15 @@ void hr_arena_init(hr_arena *arena)
     arena->bytes = 0;
 }
 
-bool hr_arena_grow(hr_home *home)
+bool hr_arena_grow(hr_task_set *task_set)
 {
-    hr_arena *const arena = &home->arena;
+    hr_arena *const arena = &task_set->arena;
     const size_t bytes = arena->bytes == 0 ? SMALLEST_SLAB : LARGEST_SLAB;
     hr_slab *const slab = hr_pages_alloc(bytes);
     if (!slab)
         return false;
     *slab = (hr_slab){
-        .home = home,
+        .task_set = task_set,
         .bytes = bytes,
         .capacity = (uint16_t)((bytes - offsetof(hr_slab, cells)) / sizeof(hr_task)),
     };
@@ -98,12 +98,12 @@ void hr_surplus_free_some(hr_surplus *surplus)
     }
 }
 
-void hr_unlock_and_free_slabs(hr_home *home)
+void hr_unlock_and_free_slabs(hr_task_set *task_set)
 {
     hr_link surplus;
     hr_list_init(&surplus);
-    hr_list_splice(&surplus, &home->arena.surplus);
-    hr_unlock(&home->lock);
+    hr_list_splice(&surplus, &task_set->arena.surplus);
+    hr_unlock(&task_set->lock);
     free_slabs(&surplus);
 }
 
@@ -114,21 +114,21 @@ void hr_arena_destroy(hr_arena *arena)
 }
 
 /* Newcomers join the front of both lists, so a walk has an end however fast they come. */
-void hr_walk_begin(hr_walk *walk, hr_home *home, bool plain_tasks_too)
+void hr_walk_begin(hr_walk *walk, hr_task_set *task_set, bool plain_tasks_too)
 {
-    hr_arena *const arena = &home->arena;
+    hr_arena *const arena = &task_set->arena;
     walk->full_task = arena->full_tasks.next;
     walk->slab = plain_tasks_too ? arena->slabs.next : &arena->slabs;
     hr_list_append(&arena->walks, &walk->link);
 }
 
-size_t hr_walk_slice(hr_walk *walk, hr_home *home, hr_task *tasks[HR_LONGEST_SLICE])
+size_t hr_walk_slice(hr_walk *walk, hr_task_set *task_set, hr_task *tasks[HR_LONGEST_SLICE])
 {
     size_t count = 0;
-    for (; walk->full_task != &home->arena.full_tasks && count < FULL_TASKS_IN_SLICE;
+    for (; walk->full_task != &task_set->arena.full_tasks && count < FULL_TASKS_IN_SLICE;
          walk->full_task = walk->full_task->next)
         tasks[count++] = &HR_CONTAINER(walk->full_task, hr_full_task, link)->task;
-    for (; walk->slab != &home->arena.slabs && count == 0; walk->slab = walk->slab->next) {
+    for (; walk->slab != &task_set->arena.slabs && count == 0; walk->slab = walk->slab->next) {
         hr_slab *const slab = HR_CONTAINER(walk->slab, hr_slab, link);
         for (; count < slab->touched; count++)
             tasks[count] = &slab->cells[count];

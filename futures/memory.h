@@ -1,9 +1,9 @@
 /* Where tasks live, and how their memory goes back to the system.
  *
- * A plain task is a cell in a slab. Each home has its own slabs, under its lock, so a task costs no
- * header and no second lock. Slabs are small, so that a task which outlives its burst pins little.
- * One empty slab is kept. Whoever empties another frees it, after releasing the lock; but a run
- * that does leaves that for when it will delay other tasks least. */
+ * A plain task is a cell in a slab. Each task set has its own slabs, under its lock, so a task
+ * costs no header and no second lock. Slabs are small, so that a task which outlives its burst pins
+ * little. One empty slab is kept. Whoever empties another frees it, after releasing the lock; but a
+ * run that does leaves that for when it will delay other tasks least. */
 #ifndef HORAE_FUTURES_MEMORY_H
 #define HORAE_FUTURES_MEMORY_H
 
@@ -13,17 +13,17 @@
 void hr_arena_init(hr_arena *arena);
 void hr_arena_destroy(hr_arena *arena);
 
-/* The rest have the home's lock held. */
+/* The rest have the task set's lock held. */
 
-bool hr_arena_grow(hr_home *home);
+bool hr_arena_grow(hr_task_set *task_set);
 void hr_arena_set_aside(hr_arena *arena, hr_slab *empty);
 
 /* A task in which only `cell` is set, or NULL. */
-static inline hr_task *hr_arena_alloc(hr_home *home)
+static inline hr_task *hr_arena_alloc(hr_task_set *task_set)
 {
-    if (hr_list_empty(&home->arena.with_room) && !hr_arena_grow(home))
+    if (hr_list_empty(&task_set->arena.with_room) && !hr_arena_grow(task_set))
         return NULL;
-    hr_slab *const slab = HR_CONTAINER(home->arena.with_room.next, hr_slab, room_link);
+    hr_slab *const slab = HR_CONTAINER(task_set->arena.with_room.next, hr_slab, room_link);
     hr_task *const task = slab->free ? slab->free : &slab->cells[slab->touched];
     hr_unpoison(&task->work, sizeof task->work);
     if (slab->free)
@@ -54,7 +54,7 @@ static inline void hr_arena_free(hr_arena *arena, hr_task *task, bool in_turn)
         hr_arena_set_aside(arena, slab);
 }
 
-/* A full task is listed with its home until it is freed, so that a walk finds it. */
+/* A full task is listed with its task set until it is freed, so that a walk finds it. */
 static inline void hr_arena_list(hr_arena *arena, hr_full_task *full)
 {
     hr_list_prepend(&arena->full_tasks, &full->link);
@@ -62,15 +62,15 @@ static inline void hr_arena_list(hr_arena *arena, hr_full_task *full)
 
 void hr_arena_unlist(hr_arena *arena, hr_link *link);
 
-void hr_unlock_and_free_slabs(hr_home *home);
+void hr_unlock_and_free_slabs(hr_task_set *task_set);
 
 /* Releases the lock, and gives back the slabs that were emptied under it. */
-static inline void hr_home_unlock(hr_home *home)
+static inline void hr_task_set_unlock(hr_task_set *task_set)
 {
-    if (hr_list_empty(&home->arena.surplus))
-        hr_unlock(&home->lock);
+    if (hr_list_empty(&task_set->arena.surplus))
+        hr_unlock(&task_set->lock);
     else
-        hr_unlock_and_free_slabs(home);
+        hr_unlock_and_free_slabs(task_set);
 }
 
 /* The slabs that a thread's runs have emptied. Only that thread uses it. */
@@ -96,8 +96,8 @@ bool hr_surplus_free_one(hr_surplus *surplus);
 /* No lock held. For a busy thread: gives back what it can in a small share of its time. */
 void hr_surplus_free_some(hr_surplus *surplus);
 
-/* A visit to a home's tasks that lets go of the lock between slices. It meets every task that is
- * live throughout exactly once; any other may be met once, in any phase. */
+/* A visit to a task set's tasks that lets go of the lock between slices. It meets every task that
+ * is live throughout exactly once; any other may be met once, in any phase. */
 typedef struct {
     hr_link link;       /* in the arena's `walks` */
     hr_link *full_task; /* the next of each */
@@ -107,10 +107,10 @@ typedef struct {
 /* A slab holds more tasks where pointers are smaller. */
 enum { HR_LONGEST_SLICE = sizeof(void *) < 8 ? 1280 : 1024 };
 
-void hr_walk_begin(hr_walk *walk, hr_home *home, bool plain_tasks_too);
+void hr_walk_begin(hr_walk *walk, hr_task_set *task_set, bool plain_tasks_too);
 
 /* Fills `tasks`, which are valid while the lock is held, and returns how many. 0 at the end. */
-size_t hr_walk_slice(hr_walk *walk, hr_home *home, hr_task *tasks[HR_LONGEST_SLICE]);
+size_t hr_walk_slice(hr_walk *walk, hr_task_set *task_set, hr_task *tasks[HR_LONGEST_SLICE]);
 
 static inline void hr_walk_end(hr_walk *walk)
 {

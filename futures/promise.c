@@ -32,7 +32,7 @@ static horae_status lock_unstarted(hr_standalone_task *standalone)
         return HORAE_SHUT_DOWN;
     if (hr_task_phase(&standalone->full.task) == HR_HELD)
         return HORAE_OK;
-    hr_unlock(&standalone->home.lock);
+    hr_unlock(&standalone->task_set.lock);
     return HORAE_TOO_LATE;
 }
 
@@ -40,21 +40,21 @@ static horae_status complete(hr_standalone_task *standalone, const hr_outcome *o
 {
     const horae_status status = lock_unstarted(standalone);
     if (status == HORAE_OK)
-        hr_task_end(&standalone->home, &standalone->full.task, outcome, NULL);
+        hr_task_end(&standalone->task_set, &standalone->full.task, outcome, NULL);
     return status;
 }
 
 static void release(hr_standalone_task *standalone)
 {
     hr_task *const task = &standalone->full.task;
-    hr_home *const home = hr_task_lock(task);
-    if (!home)
+    hr_task_set *const task_set = hr_task_lock(task);
+    if (!task_set)
         return;
     if (hr_task_phase(task) == HR_HELD) {
         task->references--;
-        hr_task_drop(home, task, HORAE_CANCELLED);
+        hr_task_drop(task_set, task, HORAE_CANCELLED);
     } else {
-        hr_task_release(home, task);
+        hr_task_release(task_set, task);
     }
 }
 
@@ -103,7 +103,8 @@ horae_status horae_future_task_run(horae_future_task *runnable)
 {
     const horae_status status = runnable ? lock_unstarted(&runnable->standalone) : HORAE_INVALID;
     if (status == HORAE_OK)
-        hr_run_here(&runnable->standalone.home, &runnable->standalone.full.task, &runnable->run);
+        hr_run_here(&runnable->standalone.task_set, &runnable->standalone.full.task,
+                    &runnable->run);
     return status;
 }
 

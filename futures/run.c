@@ -82,7 +82,7 @@ horae_status horae_run_sleep(horae_run *run, horae_duration duration)
         return HORAE_INVALID;
     horae_clock *const clock = run->stop.clock;
     const hr_limit limit = hr_until_on(clock, hr_after(hr_clock_now(clock), duration));
-    hr_mutex lock = HR_MUTEX_INIT(HR_RANK_HOME);
+    hr_mutex lock = HR_MUTEX_INIT(HR_RANK_TASK_SET);
     hr_waiter waiter = {0};
     horae_status status = HORAE_OK;
     hr_lock(&lock);

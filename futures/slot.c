@@ -1,10 +1,10 @@
 #include "futures/slot.h"
 
-static hr_home no_process = {.generation = UINT_MAX};
+static hr_task_set no_process = {.generation = UINT_MAX};
 
 hr_full_task hr_cancelled = {
     .task = {.phase = HR_DONE, .cell = HR_NO_CELL, .outcome.status = HORAE_CANCELLED},
-    .home = &no_process,
+    .task_set = &no_process,
 };
 
 _Thread_local horae_future **hr_lent_slot;

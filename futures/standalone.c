@@ -2,31 +2,31 @@
 
 #include "futures/report.h"
 
-static bool withdraw(hr_home *home, hr_task *task)
+static bool withdraw(hr_task_set *task_set, hr_task *task)
 {
-    (void)home, (void)task;
+    (void)task_set, (void)task;
     return true;
 }
 
-static bool ended(hr_home *home, hr_task *task, horae_run *run, bool continuing)
+static bool ended(hr_task_set *task_set, hr_task *task, horae_run *run, bool continuing)
 {
-    (void)home, (void)task, (void)run, (void)continuing;
+    (void)task_set, (void)task, (void)run, (void)continuing;
     return false;
 }
 
-static void report(hr_home *home, const hr_task *task, const horae_run *run,
+static void report(hr_task_set *task_set, const hr_task *task, const horae_run *run,
                    const hr_outcome *outcome, uint64_t streak)
 {
-    (void)home, (void)run;
+    (void)task_set, (void)run;
     hr_report_failure(hr_task_name(task), outcome, streak);
 }
 
-static void deserted(hr_home *home)
+static void deserted(hr_task_set *task_set)
 {
-    horae_clock_destroy(home->clock);
+    horae_clock_destroy(task_set->clock);
 }
 
-static const hr_home_ops ops = {
+static const hr_task_set_ops ops = {
     .withdraw = withdraw, .ended = ended, .report = report, .deserted = deserted};
 
 hr_standalone_task *hr_standalone_task_new(size_t size, const horae_task *from, horae_clock *clock)
@@ -36,9 +36,9 @@ hr_standalone_task *hr_standalone_task_new(size_t size, const horae_task *from, 
     if (!full)
         return NULL;
     hr_standalone_task *const standalone = HR_CONTAINER(full, hr_standalone_task, full);
-    hr_home_init(&standalone->home, &ops, NULL, hr_clock_retain(clock));
-    full->home = &standalone->home;
-    standalone->home.tasks = 1;
-    standalone->home.closed = true;
+    hr_task_set_init(&standalone->task_set, &ops, NULL, hr_clock_retain(clock));
+    full->task_set = &standalone->task_set;
+    standalone->task_set.tasks = 1;
+    standalone->task_set.closed = true;
     return standalone;
 }

@@ -1,4 +1,4 @@
-/* A task that belongs to no executor, and so is its own home. It starts HELD. */
+/* A task that belongs to no executor, and so is its own task set. It starts HELD. */
 #ifndef HORAE_FUTURES_STANDALONE_H
 #define HORAE_FUTURES_STANDALONE_H
 
@@ -6,7 +6,7 @@
 
 typedef struct {
     hr_full_task full;
-    hr_home home;
+    hr_task_set task_set;
 } hr_standalone_task;
 
 /* As hr_full_task_alloc, for a block that begins with an hr_standalone_task; the rest is not

@@ -9,17 +9,18 @@
 #include "futures/run.h"
 
 /* Field by field: gcc would clear the whole with an instruction that is slow to start, and every
- * promise has a home. */
-void hr_home_init(hr_home *home, const hr_home_ops *ops, const void *owner, horae_clock *clock)
+ * promise has a task set. */
+void hr_task_set_init(hr_task_set *task_set, const hr_task_set_ops *ops, const void *owner,
+                      horae_clock *clock)
 {
-    home->lock = HR_MUTEX_INIT(HR_RANK_HOME);
-    home->tasks = 0;
-    home->closed = false;
-    home->generation = hr_generation;
-    home->ops = ops;
-    home->owner = owner;
-    home->clock = clock;
-    hr_arena_init(&home->arena);
+    task_set->lock = HR_MUTEX_INIT(HR_RANK_TASK_SET);
+    task_set->tasks = 0;
+    task_set->closed = false;
+    task_set->generation = hr_generation;
+    task_set->ops = ops;
+    task_set->owner = owner;
+    task_set->clock = clock;
+    hr_arena_init(&task_set->arena);
 }
 
 /* Not from calloc, which in glibc passes over the thread's cache of free blocks and takes a lock.
@@ -41,12 +42,12 @@ hr_full_task *hr_full_task_alloc(size_t size, size_t zeroed, const horae_task *f
 }
 
 /* Releases the lock, and frees the task if nothing needs it any more. `run` may be NULL. */
-static inline void let_go(hr_home *home, hr_task *task, horae_run *run, bool follow_up)
+static inline void let_go(hr_task_set *task_set, hr_task *task, horae_run *run, bool follow_up)
 {
     if (task->references > 0 || hr_task_phase(task) != HR_DONE) {
-        hr_unlock(&home->lock);
+        hr_unlock(&task_set->lock);
         if (follow_up)
-            home->ops->follow_up(home);
+            task_set->ops->follow_up(task_set);
         return;
     }
     void *const result = task->outcome.result;
@@ -54,17 +55,17 @@ static inline void let_go(hr_home *home, hr_task *task, horae_run *run, bool fol
     char *const explanation = task->outcome.explanation;
     hr_full_task *const full = hr_task_full(task);
     if (!full)
-        hr_arena_free(&home->arena, task, false);
+        hr_arena_free(&task_set->arena, task, false);
     else if (hr_linked(&full->link))
-        hr_arena_unlist(&home->arena, &full->link);
+        hr_arena_unlist(&task_set->arena, &full->link);
     if (run)
-        hr_surplus_take(&run->surplus, &home->arena);
-    const bool deserted = --home->tasks == 0 && home->closed;
-    hr_home_unlock(home);
+        hr_surplus_take(&run->surplus, &task_set->arena);
+    const bool deserted = --task_set->tasks == 0 && task_set->closed;
+    hr_task_set_unlock(task_set);
     if (follow_up) /* before the destructor, which may take long */
-        home->ops->follow_up(home);
+        task_set->ops->follow_up(task_set);
     if (deserted)
-        home->ops->deserted(home);
+        task_set->ops->deserted(task_set);
     if (full)
         free(full);
     if (explanation)
@@ -73,11 +74,11 @@ static inline void let_go(hr_home *home, hr_task *task, horae_run *run, bool fol
         destroy(result);
 }
 
-void hr_task_release(hr_home *home, hr_task *task)
+void hr_task_release(hr_task_set *task_set, hr_task *task)
 {
     HR_ASSERT(task->references > 0);
     task->references--;
-    let_go(home, task, NULL, false);
+    let_go(task_set, task, NULL, false);
 }
 
 static bool needs_cleanup(const hr_task *task, const hr_outcome *outcome)
@@ -87,16 +88,17 @@ static bool needs_cleanup(const hr_task *task, const hr_outcome *outcome)
            (full && (full->kind || full->follows));
 }
 
-static void clean_up(hr_home *home, hr_task *task, const hr_outcome *outcome, const horae_run *run)
+static void clean_up(hr_task_set *task_set, hr_task *task, const hr_outcome *outcome,
+                     const horae_run *run)
 {
     /* A task with no `fn` was taken back, and whoever took it answers for it. */
     const bool reports =
         outcome->unreported && task->work.fn && !task->work.finished && !hr_task_is_observed(task);
-    hr_frame frame = {.task = task, .owner = home->owner};
-    hr_unlock(&home->lock);
+    hr_frame frame = {.task = task, .owner = task_set->owner};
+    hr_unlock(&task_set->lock);
     hr_frame_enter(&frame);
     if (reports)
-        home->ops->report(home, task, run, outcome, 1);
+        task_set->ops->report(task_set, task, run, outcome, 1);
     hr_work_wrap_up(&task->work, outcome);
     hr_full_task *const full = hr_task_full(task);
     for (size_t i = 0; i < hr_follow_count(full); i++)
@@ -104,17 +106,17 @@ static void clean_up(hr_home *home, hr_task *task, const hr_outcome *outcome, co
     if (full && full->kind)
         full->kind->tidy_up(full);
     hr_frame_leave(&frame);
-    hr_lock(&home->lock);
+    hr_lock(&task_set->lock);
 }
 
-void hr_task_end(hr_home *home, hr_task *task, const hr_outcome *outcome, horae_run *run)
+void hr_task_end(hr_task_set *task_set, hr_task *task, const hr_outcome *outcome, horae_run *run)
 {
     if (run)
         hr_run_detach(run);
     if (needs_cleanup(task, outcome)) {
         const bool prevented = (!run || run->skipped) && outcome->status == HORAE_CANCELLED;
         hr_task_set_phase(task, prevented ? HR_DROPPING : HR_FINISHING);
-        clean_up(home, task, outcome, run);
+        clean_up(task_set, task, outcome, run);
     }
     if (run)
         hr_run_set_task(run, NULL);
@@ -122,11 +124,11 @@ void hr_task_end(hr_home *home, hr_task *task, const hr_outcome *outcome, horae_
     hr_link ready;
     hr_list_init(&ready);
     const bool continuing =
-        !LIST_EMPTY(&task->listeners) && hr_listeners_collect(home, task, &ready);
+        !LIST_EMPTY(&task->listeners) && hr_listeners_collect(task_set, task, &ready);
     task->outcome = *outcome;
-    const bool follow_up = home->ops->ended(home, task, run, continuing);
+    const bool follow_up = task_set->ops->ended(task_set, task, run, continuing);
     hr_task_set_phase(task, HR_DONE);
-    let_go(home, task, run, follow_up);
+    let_go(task_set, task, run, follow_up);
     if (!hr_list_empty(&ready))
         hr_listeners_fire(&ready);
 }
@@ -147,18 +149,18 @@ hr_outcome hr_task_take_outcome(hr_task *task)
     return last.outcome;
 }
 
-void hr_task_drop(hr_home *home, hr_task *task, horae_status status)
+void hr_task_drop(hr_task_set *task_set, hr_task *task, horae_status status)
 {
     /* Copying an outcome whose status was only just stored would stall the processor. */
     static const hr_outcome cancelled = {.status = HORAE_CANCELLED};
     const hr_full_task *const full = hr_task_full(task);
     if (!full && !task->between_runs && status == HORAE_CANCELLED) {
-        hr_task_end(home, task, &cancelled, NULL);
+        hr_task_end(task_set, task, &cancelled, NULL);
         return;
     }
     hr_outcome outcome = full && full->kind ? full->last : (hr_outcome){0};
     if (task->between_runs)
         outcome = hr_task_take_outcome(task);
     outcome.status = status;
-    hr_task_end(home, task, &outcome, NULL);
+    hr_task_end(task_set, task, &outcome, NULL);
 }

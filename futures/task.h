@@ -4,10 +4,10 @@
  *       ^       |                            |              back to QUEUED
  *     HELD -----+--> DROPPING ---------------+
  *               |      ^
- *               +--> DOOMED
+ *               +--> CANCEL_PENDING
  *
- * Every task has a home, whose lock guards all of it. The one exception: an owner may move a task
- * from QUEUED to RUNNING under a lock of its own, if its `withdraw` takes that lock too.
+ * Every task has a task set, whose lock guards all of it. The one exception: an owner may move a
+ * task from QUEUED to RUNNING under a lock of its own, if its `withdraw` takes that lock too.
  *
  * A task is freed when it is DONE and has no references. The protocol is modelled in future.pml. */
 #ifndef HORAE_FUTURES_TASK_H
@@ -22,15 +22,15 @@
 #include "base/wait.h"
 
 typedef struct horae_future hr_task;
-typedef struct hr_home hr_home;
+typedef struct hr_task_set hr_task_set;
 
 typedef enum {
-    HR_QUEUED,    /* in its owner's queue */
-    HR_HELD,      /* waiting for another future, or for the program */
-    HR_DOOMED,    /* picked to be dropped; whoever comes to it first does that */
-    HR_RUNNING,   /* `entry.run` is its run */
-    HR_FINISHING, /* in `finished` or cleanup */
-    HR_DROPPING,  /* the same, cancelled while it was not running */
+    HR_QUEUED,         /* in its owner's queue */
+    HR_HELD,           /* waiting for another future, or for the program */
+    HR_CANCEL_PENDING, /* picked to be dropped; whoever comes to it first does that */
+    HR_RUNNING,        /* `entry.run` is its run */
+    HR_FINISHING,      /* in `finished` or cleanup */
+    HR_DROPPING,       /* the same, cancelled while it was not running */
     HR_DONE,
 } hr_phase;
 
@@ -116,7 +116,7 @@ typedef struct {
  * start of one block from malloc. */
 struct hr_full_task {
     hr_task task;
-    hr_home *home;
+    hr_task_set *task_set;
     const hr_kind *kind; /* NULL unless it is a job */
     const char *name;
     union {
@@ -128,7 +128,7 @@ struct hr_full_task {
             _Atomic unsigned searched; /* the latest search through those that came this way */
         };
     };
-    hr_link link; /* in its home's arena */
+    hr_link link; /* in its task set's arena */
     hr_link age;  /* these two are for the owner */
     struct hr_member *member;
 };
@@ -137,33 +137,33 @@ struct hr_full_task {
 typedef struct {
     /* Lock held. Takes a task that is not yet running out of wherever it waits. False if it has
      * started after all. */
-    bool (*withdraw)(hr_home *home, hr_task *task);
+    bool (*withdraw)(hr_task_set *task_set, hr_task *task);
     /* Lock held; the task is about to turn DONE. `run` is NULL if it was dropped. `continuing`:
      * this thread has continuations to run. Returning true asks for `follow_up`, for which the
-     * owner keeps the home alive. */
-    bool (*ended)(hr_home *home, hr_task *task, horae_run *run, bool continuing);
-    void (*follow_up)(hr_home *home);
+     * owner keeps the task set alive. */
+    bool (*ended)(hr_task_set *task_set, hr_task *task, horae_run *run, bool continuing);
+    void (*follow_up)(hr_task_set *task_set);
     /* These four are needed if it has an `owner`, and have no lock held. Whether the task cannot
-     * start until `other` has ended, which is of any home, and cannot end meanwhile. */
-    bool (*is_behind)(hr_home *home, const hr_task *task, const hr_task *other);
-    /* For a thread that has DOOMED tasks to end, and is about to wait for `task`: ends those that
-     * stand in its way now. */
-    void (*catch_up)(hr_home *home, hr_task *task);
+     * start until `other` has ended, which is of any task set, and cannot end meanwhile. */
+    bool (*is_behind)(hr_task_set *task_set, const hr_task *task, const hr_task *other);
+    /* For a thread that has CANCEL_PENDING tasks to end, and is about to wait for `task`: ends
+     * those that stand in its way now. */
+    void (*catch_up)(hr_task_set *task_set, hr_task *task);
     /* Around a wait with no timeout for `future`, which is or depends on the task. If the first
      * returns false the wait could never end, and the second is not called. */
-    bool (*begin_wait)(hr_home *home, const hr_task *task, const hr_task *future);
-    void (*end_wait)(hr_home *home);
+    bool (*begin_wait)(hr_task_set *task_set, const hr_task *task, const hr_task *future);
+    void (*end_wait)(hr_task_set *task_set);
     /* Optional; no lock held. Makes ready for the run to be deferred. False if memory ran out. */
     bool (*can_defer)(horae_run *run);
     /* No lock held. Reports a failure; `streak` counts the task's failures in a row. `run` is NULL
      * if the task was dropped. */
-    void (*report)(hr_home *home, const hr_task *task, const horae_run *run,
+    void (*report)(hr_task_set *task_set, const hr_task *task, const horae_run *run,
                    const hr_outcome *outcome, uint64_t streak);
-    /* No lock held. The home is closed, and its last task has been freed. */
-    void (*deserted)(hr_home *home);
-} hr_home_ops;
+    /* No lock held. The task set is closed, and its last task has been freed. */
+    void (*deserted)(hr_task_set *task_set);
+} hr_task_set_ops;
 
-/* A home's tasks: see memory.h. */
+/* A task set's tasks: see memory.h. */
 typedef struct {
     hr_link with_room; /* slabs; the first is drawn from */
     hr_link surplus;   /* slabs to free once the lock is released */
@@ -173,31 +173,32 @@ typedef struct {
 
 typedef struct {
     hr_link link, room_link;
-    hr_home *home;
+    hr_task_set *task_set;
     hr_task *free, *last_free;
     size_t bytes;
     uint16_t used, touched, capacity;
     _Alignas(max_align_t) hr_task cells[];
 } hr_slab;
 
-struct hr_home {
+struct hr_task_set {
     hr_mutex lock;
     hr_arena arena;
     size_t tasks; /* that have not been freed */
     bool closed;  /* no more will come */
 
     unsigned generation;
-    const hr_home_ops *ops;
+    const hr_task_set_ops *ops;
     const void *owner;  /* only compared: see frame.h */
     horae_clock *clock; /* the manual clock that drives its tasks, or NULL */
 };
 
 /* After hr_count_forks. */
-void hr_home_init(hr_home *home, const hr_home_ops *ops, const void *owner, horae_clock *clock);
+void hr_task_set_init(hr_task_set *task_set, const hr_task_set_ops *ops, const void *owner,
+                      horae_clock *clock);
 
-static inline bool hr_home_inherited(const hr_home *home)
+static inline bool hr_task_set_inherited(const hr_task_set *task_set)
 {
-    return home->generation != hr_generation;
+    return task_set->generation != hr_generation;
 }
 
 static inline hr_task *hr_task_of(hr_entry *entry)
@@ -238,9 +239,9 @@ static inline hr_slab *hr_task_slab(const hr_task *task)
     return HR_CONTAINER(task - task->cell, hr_slab, cells);
 }
 
-static inline hr_home *hr_task_home(const hr_task *task)
+static inline hr_task_set *hr_task_set_of(const hr_task *task)
 {
-    return task->cell == HR_NO_CELL ? hr_task_full(task)->home : hr_task_slab(task)->home;
+    return task->cell == HR_NO_CELL ? hr_task_full(task)->task_set : hr_task_slab(task)->task_set;
 }
 
 static inline const char *hr_task_name(const hr_task *task)
@@ -281,7 +282,8 @@ static inline void hr_task_init(hr_task *task, const horae_task *from)
 }
 
 /* A block of `size` bytes that begins with an hr_full_task for `from`; or NULL. Its first `zeroed`
- * bytes, which include that, are otherwise zero. Until it is given a home, free() undoes this. */
+ * bytes, which include that, are otherwise zero. Until it is given a task set, free() undoes this.
+ */
 hr_full_task *hr_full_task_alloc(size_t size, size_t zeroed, const horae_task *from,
                                  const hr_kind *kind);
 
@@ -291,30 +293,30 @@ static inline hr_full_task *hr_full_task_new(size_t size, const horae_task *from
     return hr_full_task_alloc(size, size, from, kind);
 }
 
-/* Takes the lock of the task's home, and returns the home. NULL, with nothing taken, for a NULL
- * task or one that this process inherited. */
-static inline hr_home *hr_task_lock(const hr_task *task)
+/* Takes the lock of the task's task set, and returns the task set. NULL, with nothing taken, for a
+ * NULL task or one that this process inherited. */
+static inline hr_task_set *hr_task_lock(const hr_task *task)
 {
     hr_task_prefetch(task, 0);
-    hr_home *const home = task ? hr_task_home(task) : NULL;
-    if (!home || hr_home_inherited(home))
+    hr_task_set *const task_set = task ? hr_task_set_of(task) : NULL;
+    if (!task_set || hr_task_set_inherited(task_set))
         return NULL;
-    hr_lock(&home->lock);
-    return home;
+    hr_lock(&task_set->lock);
+    return task_set;
 }
 
 /* Whether the task can be waited for: it is not NULL, nor left unfinished by a fork. */
 static inline bool hr_task_can_end(const hr_task *task)
 {
-    return task && (hr_task_phase(task) == HR_DONE || !hr_home_inherited(hr_task_home(task)));
+    return task && (hr_task_phase(task) == HR_DONE || !hr_task_set_inherited(hr_task_set_of(task)));
 }
 
-/* The rest are called with the home's lock held. */
+/* The rest are called with the task set's lock held. */
 
 /* Takes a task that has not started out of its owner's hands. False if it has started. */
-static inline bool hr_task_withdraw(hr_home *home, hr_task *task)
+static inline bool hr_task_withdraw(hr_task_set *task_set, hr_task *task)
 {
-    return hr_task_phase(task) < HR_RUNNING && home->ops->withdraw(home, task);
+    return hr_task_phase(task) < HR_RUNNING && task_set->ops->withdraw(task_set, task);
 }
 
 /* For a task that is to run again. `room` is from malloc, and is the task's until the second call,
@@ -324,14 +326,14 @@ hr_outcome hr_task_take_outcome(hr_task *task);
 
 /* Ends a task that is in no queue: the report of a failure that nothing else would show,
  * `finished`, cleanup, done, continuations. `run` is its last run
- * or NULL. Releases the lock, and may free the task and the home. */
-void hr_task_end(hr_home *home, hr_task *task, const hr_outcome *outcome, horae_run *run);
+ * or NULL. Releases the lock, and may free the task and the task set. */
+void hr_task_end(hr_task_set *task_set, hr_task *task, const hr_outcome *outcome, horae_run *run);
 
 /* The same, for one that is not running: it ends with `status`, and its latest run's result and
  * error. */
-void hr_task_drop(hr_home *home, hr_task *task, horae_status status);
+void hr_task_drop(hr_task_set *task_set, hr_task *task, horae_status status);
 
-/* Drops a reference. Releases the lock, and may free the task and the home. */
-void hr_task_release(hr_home *home, hr_task *task);
+/* Drops a reference. Releases the lock, and may free the task and the task set. */
+void hr_task_release(hr_task_set *task_set, hr_task *task);
 
 #endif

@@ -48,7 +48,7 @@ void *hr_queue_new(size_t size, const hr_storage *storage, size_t capacity)
     queue->storage = storage;
     queue->capacity = capacity;
     atomic_init(&queue->references, 1);
-    init_end(&queue->putting, HR_MUTEX_INIT(HR_RANK_HOME));
+    init_end(&queue->putting, HR_MUTEX_INIT(HR_RANK_TASK_SET));
     init_end(&queue->taking, HR_MUTEX_INIT(HR_RANK_TAKE));
     if (!storage->two_locks)
         queue->taking.lock = queue->putting.lock;

@@ -35,9 +35,9 @@ static inline int64_t grant_slack(const hr_pool *pool, hr_entry *entry, int64_t 
 /* For an entry that has been filed. Publishing exactly, at every change, would make each cancel
  * write to a line that workers read. So adding only lowers the bounds, and a runner that finds them
  * too low raises them. */
-static inline int64_t lower(hr_timer_lane *self, hr_entry *entry, hr_horizon horizon, int64_t now)
+static inline int64_t lower(hr_timer_shard *self, hr_entry *entry, hr_horizon horizon, int64_t now)
 {
-    const hr_pool *const pool = self->lane.pool;
+    const hr_pool *const pool = self->shard.pool;
     hr_published *const published = self->published;
     const int64_t slack = grant_slack(pool, entry, now);
     if (horizon.due < atomic_load_explicit(&published->due, memory_order_relaxed))
@@ -48,23 +48,23 @@ static inline int64_t lower(hr_timer_lane *self, hr_entry *entry, hr_horizon hor
         return HR_AT_ONCE; /* first or not, since its watcher may be napping */
     if (is_first)
         return horizon.work;
-    /* The first may have more slack than this one. A watcher that has surveyed the lane published
-     * its `next_look` before it took the lane's lock. */
+    /* The first may have more slack than this one. A watcher that has surveyed the shard published
+     * its `next_look` before it took the shard's lock. */
     return pool->slack > 0 ? hr_add(entry->key, slack) : HR_NEVER;
 }
 
 /* It goes by the first entry, since the rest wait for that one anyway. */
-static int64_t cover_time(const hr_timer_lane *self, hr_horizon horizon)
+static int64_t cover_time(const hr_timer_shard *self, hr_horizon horizon)
 {
     const hr_entry *const first = hr_timers_first(&self->timers);
     if (!first || !hr_list_empty(&self->timers.due))
         return horizon.work;
-    return hr_add(horizon.work, hr_slack_patience(hr_slack_of(self->lane.pool, first)));
+    return hr_add(horizon.work, hr_slack_patience(hr_slack_of(self->shard.pool, first)));
 }
 
-void hr_deadlines_publish(hr_lane *lane)
+void hr_deadlines_publish(hr_shard *shard)
 {
-    hr_timer_lane *const self = hr_timer_lane_of(lane);
+    hr_timer_shard *const self = hr_timer_shard_of(shard);
     const hr_horizon horizon = hr_timers_horizon(&self->timers);
     hr_published *const published = self->published;
     atomic_store_explicit(&published->due, horizon.due, memory_order_relaxed);
@@ -72,69 +72,69 @@ void hr_deadlines_publish(hr_lane *lane)
     set_bound(&published->work, horizon.work);
 }
 
-static bool is_held_back(const hr_lane *lane, int64_t deadline, int64_t now)
+static bool is_held_back(const hr_shard *shard, int64_t deadline, int64_t now)
 {
-    return deadline <= now && deadline >= hr_scheduler_of(lane->pool)->cutoff;
+    return deadline <= now && deadline >= hr_scheduler_of(shard->pool)->cutoff;
 }
 
-int64_t hr_deadline_renew(hr_lane *lane, hr_entry *entry, int64_t now)
+int64_t hr_deadline_renew(hr_shard *shard, hr_entry *entry, int64_t now)
 {
-    hr_timer_lane *const self = hr_timer_lane_of(lane);
+    hr_timer_shard *const self = hr_timer_shard_of(shard);
     return lower(self, entry, hr_timers_add(&self->timers, entry, now), now);
 }
 
-int64_t hr_deadline_add(hr_lane *lane, hr_entry *entry, int64_t now)
+int64_t hr_deadline_add(hr_shard *shard, hr_entry *entry, int64_t now)
 {
-    if (!is_held_back(lane, entry->key, now))
-        return hr_deadline_renew(lane, entry, now);
-    hr_deadline_hold_back(hr_timer_lane_of(lane), entry);
+    if (!is_held_back(shard, entry->key, now))
+        return hr_deadline_renew(shard, entry, now);
+    hr_deadline_hold_back(hr_timer_shard_of(shard), entry);
     return HR_NEVER;
 }
 
 /* This never allocates, and the entry can be moved from there. */
-static int64_t file_as_due(hr_lane *lane, hr_entry *entry)
+static int64_t file_as_due(hr_shard *shard, hr_entry *entry)
 {
-    return hr_deadline_renew(lane, entry, entry->key);
+    return hr_deadline_renew(shard, entry, entry->key);
 }
 
-static void stop_holding_back(hr_lane *lane, hr_entry *entry)
+static void stop_holding_back(hr_shard *shard, hr_entry *entry)
 {
-    hr_deadline_remove(lane, entry);
-    file_as_due(lane, entry);
+    hr_deadline_remove(shard, entry);
+    file_as_due(shard, entry);
 }
 
-int64_t hr_deadline_refile(hr_lane *lane, hr_entry *entry, int64_t deadline, int64_t now)
+int64_t hr_deadline_refile(hr_shard *shard, hr_entry *entry, int64_t deadline, int64_t now)
 {
-    hr_timer_lane *const self = hr_timer_lane_of(lane);
+    hr_timer_shard *const self = hr_timer_shard_of(shard);
     if (hr_is_unstamped(self, entry))
         entry->key = HR_NEVER; /* which serves as a delay or as a deadline */
     if (deadline == entry->key)
         return HR_NEVER;
-    if (is_held_back(lane, deadline, now)) {
-        hr_deadline_remove(lane, entry);
+    if (is_held_back(shard, deadline, now)) {
+        hr_deadline_remove(shard, entry);
         entry->key = deadline;
-        return hr_deadline_add(lane, entry, now);
+        return hr_deadline_add(shard, entry, now);
     }
-    if (entry->place == HR_HELD_BACK)
-        stop_holding_back(lane, entry);
+    if (entry->container == HR_HELD_BACK)
+        stop_holding_back(shard, entry);
     return lower(self, entry, hr_timers_move(&self->timers, entry, deadline, now), now);
 }
 
-int64_t hr_deadline_move(hr_lane *lane, hr_task *task, int64_t deadline, int64_t now)
+int64_t hr_deadline_move(hr_shard *shard, hr_task *task, int64_t deadline, int64_t now)
 {
     hr_member *const member = hr_member_of(task);
     if (!hr_is_at_gate(member))
-        return hr_deadline_refile(lane, &task->entry, deadline, now);
+        return hr_deadline_refile(shard, &task->entry, deadline, now);
     if (deadline <= now)
         return HR_NEVER; /* it keeps its place there */
-    const int64_t filed = hr_gate_unpark(member) ? file_as_due(lane, &task->entry) : HR_NEVER;
-    const int64_t moved = hr_deadline_refile(lane, &task->entry, deadline, now);
+    const int64_t filed = hr_gate_unpark(member) ? file_as_due(shard, &task->entry) : HR_NEVER;
+    const int64_t moved = hr_deadline_refile(shard, &task->entry, deadline, now);
     return hr_min(hr_min(filed, moved), hr_gate_leave(member));
 }
 
-void hr_deadlines_catch_up(hr_lane *lane)
+void hr_deadlines_catch_up(hr_shard *shard)
 {
-    const hr_link *const held_back = &hr_timer_lane_of(lane)->held_back;
+    const hr_link *const held_back = &hr_timer_shard_of(shard)->held_back;
     while (!hr_list_empty(held_back))
-        stop_holding_back(lane, hr_entry_of(held_back->next));
+        stop_holding_back(shard, hr_entry_of(held_back->next));
 }

@@ -93,26 +93,27 @@ static bool cancel_by_timeout(horae_scheduler *scheduler, horae_future *future)
 
 void hr_cancel_briefly(horae_scheduler *scheduler, horae_future *future)
 {
-    hr_home *const home = horae_future_cancel_if_waiting(future) ? NULL : hr_task_lock(future);
-    if (!home)
+    hr_task_set *const task_set =
+        horae_future_cancel_if_waiting(future) ? NULL : hr_task_lock(future);
+    if (!task_set)
         return;
     horae_run *const run = hr_task_phase(future) == HR_RUNNING ? future->entry.run : NULL;
     const bool deferred = run && !run->frame.serves;
     if (run && !deferred) {
         hr_stop_announce(&run->stop, HR_STOP_CANCELLED);
-        hr_deliver_announced_stop(home, future);
+        hr_deliver_announced_stop(task_set, future);
     }
-    hr_unlock(&home->lock);
+    hr_unlock(&task_set->lock);
     if (deferred && !cancel_by_timeout(scheduler, future))
         horae_future_cancel(future);
 }
 
 bool hr_report_external_failure(horae_scheduler *scheduler, const horae_run_info *info)
 {
-    hr_timer_lane *const self = &scheduler->lanes[0];
-    hr_lock(&self->lane.home.lock);
+    hr_timer_shard *const self = &scheduler->shards[0];
+    hr_lock(&self->shard.task_set.lock);
     self->external_failures++;
-    hr_unlock(&self->lane.home.lock);
+    hr_unlock(&self->shard.task_set.lock);
     const horae_hooks *const hooks = &scheduler->pool.hooks;
     if (hooks->failed)
         hooks->failed(hooks->context, info);
@@ -149,9 +150,9 @@ unsigned hr_scheduler_workers(horae_scheduler *scheduler)
 
 hr_group_capacity hr_group_capacity_of(horae_group *group)
 {
-    hr_mutex *const lock = &group->lane->home.lock;
+    hr_mutex *const lock = &group->shard->task_set.lock;
     hr_lock(lock);
-    const bool paused = hr_group_is_paused(group, hr_lane_now(group->lane));
+    const bool paused = hr_group_is_paused(group, hr_shard_now(group->shard));
     const unsigned limit = hr_group_sets_order(group) ? 1 : group->limit;
     const hr_group_capacity capacity = {.permits = paused ? 0 : limit,
                                         .has_rate = group->interval > 0};
@@ -171,5 +172,5 @@ horae_group *hr_group_parent(const horae_group *group)
 
 bool hr_group_belongs_to(const horae_group *group, const horae_scheduler *scheduler)
 {
-    return group->lane->pool == &scheduler->pool;
+    return group->shard->pool == &scheduler->pool;
 }

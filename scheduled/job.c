@@ -7,9 +7,9 @@
 
 static const int64_t SHORTEST_STINT = 10 * HR_MS;
 
-static hr_lane *lane_of(const hr_job *job)
+static hr_shard *shard_of(const hr_job *job)
 {
-    return hr_lane_of(job->full.home);
+    return hr_shard_of(job->full.task_set);
 }
 
 void hr_job_tidy_up(hr_job *job, horae_scheduler *scheduler)
@@ -26,7 +26,7 @@ void hr_job_tidy_up(hr_job *job, horae_scheduler *scheduler)
 static void tidy_up(hr_full_task *full)
 {
     hr_job *const job = HR_CONTAINER(full, hr_job, full);
-    hr_job_tidy_up(job, hr_scheduler_of(lane_of(job)->pool));
+    hr_job_tidy_up(job, hr_scheduler_of(shard_of(job)->pool));
     hr_attempt *const attempt = hr_job_attempt(job);
     if (!attempt)
         return;
@@ -42,7 +42,7 @@ static void tidy_up(hr_full_task *full)
 static horae_status watch_deadline(horae_run *run, bool deferred)
 {
     hr_job *const job = hr_job_of(hr_run_task(run));
-    horae_scheduler *const scheduler = hr_scheduler_of(lane_of(job)->pool);
+    horae_scheduler *const scheduler = hr_scheduler_of(shard_of(job)->pool);
     const bool in_loop = deferred && scheduler->caller_driven;
     if (job->extras->timeout && !in_loop)
         return HORAE_OK;
@@ -81,21 +81,21 @@ bool hr_scheduler_keeps(const hr_pool *pool, const hr_task *task, bool due)
 
 static int64_t now_of(const hr_job *job)
 {
-    return hr_clock_now(job->full.home->clock);
+    return hr_clock_now(job->full.task_set->clock);
 }
 
 static hr_reading complete_reading(const hr_job *job, int64_t now)
 {
     return hr_trigger_follows_wall(&job->series.trigger)
-               ? hr_clock_read_at(job->full.home->clock, now)
+               ? hr_clock_read_at(job->full.task_set->clock, now)
                : (hr_reading){.now = now};
 }
 
-/* Adds the ticks that the job has missed since its count was `before` to its lane's statistics. */
+/* Adds the ticks that the job has missed since its count was `before` to its shard's statistics. */
 static void count_missed(const hr_job *job, uint64_t before)
 {
     if (job->series.trigger.missed != before)
-        hr_timer_lane_of(lane_of(job))->missed_ticks += job->series.trigger.missed - before;
+        hr_timer_shard_of(shard_of(job))->missed_ticks += job->series.trigger.missed - before;
 }
 
 /* As hr_job_step, for a caller that has just read `now`. */
@@ -106,7 +106,7 @@ static inline hr_plan step_at(hr_job *job, hr_event *event, int64_t now)
     const hr_plan plan = hr_series_step(&job->series, event);
     count_missed(job, missed);
     if (plan.dropped_slot)
-        atomic_fetch_add_explicit(&hr_scheduler_of(lane_of(job)->pool)->dropped_slots, 1,
+        atomic_fetch_add_explicit(&hr_scheduler_of(shard_of(job)->pool)->dropped_slots, 1,
                                   memory_order_relaxed);
     return plan;
 }
@@ -116,7 +116,7 @@ hr_plan hr_job_step(hr_job *job, hr_event *event)
     return step_at(job, event, now_of(job));
 }
 
-/* A job that was due, and still is, keeps its place. Returns as the source's `put` does. */
+/* A job that was due, and still is, keeps its place. Returns as the run queue's `put` does. */
 static int64_t refile(hr_job *job, hr_plan plan, int64_t now)
 {
     hr_task *const task = &job->full.task;
@@ -124,7 +124,7 @@ static int64_t refile(hr_job *job, hr_plan plan, int64_t now)
         return HR_NEVER;
     if (plan.deadline > now || !hr_is_at_gate(job->full.member))
         job->due = plan.deadline;
-    return hr_deadline_move(lane_of(job), task, hr_max(plan.deadline, job->queued_at), now);
+    return hr_deadline_move(shard_of(job), task, hr_max(plan.deadline, job->queued_at), now);
 }
 
 void hr_job_follow_wall(hr_job *job)
@@ -134,7 +134,7 @@ void hr_job_follow_wall(hr_job *job)
     /* Those that a step passed over are late, and start in the order of their times. */
     if (job->full.task.entry.key > event.at.now)
         job->queued_at = HR_AT_ONCE;
-    if (hr_scheduler_keeps(lane_of(job)->pool, &job->full.task, false))
+    if (hr_scheduler_keeps(shard_of(job)->pool, &job->full.task, false))
         refile(job, plan, event.at.now);
     if (job->full.member) /* a sweep cannot release the lock to end a task */
         hr_gate_hand_on_free_turn(job->full.member->group, NULL);
@@ -161,7 +161,7 @@ void hr_job_arm(hr_job *job)
 static bool is_stopped(const hr_job *job, const horae_run *run, bool due)
 {
     return hr_stop_reasons(&run->stop) & (HR_STOP_CANCELLED | HR_STOP_HALTED) ||
-           !hr_scheduler_keeps(lane_of(job)->pool, &job->full.task, due);
+           !hr_scheduler_keeps(shard_of(job)->pool, &job->full.task, due);
 }
 
 static void take_on(hr_job *job, hr_plan plan)
@@ -170,7 +170,7 @@ static void take_on(hr_job *job, hr_plan plan)
     job->failed_tick = plan.failed_tick;
 }
 
-/* Returns as the source's `put` does. If its group has not admitted the job, this updates its
+/* Returns as the run queue's `put` does. If its group has not admitted the job, this updates its
  * schedule but starts no attempt. */
 static int64_t come_due(hr_job *job, horae_run *run, hr_event_kind kind, int64_t now)
 {
@@ -216,7 +216,7 @@ static bool go_through(hr_trigger *trigger, int64_t now, int64_t asked_at, bool 
  * tick to run, and nobody changed the trigger in between. */
 static bool resolve(hr_job *job, int64_t now, bool to_run)
 {
-    hr_mutex *const lock = &job->full.home->lock;
+    hr_mutex *const lock = &job->full.task_set->lock;
     hr_trigger *const trigger = &job->series.trigger;
     const int64_t asked_at = job->series.asked_at;
     if (!hr_trigger_resolves_slowly(trigger, now)) {
@@ -245,11 +245,11 @@ static bool resolve(hr_job *job, int64_t now, bool to_run)
 bool hr_job_prepare(hr_job *job, horae_run *run)
 {
     if (job->action == HR_RESOLVE && !job->failed_tick && !run->skipped) {
-        hr_lock(&job->full.home->lock);
+        hr_lock(&job->full.task_set->lock);
         const bool ready =
             resolve(job, run->started, !job->series.paused) && !is_stopped(job, run, true);
-        hr_lane_unlock_and_notify(lane_of(job),
-                                  ready ? come_due(job, run, HR_RESOLVED, now_of(job)) : HR_NEVER);
+        hr_shard_unlock_and_notify(shard_of(job),
+                                   ready ? come_due(job, run, HR_RESOLVED, now_of(job)) : HR_NEVER);
     }
     return job->action == HR_RUN;
 }
@@ -271,7 +271,7 @@ static void record(hr_job *job, const horae_run *run, horae_status status, int64
     job->busy_for += job->last_duration;
     job->runs++;
     job->full.last = run->outcome;
-    hr_lane_count_run(lane_of(job), status);
+    hr_shard_count_run(shard_of(job), status);
     if (status == HORAE_FAILED) {
         job->failures++;
         job->last_error = run->outcome.error;
@@ -282,22 +282,22 @@ static void record(hr_job *job, const horae_run *run, horae_status status, int64
  * False if there was nothing to tell. */
 static bool tell_user(hr_job *job, horae_run *run, bool failed, int64_t now)
 {
-    hr_home *const home = job->full.home;
+    hr_task_set *const task_set = job->full.task_set;
     const hr_series *const series = &job->series;
     const hr_task *const task = &job->full.task;
     if (job->failed_tick && hr_trigger_is_series(&series->trigger)) {
         run->outcome.unreported = false;
-        hr_unlock(&home->lock);
-        home->ops->report(home, task, run, &run->outcome, series->streak);
+        hr_unlock(&task_set->lock);
+        task_set->ops->report(task_set, task, run, &run->outcome, series->streak);
     } else if (failed && series->state == HR_BETWEEN_ATTEMPTS && job->extras->on_retry &&
                !is_stopped(job, run, false)) {
         const horae_duration wait = horae_ns(series->retry_at - now);
-        hr_unlock(&home->lock);
+        hr_unlock(&task_set->lock);
         job->extras->on_retry(task->work.arg, series->attempts, run->outcome.error, wait);
     } else {
         return false;
     }
-    hr_lock(&home->lock);
+    hr_lock(&task_set->lock);
     return true;
 }
 
@@ -318,23 +318,23 @@ static int64_t next_key(hr_job *job, int64_t deadline, int64_t now)
 /* These three release the lock. */
 static void rearm(hr_job *job, horae_run *run, hr_plan plan, bool ran, int64_t now)
 {
-    hr_lane *const lane = lane_of(job);
+    hr_shard *const shard = shard_of(job);
     hr_task *const task = &job->full.task;
     job->full.last = run->outcome;
-    hr_lane_put_back(lane, run);
+    hr_shard_put_back(shard, run);
     task->entry.key = next_key(job, job->due = plan.deadline, now);
     const bool between_ticks = job->series.state == HR_BETWEEN_TICKS;
     const bool on_schedule = between_ticks && hr_trigger_due(&job->series.trigger) == plan.deadline;
     /* A runner that found no tick to run still owes the run that was asked for. */
     const bool passed_over = run->frame.serves && !ran && plan.action == HR_WAIT;
-    int64_t notice =
-        (on_schedule || passed_over ? hr_deadline_renew : hr_deadline_add)(lane, &task->entry, now);
+    int64_t notice = (on_schedule || passed_over ? hr_deadline_renew
+                                                 : hr_deadline_add)(shard, &task->entry, now);
     if (job->full.member) {
         job->full.member->keeps_turn = !between_ticks;
         notice = hr_min(notice, hr_gate_leave(job->full.member));
     }
-    hr_lane_unlock_and_pass_turn(lane, task,
-                                 run->frame.serves ? HR_NEVER : notice); /* looks next */
+    hr_shard_unlock_and_pass_turn(shard, task,
+                                  run->frame.serves ? HR_NEVER : notice); /* looks next */
 }
 
 /* Whoever keeps the series decides whether a failed attempt is the job's failure. So that attempt,
@@ -344,21 +344,21 @@ static horae_status counted_status(const hr_job *job, horae_status status)
     const bool succeeded = job->runs > 0 && job->full.last.status == HORAE_OK;
     if (!hr_job_attempt(job) || succeeded || status == HORAE_CANCELLED)
         return status;
-    hr_timer_lane_of(lane_of(job))->uncounted_attempts++;
+    hr_timer_shard_of(shard_of(job))->uncounted_attempts++;
     return HORAE_INTERRUPTED;
 }
 
 static void end(hr_job *job, horae_run *run, horae_status status)
 {
     run->outcome.status = counted_status(job, status);
-    hr_lane_unseat(lane_of(job), &job->full.task);
-    hr_task_end(job->full.home, &job->full.task, &run->outcome, run);
+    hr_shard_unseat(shard_of(job), &job->full.task);
+    hr_task_end(job->full.task_set, &job->full.task, &run->outcome, run);
 }
 
 static void end_unfinished(hr_job *job, horae_run *run)
 {
-    hr_lane_unseat(lane_of(job), &job->full.task);
-    hr_lane_end_unfinished(run);
+    hr_shard_unseat(shard_of(job), &job->full.task);
+    hr_shard_end_unfinished(run);
 }
 
 /* For a run that nothing can follow, whose job ends as it did. Nobody can ask how long it took, so
@@ -379,7 +379,7 @@ void hr_job_settle(hr_job *job, horae_run *run)
         horae_run_set_result(run, NULL, NULL);
         job->extras->advice = run->advice;
     }
-    hr_lock(&job->full.home->lock);
+    hr_lock(&job->full.task_set->lock);
     run->stop.deadline = HR_NEVER;
     if (ran && !job->repeats && !hr_run_has_snoozed(run)) {
         end_after_only_run(job, run);
@@ -417,19 +417,19 @@ void hr_job_settle(hr_job *job, horae_run *run)
 /* Claims a waiting job on this thread, to look ahead. Releases the lock. */
 static void resolve_here(hr_job *job, hr_plan plan, int64_t now)
 {
-    hr_lane *const lane = lane_of(job);
-    hr_pool *const pool = hr_pool_retain(lane->pool);
+    hr_shard *const shard = shard_of(job);
+    hr_pool *const pool = hr_pool_retain(shard->pool);
     hr_runner runner = {.pool = pool}; /* not enlisted: the task itself keeps the pool going */
     hr_run_init(&runner.run, pool, pool->clock);
     const int64_t notice = /* it leaves the gate, if it is there */
-        hr_deadline_move(lane, &job->full.task, HR_NEVER, now);
-    hr_deadline_remove(lane, &job->full.task.entry);
+        hr_deadline_move(shard, &job->full.task, HR_NEVER, now);
+    hr_deadline_remove(shard, &job->full.task.entry);
     hr_run_claim(&runner.run, &job->full.task);
     runner.run.outcome = job->full.last;
     runner.run.started = now;
     take_on(job, plan);
     /* The next of its group must not wait for `skip`. */
-    hr_lane_unlock_and_pass_turn(lane, &job->full.task, notice);
+    hr_shard_unlock_and_pass_turn(shard, &job->full.task, notice);
     hr_frame_enter(&runner.run.frame);
     hr_job_settle(job, &runner.run);
     hr_frame_leave(&runner.run.frame);
@@ -450,6 +450,6 @@ hr_plan hr_job_change(hr_job *job, hr_event event)
         !keeps_place)
         resolve_here(job, plan, now);
     else
-        hr_lane_unlock_and_pass_turn(lane_of(job), &job->full.task, refile(job, plan, now));
+        hr_shard_unlock_and_pass_turn(shard_of(job), &job->full.task, refile(job, plan, now));
     return plan;
 }

@@ -28,7 +28,7 @@ typedef struct {
     hr_full_task full;
     hr_job_extras *extras; /* or NULL */
 
-    /* These are under its lane's lock. Times are monotonic. */
+    /* These are under its shard's lock. Times are monotonic. */
     hr_series series;
     int64_t due;       /* as it was last filed */
     int64_t queued_at; /* it never goes ahead of what was due before this */
@@ -68,11 +68,11 @@ horae_status hr_submit_job(horae_scheduler *scheduler, hr_request *request,
 /* Lets go of what a job holds, but for its block. */
 void hr_job_tidy_up(hr_job *job, horae_scheduler *scheduler);
 
-/* The source's `prepare` and `settle`. */
+/* The run queue's `prepare` and `settle`. */
 bool hr_job_prepare(hr_job *job, horae_run *run);
 void hr_job_settle(hr_job *job, horae_run *run);
 
-/* The rest have the lane's lock held. */
+/* The rest have the shard's lock held. */
 
 /* Whether the pool, which may be closing, still keeps this task if it is due, or if it is not. */
 bool hr_scheduler_keeps(const hr_pool *pool, const hr_task *task, bool due);

@@ -28,11 +28,11 @@ static void wake(hr_pool *pool, int64_t time, bool may_hire)
  * starved. */
 static void set_cutoff(horae_scheduler *scheduler, int64_t cutoff)
 {
-    hr_lane *const lane = scheduler->pool.lanes[0];
-    hr_lock(&lane->home.lock);
+    hr_shard *const shard = scheduler->pool.shards[0];
+    hr_lock(&shard->task_set.lock);
     scheduler->cutoff = cutoff;
-    hr_deadlines_catch_up(lane);
-    hr_unlock(&lane->home.lock);
+    hr_deadlines_catch_up(shard);
+    hr_unlock(&shard->task_set.lock);
 }
 
 /* Pool's lock held; releases it meanwhile. Runs up to `limit` of the tasks that are due, and
@@ -52,7 +52,7 @@ static size_t drive(horae_scheduler *scheduler, size_t limit)
         hr_follow_wall_clock(scheduler);
     hr_run_loop_timeouts(scheduler);
     set_cutoff(scheduler, hr_clock_now(pool->clock));
-    while (scheduler->runner->runs < limit && hr_runner_turn(&scheduler->runner)) {
+    while (scheduler->runner->runs < limit && hr_run_next(&scheduler->runner)) {
     }
     set_cutoff(scheduler, HR_NEVER);
     hr_runner_leave(scheduler->runner);
@@ -61,9 +61,9 @@ static size_t drive(horae_scheduler *scheduler, size_t limit)
     scheduler->driving = false;
     scheduler->poller_time = HR_NEVER;
     hr_pool_publish_look(pool);
-    const int64_t next = pool->source->next(pool); /* after publishing: see `next_look` */
+    const int64_t next = pool->run_queue->next(pool); /* after publishing: see `next_look` */
     scheduler->poller_time =
-        pool->slack > 0 && next > hr_now() ? pool->source->wake_time(pool, HR_AT_ONCE) : next;
+        pool->slack > 0 && next > hr_now() ? pool->run_queue->wake_time(pool, HR_AT_ONCE) : next;
     hr_pool_publish_look(pool);
     hr_poller_set(&scheduler->poller, scheduler->poller_time);
     hr_runner_dismiss(scheduler->runner);
@@ -79,7 +79,7 @@ static bool drain(hr_pool *pool)
     if (scheduler->driving || pool->state >= HORAE_STATE_TIDYING)
         return false;
     hr_pool_publish_look(pool);
-    if (pool->source->next(pool) <= hr_clock_now(pool->clock)) {
+    if (pool->run_queue->next(pool) <= hr_clock_now(pool->clock)) {
         drive(scheduler, SIZE_MAX);
         return true;
     }

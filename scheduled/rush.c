@@ -20,71 +20,71 @@ void hr_rush_init(horae_scheduler *scheduler)
     scheduler->shortest_rushed = has_rushes ? (uint64_t)scheduler->full_slack_from : UINT64_MAX;
 }
 
-static unsigned bit_of(const hr_timer_lane *lane)
+static unsigned bit_of(const hr_timer_shard *shard)
 {
-    return 1U << (lane - hr_scheduler_of(lane->lane.pool)->lanes);
+    return 1U << (shard - hr_scheduler_of(shard->shard.pool)->shards);
 }
 
 /* True if it was not wanted already. */
-static bool want(hr_timer_lane *lane)
+static bool want(hr_timer_shard *shard)
 {
-    /* Like the source's `next`: see the pool's `next_look`. */
-    return !(atomic_fetch_or(&hr_scheduler_of(lane->lane.pool)->wanted_rushes, bit_of(lane)) &
-             bit_of(lane));
+    /* Like the run queue's `next`: see the pool's `next_look`. */
+    return !(atomic_fetch_or(&hr_scheduler_of(shard->shard.pool)->wanted_rushes, bit_of(shard)) &
+             bit_of(shard));
 }
 
-int64_t hr_rush_add_stamped(hr_timer_lane *lane, hr_entry *entry, int64_t now)
+int64_t hr_rush_add_stamped(hr_timer_shard *shard, hr_entry *entry, int64_t now)
 {
-    hr_rush *const rush = &lane->rush;
+    hr_rush *const rush = &shard->rush;
     const int64_t delay = entry->key - now;
     if (now == HR_UNREAD)
-        entry->key = hr_add(now = hr_clock_now(lane->lane.home.clock), delay);
-    const int64_t notice = hr_deadline_add(&lane->lane, entry, now);
-    if (!hr_rush_admits(lane->lane.pool, delay) || ++rush->arrivals < OPENS_AFTER)
+        entry->key = hr_add(now = hr_clock_now(shard->shard.task_set.clock), delay);
+    const int64_t notice = hr_deadline_add(&shard->shard, entry, now);
+    if (!hr_rush_admits(shard->shard.pool, delay) || ++rush->arrivals < OPENS_AFTER)
         return notice;
     const bool is_fast = now - rush->counted_from < OPENS_AFTER * WIDEST_GAP;
     rush->arrivals = 0;
     rush->counted_from = now;
-    return is_fast && want(lane) ? HR_AT_ONCE : notice;
+    return is_fast && want(shard) ? HR_AT_ONCE : notice;
 }
 
-int64_t hr_rush_stamp(hr_timer_lane *lane)
+int64_t hr_rush_stamp(hr_timer_shard *shard)
 {
-    const hr_pool *const pool = lane->lane.pool;
+    const hr_pool *const pool = shard->shard.pool;
     const int64_t now = hr_now();
-    const int64_t slack_left = hr_max(pool->slack - (now - lane->rush.stamped_at), 0);
+    const int64_t slack_left = hr_max(pool->slack - (now - shard->rush.stamped_at), 0);
     /* An entry that is filed from this much nearer gets that much slack. */
     const int64_t nearer = slack_left * (hr_scheduler_of(pool)->full_slack_from / pool->slack);
     int64_t notice = HR_NEVER;
-    lane->rush.stamped_at = now;
-    while (!hr_list_empty(&lane->held_back)) {
-        hr_entry *const entry = hr_entry_of(lane->held_back.next);
-        hr_deadline_remove(&lane->lane, entry);
+    shard->rush.stamped_at = now;
+    while (!hr_list_empty(&shard->held_back)) {
+        hr_entry *const entry = hr_entry_of(shard->held_back.next);
+        hr_deadline_remove(&shard->shard, entry);
         entry->key = hr_add(now, entry->key);
-        notice = hr_min(notice, hr_deadline_renew(&lane->lane, entry, now));
+        notice = hr_min(notice, hr_deadline_renew(&shard->shard, entry, now));
         const int64_t slack = hr_slack_grant(pool, entry, entry->key - nearer);
         notice = hr_min(notice, hr_add(entry->key, slack));
     }
     return notice;
 }
 
-static void open_rush(hr_timer_lane *lane, int64_t now)
+static void open_rush(hr_timer_shard *shard, int64_t now)
 {
-    hr_rush *const rush = &lane->rush;
+    hr_rush *const rush = &shard->rush;
     rush->arrivals = 0;
     rush->counted_from = rush->stamped_at = now;
     atomic_store_explicit(&rush->is_open, true, memory_order_relaxed);
 }
 
-void hr_rush_close(hr_timer_lane *lane)
+void hr_rush_close(hr_timer_shard *shard)
 {
-    hr_rush *const rush = &lane->rush;
-    if (!hr_rush_is_open(lane))
+    hr_rush *const rush = &shard->rush;
+    if (!hr_rush_is_open(shard))
         return;
-    hr_rush_stamp(lane);
+    hr_rush_stamp(shard);
     atomic_store_explicit(&rush->is_open, false, memory_order_release); /* see hr_rush_is_open */
     if (rush->arrivals * WIDEST_GAP > rush->stamped_at - rush->counted_from)
-        want(lane);
+        want(shard);
     rush->arrivals = 0;
     rush->counted_from = rush->stamped_at;
 }
@@ -98,10 +98,10 @@ int64_t hr_rush_begin_sleep(hr_pool *pool)
     const int64_t now = hr_now();
     scheduler->open_rushes = atomic_exchange(&scheduler->wanted_rushes, 0);
     for (unsigned left = scheduler->open_rushes; left != 0; left &= left - 1) {
-        hr_timer_lane *const lane = &scheduler->lanes[__builtin_ctz(left)];
-        hr_lock(&lane->lane.home.lock);
-        open_rush(lane, now);
-        hr_unlock(&lane->lane.home.lock);
+        hr_timer_shard *const shard = &scheduler->shards[__builtin_ctz(left)];
+        hr_lock(&shard->shard.task_set.lock);
+        open_rush(shard, now);
+        hr_unlock(&shard->shard.task_set.lock);
     }
     return now + LONGEST_OPEN;
 }
@@ -110,10 +110,10 @@ void hr_rush_end_sleep(hr_pool *pool)
 {
     horae_scheduler *const scheduler = hr_scheduler_of(pool);
     for (unsigned left = scheduler->open_rushes; left != 0; left &= left - 1) {
-        hr_timer_lane *const lane = &scheduler->lanes[__builtin_ctz(left)];
-        hr_lock(&lane->lane.home.lock);
-        hr_rush_close(lane);
-        hr_unlock(&lane->lane.home.lock);
+        hr_timer_shard *const shard = &scheduler->shards[__builtin_ctz(left)];
+        hr_lock(&shard->shard.task_set.lock);
+        hr_rush_close(shard);
+        hr_unlock(&shard->shard.task_set.lock);
     }
     scheduler->open_rushes = 0;
 }

@@ -1,7 +1,7 @@
-/* A rush: far timers that are set on one lane so fast that reading the clock for each would be half
- * of their cost. They wait in the lane's `held_back` list, with their delay as their key, and count
- * from the next reading. That can only make them late, and it comes out of their slack. Most are
- * cancelled before then, and so are never filed at all.
+/* A rush: far timers that are set on one shard so fast that reading the clock for each would be
+ * half of their cost. They wait in the shard's `held_back` list, with their delay as their key, and
+ * count from the next reading. That can only make them late, and it comes out of their slack. Most
+ * are cancelled before then, and so are never filed at all.
  *
  * That reading must come soon even if the timers stop coming. So a rush is open only while a worker
  * sleeps with a limit for it, and that worker closes it as soon as it wakes, for whatever reason.
@@ -10,7 +10,7 @@
  *     closed --1,024 within 256 us--> wanted --a worker sleeps--> open --it wakes--> wanted,
  *                                                              or closed if they have slowed down
  *
- * Calls have the lane's lock held, unless they say otherwise. */
+ * Calls have the shard's lock held, unless they say otherwise. */
 #ifndef HORAE_SCHEDULED_RUSH_H
 #define HORAE_SCHEDULED_RUSH_H
 
@@ -23,10 +23,10 @@
 void hr_rush_init(horae_scheduler *scheduler);
 
 /* With no lock held, this is only a hint. */
-static inline bool hr_rush_is_open(const hr_timer_lane *lane)
+static inline bool hr_rush_is_open(const hr_timer_shard *shard)
 {
     /* Pairs with its closing: who finds it closed reads the clock after its timers were stamped. */
-    return atomic_load_explicit(&lane->rush.is_open, memory_order_acquire);
+    return atomic_load_explicit(&shard->rush.is_open, memory_order_acquire);
 }
 
 static inline bool hr_rush_admits(const hr_pool *pool, int64_t delay)
@@ -35,33 +35,33 @@ static inline bool hr_rush_admits(const hr_pool *pool, int64_t delay)
 }
 
 /* Whether a waiting entry's key is still its delay. */
-static inline bool hr_is_unstamped(const hr_timer_lane *lane, const hr_entry *entry)
+static inline bool hr_is_unstamped(const hr_timer_shard *shard, const hr_entry *entry)
 {
-    return entry->place == HR_HELD_BACK && hr_rush_is_open(lane);
+    return entry->container == HR_HELD_BACK && hr_rush_is_open(shard);
 }
 
-/* These return as the source's `put` does. */
+/* These return as the run queue's `put` does. */
 
-int64_t hr_rush_stamp(hr_timer_lane *lane);
-int64_t hr_rush_add_stamped(hr_timer_lane *lane, hr_entry *entry, int64_t now);
+int64_t hr_rush_stamp(hr_timer_shard *shard);
+int64_t hr_rush_add_stamped(hr_timer_shard *shard, hr_entry *entry, int64_t now);
 
 /* As hr_deadline_add, for a new horae_timer, or a new task that is no job and has no group. */
-static inline int64_t hr_rush_add(hr_timer_lane *lane, hr_entry *entry, int64_t now)
+static inline int64_t hr_rush_add(hr_timer_shard *shard, hr_entry *entry, int64_t now)
 {
     enum { MOST_UNSTAMPED = 32 }; /* so that they are filed while they are still in the cache */
     const int64_t delay = entry->key - now;
-    if (!hr_rush_is_open(lane) || !hr_rush_admits(lane->lane.pool, delay))
-        return hr_rush_add_stamped(lane, entry, now);
-    lane->rush.arrivals++;
+    if (!hr_rush_is_open(shard) || !hr_rush_admits(shard->shard.pool, delay))
+        return hr_rush_add_stamped(shard, entry, now);
+    shard->rush.arrivals++;
     entry->key = delay;
-    hr_deadline_hold_back(lane, entry);
-    return lane->held_back_count < MOST_UNSTAMPED ? HR_NEVER : hr_rush_stamp(lane);
+    hr_deadline_hold_back(shard, entry);
+    return shard->held_back_count < MOST_UNSTAMPED ? HR_NEVER : hr_rush_stamp(shard);
 }
 
 /* Stamps and closes it, if it is open. A runner must look next. */
-void hr_rush_close(hr_timer_lane *lane);
+void hr_rush_close(hr_timer_shard *shard);
 
-/* The source's `begin_sleep` and `end_sleep`. They have the pool's lock held, and no lane's. */
+/* The run queue's `begin_sleep` and `end_sleep`. They have the pool's lock held, and no shard's. */
 int64_t hr_rush_begin_sleep(hr_pool *pool);
 void hr_rush_end_sleep(hr_pool *pool);
 

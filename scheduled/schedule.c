@@ -123,34 +123,34 @@ static hr_job *new_job(const horae_scheduler *scheduler, const hr_request *reque
     return job;
 }
 
-/* A series takes its lane's lock twice for every tick. So once a thread has made many, it deals
- * them out over as many lanes as there are workers.
+/* A series takes its shard's lock twice for every tick. So once a thread has made many, it deals
+ * them out over as many shards as there are workers.
  *
- * Only within a lane do equal deadlines keep their order. So cron jobs, whose slots are often
+ * Only within a shard do equal deadlines keep their order. So cron jobs, whose slots are often
  * equal, are not dealt out. A series that is counts from a nanosecond that the clock has since
  * passed over: that is later than its thread's earlier tasks count from, and sooner than the next
  * ones will. */
-static hr_lane *choose_lane(hr_pool *pool, hr_request *request, const horae_job_options *options)
+static hr_shard *choose_shard(hr_pool *pool, hr_request *request, const horae_job_options *options)
 {
     enum { KEPT_TOGETHER = 64 };
     static _Thread_local unsigned made;
     if (options->group)
-        return options->group->lane;
-    hr_lane *const own = hr_pool_own_lane(pool);
-    if (pool->lane_count == 1 || options->period.ns == 0 || ++made <= KEPT_TOGETHER ||
+        return options->group->shard;
+    hr_shard *const own = hr_pool_own_shard(pool);
+    if (pool->shard_count == 1 || options->period.ns == 0 || ++made <= KEPT_TOGETHER ||
         hr_now() <= request->now + 1)
         return own;
     request->now++;
     hr_lock(&pool->lock);
     const unsigned workers = pool->core > 0 ? pool->core : 1;
     hr_unlock(&pool->lock);
-    return pool->lanes[(hr_submitter + made % workers) & (pool->lane_count - 1)];
+    return pool->shards[(hr_submitter + made % workers) & (pool->shard_count - 1)];
 }
 
 horae_status hr_submit_job(horae_scheduler *scheduler, hr_request *request,
                            const horae_job_options *options, hr_attempt *attempt)
 {
-    hr_lane *const lane = choose_lane(&scheduler->pool, request, options);
+    hr_shard *const shard = choose_shard(&scheduler->pool, request, options);
     hr_job *const job = new_job(scheduler, request, options, attempt);
     if (!job)
         return HORAE_NO_MEMORY;
@@ -171,7 +171,7 @@ horae_status hr_submit_job(horae_scheduler *scheduler, hr_request *request,
     bool accepted = false;
     hr_pool_retain(&scheduler->pool); /* the rejection handler may destroy it */
     if (status == HORAE_OK)
-        status = hr_lane_offer(lane, request, &accepted);
+        status = hr_shard_offer(shard, request, &accepted);
     if (!accepted) {
         hr_job_tidy_up(job, scheduler);
         free(job);
@@ -189,12 +189,12 @@ static inline horae_status schedule(horae_scheduler *scheduler, const horae_task
     if (status != HORAE_OK)
         return status;
     const bool rushes = !options && hr_rush_admits(pool, delay.ns) &&
-                        hr_rush_is_open(hr_timer_lane_of(hr_pool_own_lane(pool)));
+                        hr_rush_is_open(hr_timer_shard_of(hr_pool_own_shard(pool)));
     hr_request request =
         hr_request_from(rushes ? HR_UNREAD : hr_clock_now(pool->clock), task, delay, future);
     if (!options)
         return hr_pool_submit(pool, &request);
-    if (horae_job_options_check(options) || (options->group && options->group->lane->pool != pool))
+    if (horae_job_options_check(options) || (options->group && options->group->shard->pool != pool))
         return HORAE_INVALID;
     const bool plain = options->trigger == HORAE_TRIGGER_ONCE && !options->retry &&
                        options->jitter.ns == 0 && options->run_timeout.ns == 0;

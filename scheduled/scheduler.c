@@ -47,9 +47,9 @@ const char *horae_scheduler_options_check(const horae_scheduler_options *options
     return problem ? problem : horae_job_options_check(&rules);
 }
 
-static void add_lane(horae_scheduler *scheduler, unsigned index)
+static void add_shard(horae_scheduler *scheduler, unsigned index)
 {
-    hr_timer_lane *const self = &scheduler->lanes[index];
+    hr_timer_shard *const self = &scheduler->shards[index];
     hr_timers_init(&self->timers);
     hr_list_init(&self->held_back);
     hr_list_init(&self->firings);
@@ -57,10 +57,10 @@ static void add_lane(horae_scheduler *scheduler, unsigned index)
     atomic_init(&self->published->due, HR_NEVER);
     atomic_init(&self->published->work, HR_NEVER);
     atomic_init(&self->published->cover, HR_NEVER);
-    hr_pool_add_lane(&scheduler->pool, &self->lane, &self->timers.heap);
+    hr_pool_add_shard(&scheduler->pool, &self->shard, &self->timers.heap);
 }
 
-static horae_scheduler *new_pool(const horae_scheduler_options *options, unsigned lanes)
+static horae_scheduler *new_pool(const horae_scheduler_options *options, unsigned shards)
 {
     const bool grows = options->threads == 0 && !options->caller_driven;
     const unsigned cpus = grows ? hr_cpus_usable() : 0;
@@ -69,8 +69,8 @@ static horae_scheduler *new_pool(const horae_scheduler_options *options, unsigne
         sized.core_threads = (unsigned)hr_max(cpus, 2);
     sized.max_threads = (unsigned)hr_max(sized.core_threads, grows ? MOST_DEFAULT_THREADS : 0);
     const hr_pool_plan plan = {
-        .size = sizeof(horae_scheduler) + lanes * sizeof(hr_timer_lane),
-        .source = &hr_timer_source,
+        .size = sizeof(horae_scheduler) + shards * sizeof(hr_timer_shard),
+        .run_queue = &hr_timer_run_queue,
         .driver = options->caller_driven ? &hr_loop_driver : &hr_worker_driver,
         .growth = grows ? HR_GROW_ON_STALL : HR_GROW_ON_DEMAND,
         .cpus = cpus,
@@ -90,9 +90,9 @@ static horae_status open_loop(horae_scheduler *scheduler, horae_clock *clock)
 static horae_status create(const horae_scheduler_options *options, horae_scheduler **made)
 {
     /* A limit needs one count and one order of arrival; a test and a loop want one order too. */
-    const unsigned lanes =
-        options->max_pending > 0 || options->clock || options->caller_driven ? 1 : HR_MOST_LANES;
-    horae_scheduler *const scheduler = new_pool(options, lanes);
+    const unsigned shards =
+        options->max_pending > 0 || options->clock || options->caller_driven ? 1 : HR_MOST_SHARDS;
+    horae_scheduler *const scheduler = new_pool(options, shards);
     if (!scheduler)
         return HORAE_NO_MEMORY;
     const horae_status status =
@@ -112,8 +112,8 @@ static horae_status create(const horae_scheduler_options *options, horae_schedul
     atomic_init(&scheduler->zones_due, HR_NEVER);
     scheduler->lock = HR_MUTEX_INIT(HR_RANK_SCHEDULER);
     scheduler->awaits_lock = HR_MUTEX_INIT(HR_RANK_TAKE);
-    for (unsigned i = 0; i < lanes; i++)
-        add_lane(scheduler, i);
+    for (unsigned i = 0; i < shards; i++)
+        add_shard(scheduler, i);
     hr_pool_publish(&scheduler->pool);
     hr_wall_open(scheduler);
     *made = scheduler;
@@ -153,6 +153,6 @@ void hr_scheduler_close(hr_pool *pool)
 void hr_scheduler_free_parts(hr_pool *pool)
 {
     free(hr_scheduler_of(pool)->runner);
-    for (unsigned i = 0; i < pool->lane_count; i++)
-        hr_timers_destroy(&hr_scheduler_of(pool)->lanes[i].timers);
+    for (unsigned i = 0; i < pool->shard_count; i++)
+        hr_timers_destroy(&hr_scheduler_of(pool)->shards[i].timers);
 }

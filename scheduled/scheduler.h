@@ -1,7 +1,7 @@
-/* The scheduler's insides: a pool whose source is a set of timer structures.
+/* The scheduler's insides: a pool whose run queue is a set of timer structures.
  *
- * Each lane has its own timers under its own lock, so a timeout that is set and cancelled touches
- * nothing that another submitting thread does. Runners choose between lanes by the horizons that
+ * Each shard has its own timers under its own lock, so a timeout that is set and cancelled touches
+ * nothing that another submitting thread does. Runners choose between shards by the horizons that
  * these publish. */
 #ifndef HORAE_SCHEDULED_SCHEDULER_H
 #define HORAE_SCHEDULED_SCHEDULER_H
@@ -10,15 +10,15 @@
 
 #include "base/poller.h"
 #include "delayqueue/timers.h"
-#include "executor/lane.h"
+#include "executor/shard.h"
 
-/* A lower bound on a lane's hr_horizon, written under its lock. */
+/* A lower bound on a shard's hr_horizon, written under its lock. */
 typedef struct {
     _Atomic int64_t due, work;
-    _Atomic int64_t cover; /* the lane's part of the source's `cover_time` */
+    _Atomic int64_t cover; /* the shard's part of the run queue's `cover_time` */
 } hr_published;
 
-/* For rush.h. Written under the lane's lock. */
+/* For rush.h. Written under the shard's lock. */
 typedef struct {
     atomic_bool is_open;
     int64_t arrivals, counted_from;
@@ -26,16 +26,16 @@ typedef struct {
 } hr_rush;
 
 typedef struct {
-    _Alignas(HR_CACHE_LINE) hr_lane lane;
+    _Alignas(HR_CACHE_LINE) hr_shard shard;
     hr_published *published;
-    hr_timers timers;  /* these are under the lane's lock */
+    hr_timers timers;  /* these are under the shard's lock */
     hr_link held_back; /* what fell due after a loop's `cutoff`; or with workers, came in a rush */
     size_t held_back_count;
     hr_rush rush;
     uint64_t missed_ticks;
     uint64_t uncounted_attempts, external_failures; /* see external.h */
     hr_link firings;                                /* see timer.h */
-} hr_timer_lane;
+} hr_timer_shard;
 
 struct horae_scheduler {
     hr_pool pool;
@@ -46,7 +46,7 @@ struct horae_scheduler {
     horae_duration slack;    /* the option */
     int64_t full_slack_from; /* see slack.h */
 
-    /* For rush.h. The last two have a bit for each lane. */
+    /* For rush.h. The last two have a bit for each shard. */
     uint64_t shortest_rushed; /* delay */
     atomic_uint wanted_rushes;
     unsigned open_rushes; /* under the pool's lock */
@@ -59,7 +59,7 @@ struct horae_scheduler {
     bool may_have_runs; /* deferred ones, that have not been asked to stop */
     hr_runner *runner;  /* the driving thread's */
     /* What falls due from then on waits for the next call; HR_NEVER outside one. The driving thread
-     * writes it, under the lock of the only lane. */
+     * writes it, under the lock of the only shard. */
     int64_t cutoff;
 
     /* For wall.h. */
@@ -77,29 +77,29 @@ struct horae_scheduler {
     horae_scheduler *timeouts[2]; /* on a thread; and in the caller's loop */
     struct hr_step_thread *step_thread;
 
-    _Alignas(HR_CACHE_LINE) hr_published published[HR_MOST_LANES];
-    hr_timer_lane lanes[];
+    _Alignas(HR_CACHE_LINE) hr_published published[HR_MOST_SHARDS];
+    hr_timer_shard shards[];
 };
 
-extern const hr_source hr_timer_source;
+extern const hr_run_queue hr_timer_run_queue;
 
 static inline horae_scheduler *hr_scheduler_of(const hr_pool *pool)
 {
     return HR_CONTAINER(pool, horae_scheduler, pool);
 }
 
-static inline hr_timer_lane *hr_timer_lane_of(hr_lane *lane)
+static inline hr_timer_shard *hr_timer_shard_of(hr_shard *shard)
 {
-    return HR_CONTAINER(lane, hr_timer_lane, lane);
+    return HR_CONTAINER(shard, hr_timer_shard, shard);
 }
 
 /* NULL unless the task is on a scheduler. */
-static inline hr_lane *hr_scheduled_lane(const hr_task *task)
+static inline hr_shard *hr_scheduled_shard(const hr_task *task)
 {
-    hr_home *const home = task ? hr_task_home(task) : NULL;
-    const bool scheduled =
-        home && home->ops == &hr_lane_ops && hr_lane_of(home)->pool->source == &hr_timer_source;
-    return scheduled ? hr_lane_of(home) : NULL;
+    hr_task_set *const task_set = task ? hr_task_set_of(task) : NULL;
+    const bool scheduled = task_set && task_set->ops == &hr_shard_ops &&
+                           hr_shard_of(task_set)->pool->run_queue == &hr_timer_run_queue;
+    return scheduled ? hr_shard_of(task_set) : NULL;
 }
 
 /* A request for a task that is due `delay` from `now`. */
@@ -119,7 +119,7 @@ static inline hr_request hr_request_after(const hr_pool *pool, const horae_task 
     return hr_request_from(hr_clock_now(pool->clock), task, delay, future);
 }
 
-/* The source's `close` and `destroy`. */
+/* The run queue's `close` and `destroy`. */
 void hr_scheduler_close(hr_pool *pool);
 void hr_scheduler_free_parts(hr_pool *pool);
 

@@ -4,7 +4,7 @@
 
 enum {
     MOST_STEPS = 256, /* a worker may look before each sleep, so a look has to be brief */
-    FEWEST_STEPS = 8, /* for a lane, so that a crowd in another cannot hide its first timers */
+    FEWEST_STEPS = 8, /* for a shard, so that a crowd in another cannot hide its first timers */
     MOST_POURS = 4,
     LEADS_IN_SLACK = 8,
 };
@@ -29,7 +29,7 @@ typedef struct {
     int64_t after;
     bool is_crowded; /* it has not seen them all */
     size_t count;
-    int64_t deadlines[MOST_STEPS + HR_MOST_LANES * (FEWEST_STEPS + 1) + 1];
+    int64_t deadlines[MOST_STEPS + HR_MOST_SHARDS * (FEWEST_STEPS + 1) + 1];
 } window;
 
 static void admit(window *self, int64_t deadline, int64_t slack)
@@ -47,26 +47,26 @@ static void found(hr_survey *survey, const hr_entry *entry)
 
 /* Buckets that the next few wake-ups need are poured now. They then cost no wake-up of their own,
  * and a runner can see the slack of the timer that comes after its batch. */
-static void pour_ahead(hr_timer_lane *lane, int64_t until)
+static void pour_ahead(hr_timer_shard *shard, int64_t until)
 {
     int pours = 0;
-    while (pours < MOST_POURS && hr_timers_pour(&lane->timers, until))
+    while (pours < MOST_POURS && hr_timers_pour(&shard->timers, until))
         pours++;
     if (pours > 0)
-        hr_deadlines_publish(&lane->lane);
+        hr_deadlines_publish(&shard->shard);
 }
 
 /* A horizon that a cancel has left too low is still slept on. Otherwise each timeout that is set
  * and cancelled on an idle scheduler would wake a worker. */
-static void survey_lane(window *self, hr_timer_lane *lane, int64_t pour_until)
+static void survey_shard(window *self, hr_timer_shard *shard, int64_t pour_until)
 {
     self->survey.steps = (int)hr_max(self->survey.steps, FEWEST_STEPS);
-    hr_lock(&lane->lane.home.lock);
-    pour_ahead(lane, pour_until);
-    int64_t chore = atomic_load_explicit(&lane->published->work, memory_order_relaxed);
-    if (chore >= hr_timers_horizon(&lane->timers).work)
-        chore = hr_timers_survey(&lane->timers, &self->survey);
-    hr_unlock(&lane->lane.home.lock);
+    hr_lock(&shard->shard.task_set.lock);
+    pour_ahead(shard, pour_until);
+    int64_t chore = atomic_load_explicit(&shard->published->work, memory_order_relaxed);
+    if (chore >= hr_timers_horizon(&shard->timers).work)
+        chore = hr_timers_survey(&shard->timers, &self->survey);
+    hr_unlock(&shard->shard.task_set.lock);
     admit(self, chore, 0);
     self->is_crowded |= self->survey.steps < 0;
 }
@@ -75,7 +75,7 @@ int64_t hr_slack_wake_time(const hr_pool *pool, int64_t after)
 {
     horae_scheduler *const scheduler = hr_scheduler_of(pool);
     const bool is_next = after == HR_AT_ONCE;
-    const int64_t next = pool->source->next(pool);
+    const int64_t next = pool->run_queue->next(pool);
     const int64_t pour_until = hr_now() + POUR_AHEAD;
     window self; /* `deadlines` is too large to zero */
     self.survey = (hr_survey){.until = is_next ? hr_add(next, pool->slack) : HR_NEVER,
@@ -87,9 +87,9 @@ int64_t hr_slack_wake_time(const hr_pool *pool, int64_t after)
     self.is_crowded = false;
     self.count = 0;
     admit(&self, atomic_load(&scheduler->zones_due), 0); /* for both, see `next_look` */
-    for (unsigned i = 0; i < pool->lane_count; i++)
+    for (unsigned i = 0; i < pool->shard_count; i++)
         if (atomic_load(&scheduler->published[i].work) < self.survey.until)
-            survey_lane(&self, &scheduler->lanes[i], pour_until);
+            survey_shard(&self, &scheduler->shards[i], pour_until);
 
     const int64_t until = self.survey.until;
     int64_t first = HR_NEVER, last = next;

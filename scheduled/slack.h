@@ -31,7 +31,7 @@ static inline uint64_t hr_share_of(int64_t slack)
 /* `option` is the user's. */
 void hr_slack_init(horae_scheduler *scheduler, horae_duration option);
 
-/* These two have the lane's lock held. */
+/* These two have the shard's lock held. */
 
 static inline int64_t hr_slack_of(const hr_pool *pool, const hr_entry *entry)
 {
@@ -66,7 +66,7 @@ static inline int64_t hr_slack_patience(int64_t slack)
     return hr_min(2 * slack + hr_min(slack, HR_MS), 10 * HR_MS);
 }
 
-/* The source's `wake_time`. */
+/* The run queue's `wake_time`. */
 int64_t hr_slack_wake_time(const hr_pool *pool, int64_t after);
 
 #endif

@@ -16,18 +16,18 @@ typedef struct {
 
 static uint64_t id_of(const hr_task *task)
 {
-    hr_lane *const lane = hr_lane_of(hr_task_home(task));
-    const ptrdiff_t index = hr_timer_lane_of(lane) - hr_scheduler_of(lane->pool)->lanes;
-    return hr_entry_number(&task->entry) * lane->pool->lane_count + (uint64_t)index + 1;
+    hr_shard *const shard = hr_shard_of(hr_task_set_of(task));
+    const ptrdiff_t index = hr_timer_shard_of(shard) - hr_scheduler_of(shard->pool)->shards;
+    return hr_entry_number(&task->entry) * shard->pool->shard_count + (uint64_t)index + 1;
 }
 
 uint64_t horae_future_id(const horae_future *future)
 {
-    hr_home *const home = hr_scheduled_lane(future) ? hr_task_lock(future) : NULL;
-    if (!home)
+    hr_task_set *const task_set = hr_scheduled_shard(future) ? hr_task_lock(future) : NULL;
+    if (!task_set)
         return 0;
     const uint64_t id = id_of(future);
-    hr_unlock(&home->lock);
+    hr_unlock(&task_set->lock);
     return id;
 }
 
@@ -70,7 +70,7 @@ static horae_job_info describe(const hr_task *task, int64_t offset)
 {
     const hr_member *const member = hr_member_of(task);
     int64_t due = hr_is_at_gate(member) ? member->key : task->entry.key;
-    if (hr_is_unstamped(hr_timer_lane_of(hr_lane_of(hr_task_home(task))), &task->entry))
+    if (hr_is_unstamped(hr_timer_shard_of(hr_shard_of(hr_task_set_of(task))), &task->entry))
         due = hr_add(hr_now(), due);
     horae_job_info info = {.id = id_of(task), .next_due = on_wall(due, offset)};
     if (hr_job_of(task))
@@ -88,18 +88,18 @@ horae_status horae_future_info(horae_future *future, horae_job_info *info)
 {
     if (info)
         *info = (horae_job_info){0};
-    if (!info || !hr_scheduled_lane(future))
+    if (!info || !hr_scheduled_shard(future))
         return HORAE_INVALID;
-    hr_home *const home = hr_task_lock(future);
-    if (!home)
+    hr_task_set *const task_set = hr_task_lock(future);
+    if (!task_set)
         return HORAE_SHUT_DOWN;
     const hr_phase phase = hr_task_phase(future);
     const bool live = phase == HR_QUEUED || phase == HR_RUNNING;
     if (live) {
-        *info = describe(future, hr_clock_offset(home->clock));
+        *info = describe(future, hr_clock_offset(task_set->clock));
         info->name = hr_task_name(future);
     }
-    hr_unlock(&home->lock);
+    hr_unlock(&task_set->lock);
     return live ? HORAE_OK : phase == HR_HELD ? HORAE_INVALID : HORAE_TOO_LATE;
 }
 
@@ -143,21 +143,22 @@ static bool make_room_for_slice(snapshot *self)
     return jobs != NULL;
 }
 
-static bool copy_lane(snapshot *self, hr_home *home)
+static bool copy_shard(snapshot *self, hr_task_set *task_set)
 {
     hr_task *tasks[HR_LONGEST_SLICE];
     hr_walk walk;
     bool complete = true;
-    hr_lock(&home->lock);
-    hr_walk_begin(&walk, home, true);
+    hr_lock(&task_set->lock);
+    hr_walk_begin(&walk, task_set, true);
     for (size_t count = 1; complete && count > 0;) {
-        hr_unlock_and_give_way(&home->lock);
+        hr_unlock_and_give_way(&task_set->lock);
         complete = make_room_for_slice(self);
-        hr_lock(&home->lock);
-        complete = complete && copy_slice(self, tasks, count = hr_walk_slice(&walk, home, tasks));
+        hr_lock(&task_set->lock);
+        complete =
+            complete && copy_slice(self, tasks, count = hr_walk_slice(&walk, task_set, tasks));
     }
     hr_walk_end(&walk);
-    hr_unlock(&home->lock);
+    hr_unlock(&task_set->lock);
     return complete;
 }
 
@@ -201,8 +202,8 @@ horae_status horae_scheduler_jobs(horae_scheduler *scheduler, horae_job_info **j
 
     snapshot self = {.offset = hr_clock_offset(pool->clock)};
     bool complete = true;
-    for (unsigned i = 0; complete && i < pool->lane_count; i++)
-        complete = copy_lane(&self, &pool->lanes[i]->home);
+    for (unsigned i = 0; complete && i < pool->shard_count; i++)
+        complete = copy_shard(&self, &pool->shards[i]->task_set);
     if (complete && (*jobs = join(&self)))
         *count = self.count;
     free(self.jobs);

@@ -9,8 +9,8 @@ static inline bool hr_run_has_snoozed(const horae_run *run)
     return run->advice.snoozes && run->outcome.status == HORAE_FAILED;
 }
 
-/* The source's `settle` for such a run. It files the task again, or cancels it if that is no longer
- * allowed. No lock held. */
+/* The run queue's `settle` for such a run. It files the task again, or cancels it if that is no
+ * longer allowed. No lock held. */
 void hr_settle_snooze(horae_run *run);
 
 #endif

@@ -9,10 +9,10 @@
 
 enum { IDLE, ARMED, FIRED, STOPPING }; /* the entry's `tag` */
 
-/* What a horae_timer holds. The entry is under the lane's lock, and the rest is fixed. Once it has
+/* What a horae_timer holds. The entry is under the shard's lock, and the rest is fixed. Once it has
  * fired, `entry.link.next` is where its firing is or was. */
 typedef struct {
-    hr_timer_lane *lane; /* NULL unless it can be started */
+    hr_timer_shard *shard; /* NULL unless it can be started */
     hr_entry entry;
     void (*fn)(horae_timer *timer);
 } timer_body;
@@ -21,7 +21,7 @@ _Static_assert(sizeof(timer_body) <= sizeof(horae_timer), "a timer must fit in i
 
 /* One call of a timer's function, on the stack of the thread that makes it. */
 typedef struct firing {
-    hr_link link;      /* in the lane's `firings` */
+    hr_link link;      /* in the shard's `firings` */
     timer_body *timer; /* only compared, unless it is armed `again` */
     bool again;
     hr_link stoppers;
@@ -39,7 +39,7 @@ typedef struct {
 static _Thread_local firing *innermost;
 
 /* Whether this thread's last start was of a stopped timer, in a rush. A start cannot ask the
- * timer's lane instead, since it reads the clock while the timer is still being fetched. */
+ * timer's shard instead, since it reads the clock while the timer is still being fetched. */
 static _Thread_local bool expects_rush;
 
 static timer_body *body_of(horae_timer *timer)
@@ -58,17 +58,17 @@ void horae_timer_init(horae_timer *timer, horae_scheduler *scheduler,
     if (!timer)
         return;
     timer_body *const self = memset(timer, 0, sizeof *self);
-    self->lane = scheduler && fn ? hr_timer_lane_of(hr_pool_own_lane(&scheduler->pool)) : NULL;
+    self->shard = scheduler && fn ? hr_timer_shard_of(hr_pool_own_shard(&scheduler->pool)) : NULL;
     self->fn = fn;
 }
 
-/* The rest have the lane's lock held, unless they are public. */
+/* The rest have the shard's lock held, unless they are public. */
 
 /* NULL unless it is running. A new timer may be at the address of one whose function has freed it
  * and has yet to return, so both ends must match. */
 static firing *firing_of(const timer_body *self)
 {
-    hr_link *const list = &self->lane->firings;
+    hr_link *const list = &self->shard->firings;
     for (hr_link *link = list->next; link != list && self->entry.tag >= FIRED; link = link->next)
         if (link == self->entry.link.next && firing_at(link)->timer == self)
             return firing_at(link);
@@ -79,9 +79,9 @@ static firing *firing_of(const timer_body *self)
 
 static void count_in(timer_body *self)
 {
-    hr_lane *const lane = &self->lane->lane;
-    lane->live++;
-    self->entry.sequence = HR_SEQUENCE(lane->accepted++);
+    hr_shard *const shard = &self->shard->shard;
+    shard->live++;
+    self->entry.sequence = HR_SEQUENCE(shard->accepted++);
 }
 
 /* For a pool that is running, and has a worker if it needs one. `*notice` gets when a runner must
@@ -89,14 +89,14 @@ static void count_in(timer_body *self)
 static inline horae_status arm(timer_body *self, firing *running, int64_t deadline, int64_t now,
                                int64_t *notice)
 {
-    hr_lane *const lane = &self->lane->lane;
+    hr_shard *const shard = &self->shard->shard;
     if (self->entry.tag == ARMED) {
-        *notice = hr_deadline_refile(lane, &self->entry, deadline, now);
+        *notice = hr_deadline_refile(shard, &self->entry, deadline, now);
         return HORAE_OK;
     }
     if (self->entry.tag == STOPPING)
         return HORAE_OK;
-    if (!running && !hr_lane_make_room(lane)) /* a firing's own place is room enough */
+    if (!running && !hr_shard_make_room(shard)) /* a firing's own place is room enough */
         return HORAE_NO_MEMORY;
     if (!running || !running->again)
         count_in(self);
@@ -106,7 +106,7 @@ static inline horae_status arm(timer_body *self, firing *running, int64_t deadli
         return HORAE_OK;
     }
     self->entry.tag = ARMED;
-    *notice = hr_rush_add(self->lane, &self->entry, now);
+    *notice = hr_rush_add(self->shard, &self->entry, now);
     return HORAE_OK;
 }
 
@@ -128,20 +128,20 @@ static horae_status arm_admitted(hr_admission *admission)
 /* Releases the lock. */
 static horae_status start(timer_body *self, horae_duration delay, int64_t now)
 {
-    hr_lane *const lane = &self->lane->lane;
+    hr_shard *const shard = &self->shard->shard;
     firing *const running = firing_of(self);
     const bool is_live = running || self->entry.tag == ARMED; /* and so a worker stays for it */
-    if (is_live ? hr_pool_closing(lane->pool) != HR_NOT_CLOSING
-                : !atomic_load_explicit(&lane->pool->open, memory_order_relaxed)) {
-        hr_unlock(&lane->home.lock);
+    if (is_live ? hr_pool_closing(shard->pool) != HR_NOT_CLOSING
+                : !atomic_load_explicit(&shard->pool->open, memory_order_relaxed)) {
+        hr_unlock(&shard->task_set.lock);
         now = now == HR_UNREAD ? hr_now() : now; /* another thread may arm it meanwhile */
         const timer_request asked = {{.key = hr_after(now, delay), .now = now, .exempt = true},
                                      self};
-        return hr_pool_admit_by(lane, &asked.request, arm_admitted, &(bool){false});
+        return hr_pool_admit_by(shard, &asked.request, arm_admitted, &(bool){false});
     }
     int64_t notice = HR_NEVER;
     const horae_status status = arm(self, running, hr_after(now, delay), now, &notice);
-    hr_lane_unlock_and_notify(lane, notice);
+    hr_shard_unlock_and_notify(shard, notice);
     return status;
 }
 
@@ -152,44 +152,44 @@ horae_status horae_timer_start(horae_timer *timer, horae_duration delay)
     hr_prefetch(timer, offsetof(timer_body, fn) - 1);
     const int64_t system_time = expects_rush ? HR_UNREAD : hr_now();
     timer_body *const self = body_of(timer);
-    if (!self || !self->lane)
+    if (!self || !self->shard)
         return HORAE_INVALID;
-    hr_home *const home = &self->lane->lane.home;
-    if (hr_home_inherited(home))
+    hr_task_set *const task_set = &self->shard->shard.task_set;
+    if (hr_task_set_inherited(task_set))
         return HORAE_SHUT_DOWN;
-    int64_t now = home->clock ? hr_clock_now(home->clock) : system_time;
-    hr_lock(&home->lock);
-    expects_rush = self->entry.tag == IDLE && hr_rush_is_open(self->lane);
+    int64_t now = task_set->clock ? hr_clock_now(task_set->clock) : system_time;
+    hr_lock(&task_set->lock);
+    expects_rush = self->entry.tag == IDLE && hr_rush_is_open(self->shard);
     if (now == HR_UNREAD && !expects_rush)
         now = hr_now();
     if (self->entry.tag != ARMED || !hr_timers_postpone(&self->entry, hr_after(now, delay)))
         return start(self, delay, now);
-    hr_unlock(&home->lock);
+    hr_unlock(&task_set->lock);
     return HORAE_OK;
 }
 
 /* ---- stopping ---- */
 
-static bool withdraw_restart(hr_timer_lane *lane, firing *running)
+static bool withdraw_restart(hr_timer_shard *shard, firing *running)
 {
     if (!running || !running->again)
         return false;
     running->again = false;
-    hr_lane_count_out(&lane->lane, HORAE_CANCELLED);
+    hr_shard_count_out(&shard->shard, HORAE_CANCELLED);
     return true;
 }
 
 static inline bool disarm(timer_body *self)
 {
     if (self->entry.tag != ARMED)
-        return withdraw_restart(self->lane, firing_of(self));
-    hr_deadline_remove(&self->lane->lane, &self->entry);
+        return withdraw_restart(self->shard, firing_of(self));
+    hr_deadline_remove(&self->shard->shard, &self->entry);
     self->entry.tag = IDLE;
-    hr_lane_count_out(&self->lane->lane, HORAE_CANCELLED);
+    hr_shard_count_out(&self->shard->shard, HORAE_CANCELLED);
     return true;
 }
 
-void hr_timer_disarm_all(hr_timer_lane *lane, hr_link *picked)
+void hr_timer_disarm_all(hr_timer_shard *shard, hr_link *picked)
 {
     for (hr_link *link = picked->next, *next; link != picked; link = next) {
         next = link->next;
@@ -197,30 +197,30 @@ void hr_timer_disarm_all(hr_timer_lane *lane, hr_link *picked)
             continue;
         hr_unlink(link);
         hr_entry_of(link)->tag = IDLE;
-        hr_lane_count_out(&lane->lane, HORAE_CANCELLED);
+        hr_shard_count_out(&shard->shard, HORAE_CANCELLED);
     }
-    for (hr_link *link = lane->firings.next; link != &lane->firings; link = link->next)
-        withdraw_restart(lane, firing_at(link));
+    for (hr_link *link = shard->firings.next; link != &shard->firings; link = link->next)
+        withdraw_restart(shard, firing_at(link));
 }
 
 bool horae_timer_stop(horae_timer *timer)
 {
     hr_prefetch(timer, offsetof(timer_body, fn) - 1);
     timer_body *const self = body_of(timer);
-    hr_lane *const lane = self && self->lane ? &self->lane->lane : NULL;
-    if (!lane || hr_home_inherited(&lane->home))
+    hr_shard *const shard = self && self->shard ? &self->shard->shard : NULL;
+    if (!shard || hr_task_set_inherited(&shard->task_set))
         return false;
-    hr_lock(&lane->home.lock);
+    hr_lock(&shard->task_set.lock);
     const bool was_armed = disarm(self);
-    hr_lane_unlock_and_check(lane);
+    hr_shard_unlock_and_check(shard);
     return was_armed;
 }
 
 /* Notes that one firing waits for another, or with NULL for none. False, with nothing noted, if
  * that would close a circle. */
-static bool set_awaits(hr_lane *lane, firing *waiting, const firing *awaited)
+static bool set_awaits(hr_shard *shard, firing *waiting, const firing *awaited)
 {
-    hr_mutex *const lock = &hr_scheduler_of(lane->pool)->awaits_lock;
+    hr_mutex *const lock = &hr_scheduler_of(shard->pool)->awaits_lock;
     hr_lock(lock);
     const firing *last = awaited;
     while (last && last != waiting)
@@ -234,39 +234,40 @@ static bool set_awaits(hr_lane *lane, firing *waiting, const firing *awaited)
 /* Releases the lock meanwhile. False if the wait could never end. */
 static bool await_end(timer_body *self, firing *running)
 {
-    hr_lane *const lane = &self->lane->lane;
+    hr_shard *const shard = &self->shard->shard;
     stopper me = {.inside = innermost};
-    while (me.inside && me.inside->pool != lane->pool)
+    while (me.inside && me.inside->pool != shard->pool)
         me.inside = me.inside->outer;
-    if (me.inside && !set_awaits(lane, me.inside, running))
+    if (me.inside && !set_awaits(shard, me.inside, running))
         return false;
     self->entry.tag = STOPPING;
     hr_list_append(&running->stoppers, &me.waiter.link);
     while (hr_linked(&me.waiter.link))
-        hr_wait(&me.waiter, &lane->home.lock, hr_also_on(HR_UNTIL_WOKEN, lane->home.clock));
+        hr_wait(&me.waiter, &shard->task_set.lock,
+                hr_also_on(HR_UNTIL_WOKEN, shard->task_set.clock));
     return true;
 }
 
 horae_status horae_timer_stop_and_wait(horae_timer *timer)
 {
     timer_body *const self = body_of(timer);
-    if (!self || !self->lane)
+    if (!self || !self->shard)
         return self ? HORAE_OK : HORAE_INVALID;
-    hr_lane *const lane = &self->lane->lane;
-    if (hr_home_inherited(&lane->home))
+    hr_shard *const shard = &self->shard->shard;
+    if (hr_task_set_inherited(&shard->task_set))
         return HORAE_SHUT_DOWN;
     hr_pool *kept = NULL; /* a destroy may be waiting for the same firing */
-    hr_lock(&lane->home.lock);
+    hr_lock(&shard->task_set.lock);
     firing *running;
     do {
         disarm(self);
         running = firing_of(self);
         if (running && !kept)
-            kept = hr_pool_retain(lane->pool);
+            kept = hr_pool_retain(shard->pool);
     } while (running && await_end(self, running));
     if (!running)
         self->entry.tag = IDLE;
-    hr_lane_unlock_and_check(lane);
+    hr_shard_unlock_and_check(shard);
     if (kept)
         hr_pool_release(kept);
     return running ? HORAE_DEADLOCK : HORAE_OK;
@@ -274,14 +275,14 @@ horae_status horae_timer_stop_and_wait(horae_timer *timer)
 
 /* ---- firing ---- */
 
-static void release_stoppers(hr_lane *lane, firing *self)
+static void release_stoppers(hr_shard *shard, firing *self)
 {
     while (!hr_list_empty(&self->stoppers)) {
         stopper *const first = HR_CONTAINER(self->stoppers.next, stopper, waiter.link);
         hr_unlink(&first->waiter.link);
         if (first->inside)
-            set_awaits(lane, first->inside, NULL);
-        hr_wake(&first->waiter, &lane->home.lock);
+            set_awaits(shard, first->inside, NULL);
+        hr_wake(&first->waiter, &shard->task_set.lock);
     }
 }
 
@@ -290,38 +291,38 @@ static void call(void *timer)
     body_of(timer)->fn(timer);
 }
 
-void hr_timer_fire(hr_timer_lane *timer_lane, hr_entry *entry, hr_runner *runner, int64_t now)
+void hr_timer_fire(hr_timer_shard *timer_shard, hr_entry *entry, hr_runner *runner, int64_t now)
 {
-    hr_lane *const lane = &timer_lane->lane;
+    hr_shard *const shard = &timer_shard->shard;
     firing self = {
-        .timer = HR_CONTAINER(entry, timer_body, entry), .pool = lane->pool, .outer = innermost};
+        .timer = HR_CONTAINER(entry, timer_body, entry), .pool = shard->pool, .outer = innermost};
     hr_list_init(&self.stoppers);
-    hr_list_append(&timer_lane->firings, &self.link);
+    hr_list_append(&timer_shard->firings, &self.link);
     entry->link.next = &self.link;
     entry->tag = FIRED;
     runner->run.due = entry->key;
     runner->run.started = now;
-    hr_unlock(&lane->home.lock);
+    hr_unlock(&shard->task_set.lock);
 
     innermost = &self;
     hr_runner_call(runner, call, self.timer, "horae_timer");
     innermost = self.outer;
 
-    hr_lock(&lane->home.lock);
+    hr_lock(&shard->task_set.lock);
     hr_unlink(&self.link);
-    hr_lane_count_run(lane, HORAE_OK);
-    hr_lane_count_out(lane, HORAE_OK);
-    release_stoppers(lane, &self);
+    hr_shard_count_run(shard, HORAE_OK);
+    hr_shard_count_out(shard, HORAE_OK);
+    release_stoppers(shard, &self);
     if (self.again) { /* nobody need be told, since this runner looks next */
         entry->tag = ARMED;
-        hr_deadline_add(lane, entry, hr_clock_now(lane->home.clock));
+        hr_deadline_add(shard, entry, hr_clock_now(shard->task_set.clock));
     }
-    hr_unlock(&lane->home.lock);
+    hr_unlock(&shard->task_set.lock);
 }
 
-void hr_timer_add_stats(const hr_timer_lane *lane, horae_stats *stats)
+void hr_timer_add_stats(const hr_timer_shard *shard, horae_stats *stats)
 {
-    for (hr_link *link = lane->firings.next; link != &lane->firings; link = link->next) {
+    for (hr_link *link = shard->firings.next; link != &shard->firings; link = link->next) {
         stats->active_threads++;
         stats->queued += firing_at(link)->again;
     }

@@ -13,13 +13,14 @@ typedef struct hr_step_thread {
     atomic_bool stopping;
 } hr_step_thread;
 
-static void follow_in(hr_home *home)
+static void follow_in(hr_task_set *task_set)
 {
     hr_task *tasks[HR_LONGEST_SLICE];
     hr_walk walk;
-    hr_lock(&home->lock);
-    hr_walk_begin(&walk, home, false);
-    for (size_t count; (count = hr_walk_slice(&walk, home, tasks)) > 0; hr_lock(&home->lock)) {
+    hr_lock(&task_set->lock);
+    hr_walk_begin(&walk, task_set, false);
+    for (size_t count; (count = hr_walk_slice(&walk, task_set, tasks)) > 0;
+         hr_lock(&task_set->lock)) {
         for (size_t i = 0; i < count; i++) {
             hr_job *const job = hr_job_of(tasks[i]);
             const hr_phase phase = hr_task_phase(tasks[i]);
@@ -27,19 +28,19 @@ static void follow_in(hr_home *home)
                 hr_trigger_follows_wall(&job->series.trigger))
                 hr_job_follow_wall(job);
         }
-        hr_unlock_and_give_way(&home->lock);
+        hr_unlock_and_give_way(&task_set->lock);
     }
     hr_walk_end(&walk);
-    hr_unlock(&home->lock);
+    hr_unlock(&task_set->lock);
 }
 
 static void file_again(horae_scheduler *scheduler)
 {
     hr_pool *const pool = &scheduler->pool;
-    for (unsigned i = 0; i < pool->lane_count; i++)
-        follow_in(&pool->lanes[i]->home);
+    for (unsigned i = 0; i < pool->shard_count; i++)
+        follow_in(&pool->shards[i]->task_set);
     hr_lock(&pool->lock);
-    hr_pool_wake(pool, pool->source->next(pool), false);
+    hr_pool_wake(pool, pool->run_queue->next(pool), false);
     hr_unlock(&pool->lock);
 }
 

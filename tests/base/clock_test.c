@@ -179,7 +179,7 @@ static void *tick(void *arg)
     ticker *const self = arg;
     hr_clock_served = manual;
     hr_stop_current = &self->stop;
-    hr_mutex lock = HR_MUTEX_INIT(HR_RANK_HOME);
+    hr_mutex lock = HR_MUTEX_INIT(HR_RANK_TASK_SET);
     hr_lock(&lock);
     do {
         hr_waiter waiter = {0};

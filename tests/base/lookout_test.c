@@ -54,7 +54,7 @@ static void pass_the_limit(void)
     pthread_mutex_unlock(&kernel);
 }
 
-static hr_mutex lock = {.rank = HR_RANK_HOME};
+static hr_mutex lock = {.rank = HR_RANK_TASK_SET};
 static atomic_int served;
 
 static void *take_a_turn(void *arg)

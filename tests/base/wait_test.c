@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <sys/prctl.h>
 
-static hr_mutex lock = {.rank = HR_RANK_HOME};
+static hr_mutex lock = {.rank = HR_RANK_TASK_SET};
 static hr_link waiters = {&waiters, &waiters};
 
 enum { ROUNDS = 20000 };
@@ -44,7 +44,7 @@ static void the_lock_excludes(void **state)
 static void trying_takes_only_a_free_lock_and_in_any_order(void **state)
 {
     (void)state;
-    hr_mutex peer = HR_MUTEX_INIT(HR_RANK_HOME);
+    hr_mutex peer = HR_MUTEX_INIT(HR_RANK_TASK_SET);
     hr_mutex earlier = HR_MUTEX_INIT(HR_RANK_POOL);
     hr_lock(&lock);
     assert_false(hr_try_lock(&lock));
@@ -71,7 +71,7 @@ static void the_next_holder_may_free_the_lock(void **state)
     for (int race = 0; race < 100; race++) {
         hr_mutex *const doomed = malloc(sizeof *doomed);
         assert_non_null(doomed);
-        *doomed = HR_MUTEX_INIT(HR_RANK_HOME);
+        *doomed = HR_MUTEX_INIT(HR_RANK_TASK_SET);
         hr_lock(doomed);
         const pthread_t thread = spawn(take_and_free, doomed);
         AWAIT(doomed->contenders == 1);

@@ -126,7 +126,7 @@ static int end_one(void *stream, horae_run *run)
     return 0;
 }
 
-/* Every seventh task has a name, and so ends by the other way, under the lane's lock. */
+/* Every seventh task has a name, and so ends by the other way, under the shard's lock. */
 static void *pour(void *arg)
 {
     test_stream *const stream = arg;

@@ -13,7 +13,7 @@ static void little_is_kept_whichever_end_of_a_burst_is_cancelled_first(void **st
         for (size_t i = 0; i < BURST; i++)
             assert_ok(
                 horae_schedule(scheduler, (horae_task){.fn = succeed}, horae_hours(1), &timers[i]));
-        const hr_arena *const arena = &hr_task_home(timers[0])->arena;
+        const hr_arena *const arena = &hr_task_set_of(timers[0])->arena;
         for (size_t i = 0; i < BURST; i++) {
             horae_future *const timer = timers[backwards ? BURST - 1 - i : i];
             horae_future_cancel(timer);
@@ -40,16 +40,17 @@ static void a_walk_meets_each_lasting_task_once_however_the_rest_come_and_go(voi
     horae_scheduler *const scheduler = new_scheduler((horae_scheduler_options){0});
     for (size_t i = 0; i < BURST; i++)
         set_timer(scheduler, i, &timers[i]);
-    hr_home *const home = hr_task_lock(timers[0]);
+    hr_task_set *const task_set = hr_task_lock(timers[0]);
     hr_walk walk;
-    hr_walk_begin(&walk, home, true);
+    hr_walk_begin(&walk, task_set, true);
     hr_task *slice[HR_LONGEST_SLICE];
     size_t victim = BURST;
-    for (size_t count; (count = hr_walk_slice(&walk, home, slice)) > 0; hr_lock(&home->lock)) {
+    for (size_t count; (count = hr_walk_slice(&walk, task_set, slice)) > 0;
+         hr_lock(&task_set->lock)) {
         for (size_t i = 0; i < count; i++)
             if (hr_task_phase(slice[i]) == HR_QUEUED)
                 met[(horae_future **)slice[i]->work.arg - timers]++;
-        hr_unlock(&home->lock);
+        hr_unlock(&task_set->lock);
         const size_t from = victim > CHURN ? victim - CHURN : 0;
         for (size_t i = from; i < victim; i++) {
             if (i % LASTING_EVERY != 0 && horae_future_cancel_if_waiting(timers[i]))
@@ -60,7 +61,7 @@ static void a_walk_meets_each_lasting_task_once_however_the_rest_come_and_go(voi
                 set_timer(scheduler, victim, &timers[victim - 1]);
     }
     hr_walk_end(&walk);
-    hr_unlock(&home->lock);
+    hr_unlock(&task_set->lock);
     horae_scheduler_destroy(scheduler);
     for (size_t i = 0; i < BURST; i++) {
         if (i % LASTING_EVERY == 0)

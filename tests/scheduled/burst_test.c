@@ -11,7 +11,7 @@ enum {
     MILLION = 1000000,
     BURST = 200000,
     SUBMITTERS = 4,
-    IDLE_SLABS = 64 << 10, /* the most that a lane with no tasks may keep */
+    IDLE_SLABS = 64 << 10, /* the most that a shard with no tasks may keep */
     SLACK = 4 << 20,       /* for stacks, and for what malloc keeps */
 };
 
@@ -38,21 +38,21 @@ static int64_t resident_bytes(void)
     return strtoll(second_field, NULL, 10) * sysconf(_SC_PAGESIZE);
 }
 
-static size_t slabs_of_fullest_lane(hr_pool *pool)
+static size_t slabs_of_fullest_shard(hr_pool *pool)
 {
     size_t most = 0;
-    for (unsigned i = 0; i < pool->lane_count; i++) {
-        hr_home *const home = &pool->lanes[i]->home;
-        hr_lock(&home->lock);
-        most = home->arena.bytes > most ? home->arena.bytes : most;
-        hr_unlock(&home->lock);
+    for (unsigned i = 0; i < pool->shard_count; i++) {
+        hr_task_set *const task_set = &pool->shards[i]->task_set;
+        hr_lock(&task_set->lock);
+        most = task_set->arena.bytes > most ? task_set->arena.bytes : most;
+        hr_unlock(&task_set->lock);
     }
     return most;
 }
 
 static void assert_memory_goes_back(horae_executor *pool)
 {
-    assert_eventually(slabs_of_fullest_lane(pool) <= IDLE_SLABS);
+    assert_eventually(slabs_of_fullest_shard(pool) <= IDLE_SLABS);
     if (is_native())
         assert_eventually(resident_bytes() - resident_before < SLACK);
 }
@@ -73,7 +73,7 @@ static void *submit_share(void *pool)
     return NULL;
 }
 
-/* Both workers are held until all of it is queued. Several threads submit, to fill every lane. */
+/* Both workers are held until all of it is queued. Several threads submit, to fill every shard. */
 static void run_a_burst(horae_executor *pool)
 {
     static test_gate gate;
@@ -88,7 +88,7 @@ static void run_a_burst(horae_executor *pool)
         assert_int_equal(pthread_join(thread, NULL), 0);
     }
     assert_int_equal(refusals, 0);
-    assert_true(slabs_of_fullest_lane(pool) > (size_t)16 * IDLE_SLABS);
+    assert_true(slabs_of_fullest_shard(pool) > (size_t)16 * IDLE_SLABS);
     gate_open(&gate);
     assert_eventually(runs == BURST + 2);
 }
@@ -162,12 +162,12 @@ static void the_room_of_cancelled_timers_is_used_again(void **state)
     START_REAL(.threads = 1);
     for (int i = 0; i < BURST; i++)
         set_timeout(i);
-    const size_t full = slabs_of_fullest_lane(rig.executor);
+    const size_t full = slabs_of_fullest_shard(rig.executor);
     for (int i = 0; i < BURST; i += 2) {
         cancel_timeout(i);
         set_timeout(i);
     }
-    assert_int_equal(slabs_of_fullest_lane(rig.executor), full);
+    assert_int_equal(slabs_of_fullest_shard(rig.executor), full);
     for (int i = 0; i < BURST; i++)
         cancel_timeout(i);
 }
@@ -182,7 +182,7 @@ static void a_few_survivors_of_a_burst_pin_little(void **state)
     for (int i = 0; i < count; i++)
         if (i % 10000 != 0)
             cancel_timeout(i);
-    assert_between(slabs_of_fullest_lane(rig.executor), 0, 10 * count);
+    assert_between(slabs_of_fullest_shard(rig.executor), 0, 10 * count);
     if (is_native())
         assert_true(resident_bytes() - resident_before < (int64_t)10 * MILLION);
     for (int i = 0; i < count; i += 10000)
@@ -203,7 +203,7 @@ static void a_pool_that_stays_busy_gives_back_what_a_burst_took(void **state)
     for (int i = 0; i < 4; i++)
         assert_ok(horae_execute(pool, (horae_task){.fn = keep_busy, .arg = pool}));
     run_a_burst(pool);
-    assert_eventually(slabs_of_fullest_lane(pool) <= (size_t)16 * IDLE_SLABS);
+    assert_eventually(slabs_of_fullest_shard(pool) <= (size_t)16 * IDLE_SLABS);
     horae_executor_destroy(pool);
 }
 

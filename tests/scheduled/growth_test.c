@@ -1,4 +1,4 @@
-/* When a scheduler adds threads, when it must not, and the reserve that watches for a stall. */
+/* When a scheduler adds threads, when it must not, and the spare that watches for a stall. */
 #include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -10,7 +10,7 @@
 
 enum { MOST_THREADS = 256, EXTRA = 3 };
 
-/* What has become of the scheduler's threads, the reserve among them. */
+/* What has become of the scheduler's threads, the spare among them. */
 typedef struct {
     atomic_int allowed; /* no more than this many can be created in all */
     atomic_int created, refused, alive, starts, exits;
@@ -107,9 +107,9 @@ static int add_sleepers(int count)
     return sleeping;
 }
 
-/* Leaves every worker at the gate, and a reserve watching a distant timer. Returns how many workers
+/* Leaves every worker at the gate, and a spare watching a distant timer. Returns how many workers
  * there are: on a loaded machine, one that is slow to start counts as a stall. */
-static int call_up_reserve(void)
+static int call_up_spare(void)
 {
     const int core = core_threads();
     int workers = 0;
@@ -138,7 +138,7 @@ static void a_timer_that_falls_due_during_a_stall_runs(void **state)
 {
     (void)state;
     START_REAL(COUNTED);
-    call_up_reserve();
+    call_up_spare();
     logbook *const log = JOB(PLAIN, .delay = horae_ns(2 * STALL));
     await_done(log);
 }
@@ -374,7 +374,7 @@ static void so_does_the_size_that_a_resize_gives(void **state)
     assert_int_equal(census.created, 3);
 }
 
-static void a_reserve_from_before_the_resize_does_not_exceed_it(void **state)
+static void a_spare_from_before_the_resize_does_not_exceed_it(void **state)
 {
     (void)state;
     START(COUNTED);
@@ -388,11 +388,11 @@ static void a_reserve_from_before_the_resize_does_not_exceed_it(void **state)
     assert_int_equal(STATS.largest_threads, workers);
 }
 
-static void a_reserve_is_no_worker_and_calls_neither_hook(void **state)
+static void a_spare_is_no_worker_and_calls_neither_hook(void **state)
 {
     (void)state;
     START_REAL(COUNTED);
-    const int workers = call_up_reserve();
+    const int workers = call_up_spare();
     assert_int_equal(STATS.threads, workers);
     assert_int_equal(STATS.largest_threads, workers);
     horae_executor_shutdown_now(rig.executor);
@@ -404,12 +404,12 @@ static void a_reserve_is_no_worker_and_calls_neither_hook(void **state)
     assert_int_equal(census.exits, workers);
 }
 
-static void a_reserve_that_is_no_longer_needed_leaves(void **state)
+static void a_spare_that_is_no_longer_needed_leaves(void **state)
 {
     (void)state;
     START(COUNTED);
     const int core = core_threads();
-    call_up_reserve();
+    call_up_spare();
     gate_open(&rig.gate);
     assert_ok(horae_executor_set_keep_alive(rig.executor, horae_ms(1), false));
     assert_eventually(census.alive == core);
@@ -417,12 +417,12 @@ static void a_reserve_that_is_no_longer_needed_leaves(void **state)
     assert_int_equal(census.exits, census.starts - core);
 }
 
-static void destroy_waits_for_the_reserve_to_go(void **state)
+static void destroy_waits_for_the_spare_to_go(void **state)
 {
     for (int manual = 0; manual < 2; manual++) {
         start_rig((horae_scheduler_options){COUNTED, .clock = manual ? new_clock(ORIGIN) : NULL,
                                             .keep_alive = horae_hours(1)});
-        call_up_reserve();
+        call_up_spare();
         gate_open(&rig.gate);
         destroy_scheduler();
         assert_int_equal(census.alive, 0);
@@ -434,7 +434,7 @@ static void it_still_grows_after_shutdown_and_then_terminates(void **state)
 {
     (void)state;
     START_REAL(COUNTED, .keep_alive = horae_hours(1), .shutdown_cancels_delayed = true);
-    const int jobs = call_up_reserve() + EXTRA;
+    const int jobs = call_up_spare() + EXTRA;
     add_slow(EXTRA);
     horae_executor_shutdown(rig.executor);
     gate_await(&rig.gate, jobs);
@@ -451,11 +451,11 @@ static int destroy_own_scheduler(void *arg, horae_run *run)
     return 0;
 }
 
-static void a_task_may_destroy_it_with_the_reserve_about(void **state)
+static void a_task_may_destroy_it_with_the_spare_about(void **state)
 {
     (void)state;
     START_REAL(COUNTED, .keep_alive = horae_hours(1));
-    call_up_reserve();
+    call_up_spare();
     horae_future *destroyed;
     assert_ok(horae_submit(
         rig.executor, (horae_task){.fn = destroy_own_scheduler, .arg = rig.scheduler}, &destroyed));
@@ -466,7 +466,7 @@ static void a_task_may_destroy_it_with_the_reserve_about(void **state)
     assert_eventually(census.alive == 0);
 }
 
-static void with_no_thread_for_a_reserve_the_workers_come_to_the_task_later(void **state)
+static void with_no_thread_for_a_spare_the_workers_come_to_the_task_later(void **state)
 {
     (void)state;
     START(COUNTED);
@@ -546,13 +546,13 @@ int main(void)
         growth_test(with_no_keep_alive_only_added_threads_leave_and_after_a_minute),
         growth_test(a_stated_number_of_threads_stays_fixed),
         growth_test(so_does_the_size_that_a_resize_gives),
-        growth_test(a_reserve_from_before_the_resize_does_not_exceed_it),
-        growth_test(a_reserve_is_no_worker_and_calls_neither_hook),
-        growth_test(a_reserve_that_is_no_longer_needed_leaves),
-        growth_test(destroy_waits_for_the_reserve_to_go),
+        growth_test(a_spare_from_before_the_resize_does_not_exceed_it),
+        growth_test(a_spare_is_no_worker_and_calls_neither_hook),
+        growth_test(a_spare_that_is_no_longer_needed_leaves),
+        growth_test(destroy_waits_for_the_spare_to_go),
         growth_test(it_still_grows_after_shutdown_and_then_terminates),
-        growth_test(a_task_may_destroy_it_with_the_reserve_about),
-        growth_test(with_no_thread_for_a_reserve_the_workers_come_to_the_task_later),
+        growth_test(a_task_may_destroy_it_with_the_spare_about),
+        growth_test(with_no_thread_for_a_spare_the_workers_come_to_the_task_later),
         growth_test(and_the_next_submit_tries_again),
         growth_test(a_resize_starts_no_thread_that_has_nothing_to_do),
         growth_test(it_starts_one_for_each_task_that_is_due),

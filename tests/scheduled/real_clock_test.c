@@ -228,7 +228,7 @@ static void destroy_runs_all_of_a_burst_though_two_workers_race_for_it(void **st
 /* Returns how many locks they have between them. */
 static size_t start_many_series(void)
 {
-    const hr_home *homes[EACH];
+    const hr_task_set *task_sets[EACH];
     size_t count = 0;
     for (int i = 0; i < EACH; i++) {
         horae_future *series;
@@ -236,8 +236,8 @@ static size_t start_many_series(void)
                                                (horae_task){.fn = note_start, .arg = &timers[i]},
                                                horae_ns(0), horae_hours(1), &series));
         size_t at = 0;
-        homes[count] = hr_task_home(series);
-        while (homes[at] != homes[count])
+        task_sets[count] = hr_task_set_of(series);
+        while (task_sets[at] != task_sets[count])
             at++;
         count += at == count;
         horae_future_release(series);

@@ -17,7 +17,7 @@ static int64_t now(void)
 
 static void want_rushes(void)
 {
-    rig.scheduler->wanted_rushes = (1U << rig.executor->lane_count) - 1;
+    rig.scheduler->wanted_rushes = (1U << rig.executor->shard_count) - 1;
 }
 
 static void open_rushes(horae_duration slack)
@@ -48,9 +48,9 @@ static logbook *after(horae_duration delay)
 
 static bool is_unstamped(const logbook *log)
 {
-    hr_home *const home = hr_task_lock(log->future);
-    const bool is = hr_is_unstamped(hr_timer_lane_of(hr_lane_of(home)), &log->future->entry);
-    hr_unlock(&home->lock);
+    hr_task_set *const task_set = hr_task_lock(log->future);
+    const bool is = hr_is_unstamped(hr_timer_shard_of(hr_shard_of(task_set)), &log->future->entry);
+    hr_unlock(&task_set->lock);
     return is;
 }
 
@@ -207,8 +207,8 @@ static bool catch_rush(logbook *log, int64_t *earliest)
     horae_future_release(log->future);
     want_rushes();
     hr_pool_notify(rig.executor, HR_AT_ONCE);
-    const hr_timer_lane *const lane = &rig.scheduler->lanes[rig.executor->lane_count - 1];
-    for (const int64_t give_up = now() + 5 * MS; !hr_rush_is_open(lane) && now() < give_up;)
+    const hr_timer_shard *const shard = &rig.scheduler->shards[rig.executor->shard_count - 1];
+    for (const int64_t give_up = now() + 5 * MS; !hr_rush_is_open(shard) && now() < give_up;)
         sched_yield();
     *earliest = now() + 50 * MS;
     assert_ok(
@@ -232,17 +232,17 @@ static void the_worker_stamps_the_last_of_a_rush(void **state)
 /* The times are made up, so that the thread's speed does not matter. */
 static bool is_wanted_after_timers_every(int64_t gap)
 {
-    hr_timer_lane *const lane = &rig.scheduler->lanes[0];
+    hr_timer_shard *const shard = &rig.scheduler->shards[0];
     rig.scheduler->wanted_rushes = 0;
     bool was_called_for = false;
-    hr_lock(&lane->lane.home.lock);
-    const bool has_room = hr_lane_make_room(&lane->lane);
+    hr_lock(&shard->shard.task_set.lock);
+    const bool has_room = hr_shard_make_room(&shard->shard);
     for (int64_t i = 0, time = now(); i < 4096 && has_room; i++, time += gap) {
         hr_entry entry = {.key = time + HOUR * SECOND};
-        was_called_for |= hr_rush_add(lane, &entry, time) == HR_AT_ONCE;
-        hr_deadline_remove(&lane->lane, &entry);
+        was_called_for |= hr_rush_add(shard, &entry, time) == HR_AT_ONCE;
+        hr_deadline_remove(&shard->shard, &entry);
     }
-    hr_unlock(&lane->lane.home.lock);
+    hr_unlock(&shard->shard.task_set.lock);
     assert_int_equal(was_called_for, rig.scheduler->wanted_rushes != 0);
     return was_called_for;
 }

@@ -33,9 +33,9 @@ static int64_t now(void)
 
 static int64_t deadline_of(const horae_future *future)
 {
-    hr_home *const home = hr_task_lock(future);
+    hr_task_set *const task_set = hr_task_lock(future);
     const int64_t deadline = future->entry.key;
-    hr_unlock(&home->lock);
+    hr_unlock(&task_set->lock);
     return deadline;
 }
 
@@ -154,13 +154,13 @@ static void a_large_slack_leaves_no_timer_long_behind_a_run(void **state)
     start_loop(horae_seconds(MINUTE));
     const int64_t first = add_at(FAR);
     loop_wakes_at();
-    hr_lane *const lane = hr_pool_own_lane(rig.executor);
-    hr_lock(&lane->home.lock);
-    while (hr_timers_pour(&hr_timer_lane_of(lane)->timers, first)) {
+    hr_shard *const shard = hr_pool_own_shard(rig.executor);
+    hr_lock(&shard->task_set.lock);
+    while (hr_timers_pour(&hr_timer_shard_of(shard)->timers, first)) {
     }
-    hr_deadlines_publish(lane);
-    hr_unlock(&lane->home.lock);
-    assert_between(rig.executor->source->cover_time(rig.executor), first + 1, first + 10 * MS);
+    hr_deadlines_publish(shard);
+    hr_unlock(&shard->task_set.lock);
+    assert_between(rig.executor->run_queue->cover_time(rig.executor), first + 1, first + 10 * MS);
 }
 
 /* The job, on a loop, shares a wake-up with a timer 0.4 of its leeway later, but not with one 0.6
@@ -286,7 +286,7 @@ static void rouse_workers(void)
     hr_unlock(&rig.executor->lock);
 }
 
-static void *add_from_another_lane(void *delay)
+static void *add_from_another_shard(void *delay)
 {
     (void)!horae_schedule(rig.scheduler, (horae_task){.fn = succeed}, *(horae_duration *)delay,
                           &futures[future_count++]);
@@ -296,7 +296,7 @@ static void *add_from_another_lane(void *delay)
 static int64_t add_on_thread(int64_t delay)
 {
     horae_duration duration = horae_ns(delay);
-    pthread_join(spawn(add_from_another_lane, &duration), NULL);
+    pthread_join(spawn(add_from_another_shard, &duration), NULL);
     assert_non_null(futures[future_count - 1]);
     return deadline_of(futures[future_count - 1]);
 }
@@ -319,18 +319,18 @@ static void two_workers_sleep_until_the_next_two_wake_ups(void **state)
     assert_eventually(are_watching(first, second));
 }
 
-static void *add_series_from_another_lane(void *unused)
+static void *add_series_from_another_shard(void *unused)
 {
     (void)!horae_schedule_at_fixed_rate(rig.scheduler, (horae_task){.fn = succeed}, horae_ns(FAR),
                                         horae_seconds(1), &futures[future_count++]);
     return unused;
 }
 
-static void *add_crowd_from_another_lane(void *unused)
+static void *add_crowd_from_another_shard(void *unused)
 {
     for (int i = 0; i < CROWD; i++) {
         horae_duration delay = horae_ns(FAR + i * 50 * MS);
-        add_from_another_lane(&delay);
+        add_from_another_shard(&delay);
     }
     return unused;
 }
@@ -338,24 +338,24 @@ static void *add_crowd_from_another_lane(void *unused)
 /* Opens the buckets, as happens when they come near. */
 static void pour_all(void)
 {
-    for (unsigned i = 0; i < rig.executor->lane_count; i++) {
-        hr_timer_lane *const lane = &rig.scheduler->lanes[i];
-        hr_lock(&lane->lane.home.lock);
-        while (hr_timers_pour(&lane->timers, HR_NEVER - 1)) {
+    for (unsigned i = 0; i < rig.executor->shard_count; i++) {
+        hr_timer_shard *const shard = &rig.scheduler->shards[i];
+        hr_lock(&shard->shard.task_set.lock);
+        while (hr_timers_pour(&shard->timers, HR_NEVER - 1)) {
         }
-        hr_deadlines_publish(&lane->lane);
-        hr_unlock(&lane->lane.home.lock);
+        hr_deadlines_publish(&shard->shard);
+        hr_unlock(&shard->shard.task_set.lock);
     }
 }
 
-/* Lanes are surveyed in order, and threads take them in turn. So in at least one of two rounds, the
- * crowd's lane comes first. */
-static void a_crowd_does_not_hide_a_timer_in_another_lane(void **state)
+/* Shards are surveyed in order, and threads take them in turn. So in at least one of two rounds,
+ * the crowd's shard comes first. */
+static void a_crowd_does_not_hide_a_timer_in_another_shard(void **state)
 {
     for (int round = 0; round < 2; round++) {
         START_REAL(.threads = 1, .slack = horae_minutes(1));
-        pthread_join(spawn(add_crowd_from_another_lane, NULL), NULL);
-        pthread_join(spawn(add_series_from_another_lane, NULL), NULL);
+        pthread_join(spawn(add_crowd_from_another_shard, NULL), NULL);
+        pthread_join(spawn(add_series_from_another_shard, NULL), NULL);
         pour_all();
         assert_between(hr_slack_wake_time(rig.executor, HR_AT_ONCE), deadline_of(futures[0]),
                        deadline_of(futures[CROWD]) + SECOND / 2);
@@ -469,7 +469,7 @@ int main(void)
         slack_test(a_crowd_with_one_deadline_is_not_delayed),
         slack_test(the_descriptor_waits_for_the_neighbour),
         slack_test(two_workers_sleep_until_the_next_two_wake_ups),
-        slack_test(a_crowd_does_not_hide_a_timer_in_another_lane),
+        slack_test(a_crowd_does_not_hide_a_timer_in_another_shard),
         slack_test(a_timer_with_less_slack_brings_the_wake_up_forward),
         slack_test(a_run_that_blocks_does_not_hold_up_its_batch),
         slack_test(nor_a_task_that_is_due_at_once),

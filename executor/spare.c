@@ -1,4 +1,4 @@
-#include "executor/reserve.h"
+#include "executor/spare.h"
 
 #include "executor/monitor.h"
 #include "executor/staffing.h"
@@ -6,18 +6,18 @@
 /* How long a due task waits before the workers are sampled. */
 static const int64_t OVERDUE_AFTER = 2 * HR_MS;
 
-/* A manual clock does not wake the reserve while a worker is busy, so it has to look by itself. */
+/* A manual clock does not wake the spare while a worker is busy, so it has to look by itself. */
 static const int64_t MANUAL_CLOCK_POLL = 50 * HR_MS;
 
-/* When the source next has work that no worker is free to take; HR_NEVER if one is free. */
+/* When the run queue next has work that no worker is free to take; HR_NEVER if one is free. */
 static int64_t next_unserved(const hr_pool *pool)
 {
     const bool all_busy =
         pool->resting + pool->searching == 0 && hr_demand_calls_for(pool) != HR_HIRE_NOBODY;
-    return all_busy ? pool->source->next(pool) : HR_NEVER; /* see `next_look` */
+    return all_busy ? pool->run_queue->next(pool) : HR_NEVER; /* see `next_look` */
 }
 
-/* Releases the lock meanwhile. The reserve looks again afterwards, so nobody need call it. */
+/* Releases the lock meanwhile. The spare looks again afterwards, so nobody need call it. */
 static hr_awakening sample_workers(hr_pool *pool, hr_sleeper *sleeper)
 {
     sleeper->watching = HR_AT_ONCE;
@@ -28,7 +28,7 @@ static hr_awakening sample_workers(hr_pool *pool, hr_sleeper *sleeper)
     return HR_WORK;
 }
 
-hr_awakening hr_sleep_in_reserve(hr_pool *pool, hr_sleeper *sleeper)
+hr_awakening hr_sleep_as_spare(hr_pool *pool, hr_sleeper *sleeper)
 {
     const int64_t now = hr_now();
     sleeper->watching = HR_NEVER;

@@ -1,15 +1,15 @@
-/* A model of the reserve (reserve.c, staffing.c, worker.c), on top of standby.pml and sleep.pml. A
+/* A model of the spare (spare.c, staffing.c, worker.c), on top of standby.pml and sleep.pml. A
  * pool that grows on a stall goes from one worker to three, on either kind of clock.
  *
- * The promises: with every worker in a run, a due task waits at most one of the reserve's looks and
+ * The promises: with every worker in a run, a due task waits at most one of the spare's looks and
  * STUCK_AFTER for a run to start or end; and no worker is added within STUCK_AFTER of a run's end.
  * On a manual clock it waits no tick at all. There every run that takes time waits on the clock,
  * and the system's time stands still.
  *
- * The workers here compute. Finding them blocked only makes the reserve a worker sooner. */
+ * The workers here compute. Finding them blocked only makes the spare a worker sooner. */
 
-#define RESERVE
-#define RESERVE_LOOKS_EVERY 1
+#define SPARE
+#define SPARE_LOOKS_EVERY 1
 #define STUCK_AFTER 2
 #define STILL_STUCK_AFTER 1
 
@@ -20,7 +20,7 @@
 #define LAST_SUBMIT 5
 #define LAST_DEADLINE 5
 #define LAST_TIME 10
-#define PATIENCE (ALL_RUN && !manual_clock -> RESERVE_LOOKS_EVERY + STUCK_AFTER : STANDBY_PATIENCE)
+#define PATIENCE (ALL_RUN && !manual_clock -> SPARE_LOOKS_EVERY + STUCK_AFTER : STANDBY_PATIENCE)
 
 /* As in sleep.pml, which must come after the inlines that it calls. */
 #define AT_ONCE 0
@@ -29,14 +29,14 @@
 
 #define HIRES_ON_STALL (threads < WORKERS && arriving == 0) /* hr_demand_calls_for */
 #define NOW (manual_clock -> FIRST_TIME : time) /* hr_now */
-#define CLOCK_IS_HELD (reserve_alarm <= time)
+#define CLOCK_IS_HELD (spare_alarm <= time)
 
 byte keep_alive;
 bool progressed; /* hr_count_turns differs from the pool's `progress.turns` */
 byte stall_time = FIRST_TIME + STUCK_AFTER;
-bool reserve_called;
+bool spare_called;
 byte idle_since;
-byte reserve_alarm = NEVER; /* on a manual clock */
+byte spare_alarm = NEVER; /* on a manual clock */
 byte no_growth_before;      /* for the promise alone */
 
 inline note_progress()
@@ -51,17 +51,17 @@ inline note_fresh_worker()
 }
 
 /* The ends of hr_wake_sleeper and of the driver's `wake`. */
-inline call_or_hire_reserve()
+inline call_or_hire_spare()
 {
     if
     :: HIRES_ON_STALL ->
-#ifdef BUG_RESERVE_IS_NOT_WOKEN
-       reserve_called = reserve_called || !has_reserve;
+#ifdef BUG_SPARE_IS_NOT_WOKEN
+       spare_called = spare_called || !has_spare;
 #else
-       reserve_called = true;
+       spare_called = true;
 #endif
-       has_reserve = true;
-       reserve_watching = AT_ONCE;
+       has_spare = true;
+       spare_watching = AT_ONCE;
        idle_since = NOW
     :: else
     fi
@@ -69,32 +69,32 @@ inline call_or_hire_reserve()
 
 #include "standby.pml"
 
-/* The end of wait_in_reserve. */
+/* The end of wait_as_spare. */
 inline resign()
 {
-    has_reserve = false;
-#ifndef BUG_COUNTS_ON_A_RESERVE_THAT_HAS_GONE
-    reserve_watching = NEVER;
+    has_spare = false;
+#ifndef BUG_COUNTS_ON_A_SPARE_THAT_HAS_GONE
+    spare_watching = NEVER;
 #else
-    reserve_watching = AT_ONCE;
+    spare_watching = AT_ONCE;
 #endif
     idle_since = 0
 }
 
 #define IS_DUE (seen <= time)
-#define IS_ALERT (IS_DUE || NOW < idle_since + RESERVE_LOOKS_EVERY)
+#define IS_ALERT (IS_DUE || NOW < idle_since + SPARE_LOOKS_EVERY)
 #define LEAVE_AT MIN(idle_since + keep_alive, NEVER)
 #define ALL_BUSY (resting + searching == 0 && HIRES_ON_STALL)
 
-/* hr_sleep_in_reserve, for each reserve in turn. */
-active proctype reserve()
+/* hr_sleep_as_spare, for each spare in turn. */
+active proctype spare()
 {
     byte seen, wake_at = NEVER;
     bool alone; /* hr_clock_waits_for_me */
     atomic {
         if
         :: keep_alive = NEVER
-        :: keep_alive = RESERVE_LOOKS_EVERY + 1
+        :: keep_alive = SPARE_LOOKS_EVERY + 1
         :: keep_alive = NEVER; manual_clock = true
         fi
     }
@@ -102,19 +102,19 @@ end:
     do
     :: atomic {
            if
-           :: !locked && (reserve_called || NOW >= wake_at)
+           :: !locked && (spare_called || NOW >= wake_at)
            :: timeout && CLOCK_IS_HELD -> alone = true /* `after_others` */
            fi;
            locked = true;
-           reserve_called = false;
-           reserve_alarm = NEVER;
+           spare_called = false;
+           spare_alarm = NEVER;
            wake_at = NEVER
        }
-#ifdef BUG_RESERVE_LOOKS_BEFORE_PUBLISHING
+#ifdef BUG_SPARE_LOOKS_BEFORE_PUBLISHING
        seen = (ALL_BUSY -> next : NEVER);
-       d_step { reserve_watching = NEVER; publish() }
+       d_step { spare_watching = NEVER; publish() }
 #else
-       d_step { reserve_watching = NEVER; publish() }
+       d_step { spare_watching = NEVER; publish() }
        seen = (ALL_BUSY -> next : NEVER);
 #endif
        d_step {
@@ -132,25 +132,25 @@ end:
            :: else ->
               if
               :: seen == NEVER -> wake_at = NEVER
-              :: else -> wake_at = (manual_clock || IS_DUE -> NOW : seen) + RESERVE_LOOKS_EVERY
+              :: else -> wake_at = (manual_clock || IS_DUE -> NOW : seen) + SPARE_LOOKS_EVERY
               fi;
               wake_at = MIN(wake_at, (IS_DUE -> stall_time : (LEAVE_AT > NOW -> LEAVE_AT : NEVER)));
               if
               :: IS_ALERT && !IS_DUE && !manual_clock ->
-                 wake_at = MIN(wake_at, idle_since + RESERVE_LOOKS_EVERY)
+                 wake_at = MIN(wake_at, idle_since + SPARE_LOOKS_EVERY)
               :: else
               fi;
               if
               :: seen == NEVER && LEAVE_AT <= NOW -> wake_at = NEVER; resign()
               :: else ->
 #ifdef BUG_LOOKS_UNASKED_ON_A_MANUAL_CLOCK
-                 reserve_watching = (IS_ALERT -> AT_ONCE : seen);
+                 spare_watching = (IS_ALERT -> AT_ONCE : seen);
 #elif defined(BUG_STILL_TRUSTED_WHEN_NO_LONGER_ALERT)
-                 reserve_watching = (!manual_clock -> AT_ONCE : seen);
+                 spare_watching = (!manual_clock -> AT_ONCE : seen);
 #else
-                 reserve_watching = (IS_ALERT && !manual_clock -> AT_ONCE : seen);
+                 spare_watching = (IS_ALERT && !manual_clock -> AT_ONCE : seen);
 #endif
-                 reserve_alarm = (manual_clock -> seen : NEVER)
+                 spare_alarm = (manual_clock -> seen : NEVER)
               fi
            fi;
            publish();

@@ -1,4 +1,4 @@
-/* The timers as a pool's source of work. */
+/* The timers as a pool's run queue of work. */
 #include "executor/drop.h"
 #include "executor/runner.h"
 #include "scheduled/deadlines.h"
@@ -9,38 +9,38 @@
 #include "scheduled/timer.h"
 #include "scheduled/wall.h"
 
-static int64_t put(hr_lane *lane, hr_task *task, int64_t now)
+static int64_t put(hr_shard *shard, hr_task *task, int64_t now)
 {
     if (now == HR_NO_TIME)
-        task->entry.key = now = hr_clock_now(lane->home.clock);
+        task->entry.key = now = hr_clock_now(shard->task_set.clock);
     if (hr_job_of(task))
         hr_job_arm(hr_job_of(task));
     return hr_job_of(task) || hr_member_of(task)
-               ? hr_deadline_add(lane, &task->entry, now)
-               : hr_rush_add(hr_timer_lane_of(lane), &task->entry, now);
+               ? hr_deadline_add(shard, &task->entry, now)
+               : hr_rush_add(hr_timer_shard_of(shard), &task->entry, now);
 }
 
 /* Destroy waits for no rate: such a task comes to a runner at once, to be cancelled. */
-static bool waits_for_rate(const hr_lane *lane, const hr_member *member, int64_t now)
+static bool waits_for_rate(const hr_shard *shard, const hr_member *member, int64_t now)
 {
-    return member->start_at > now && hr_pool_closing(lane->pool) < HR_CLOSE_DESTROY;
+    return member->start_at > now && hr_pool_closing(shard->pool) < HR_CLOSE_DESTROY;
 }
 
-static int64_t readmit(hr_lane *lane, hr_task *task, int64_t now)
+static int64_t readmit(hr_shard *shard, hr_task *task, int64_t now)
 {
     const hr_member *const member = hr_member_of(task);
-    task->entry.key = waits_for_rate(lane, member, now) ? member->start_at : member->key;
-    return hr_deadline_renew(lane, &task->entry, now);
+    task->entry.key = waits_for_rate(shard, member, now) ? member->start_at : member->key;
+    return hr_deadline_renew(shard, &task->entry, now);
 }
 
-static bool remove_task(hr_lane *lane, hr_task *task)
+static bool remove_task(hr_shard *shard, hr_task *task)
 {
-    hr_deadline_remove(lane, &task->entry);
+    hr_deadline_remove(shard, &task->entry);
     return true;
 }
 
 /* False if the task has been parked, or filed again to wait for a rate. */
-static bool passes_gate(hr_lane *lane, hr_task *task, int64_t now)
+static bool passes_gate(hr_shard *shard, hr_task *task, int64_t now)
 {
     hr_member *const member = hr_member_of(task);
     const hr_job *const job = hr_job_of(task);
@@ -48,9 +48,9 @@ static bool passes_gate(hr_lane *lane, hr_task *task, int64_t now)
         return true; /* such a job is claimed for some other reason than a run */
     if (hr_gate_enter(member, now) == HR_NEVER)
         return false;
-    if (!waits_for_rate(lane, member, now))
+    if (!waits_for_rate(shard, member, now))
         return true;
-    readmit(lane, task, now);
+    readmit(shard, task, now);
     return false;
 }
 
@@ -59,7 +59,7 @@ typedef struct {
     int64_t now;
 } sweep;
 
-static bool is_doomed(hr_entry *entry, void *context)
+static bool is_cancel_pending(hr_entry *entry, void *context)
 {
     if (hr_is_timer(entry))
         return true;
@@ -80,18 +80,18 @@ static bool has_yet_to_line_up(hr_entry *entry, const sweep *self)
 
 static bool needs_sweeping(hr_entry *entry, void *context)
 {
-    return is_doomed(entry, context) || has_yet_to_line_up(entry, context);
+    return is_cancel_pending(entry, context) || has_yet_to_line_up(entry, context);
 }
 
 /* Brings the tasks in `picked` that are not doomed to their gates. An ordered group's doomed tasks
  * come after those in its line, so its line has to be complete. */
-static void complete_lines(hr_lane *lane, hr_link *picked, sweep *context)
+static void complete_lines(hr_shard *shard, hr_link *picked, sweep *context)
 {
     hr_link due;
     hr_list_init(&due);
     for (hr_link *link = picked->next, *next; link != picked; link = next) {
         next = link->next;
-        if (is_doomed(hr_entry_of(link), context))
+        if (is_cancel_pending(hr_entry_of(link), context))
             continue;
         hr_member_of(hr_task_at(link))->key = hr_entry_of(link)->key;
         hr_unlink(link);
@@ -101,29 +101,29 @@ static void complete_lines(hr_lane *lane, hr_link *picked, sweep *context)
     while (!hr_list_empty(&due)) {
         hr_task *const task = hr_task_at(due.next);
         hr_unlink(due.next);
-        if (passes_gate(lane, task, context->now))
-            hr_deadline_renew(lane, &task->entry, context->now);
+        if (passes_gate(shard, task, context->now))
+            hr_deadline_renew(shard, &task->entry, context->now);
     }
 }
 
-static void doom(hr_lane *lane, hr_link *dropped)
+static void cancel_at_close(hr_shard *shard, hr_link *dropped)
 {
     hr_link picked;
     hr_list_init(&picked);
-    hr_rush_close(hr_timer_lane_of(lane));
-    hr_deadlines_catch_up(lane);
-    sweep context = {lane->pool, hr_clock_now(lane->home.clock)};
-    hr_timers_extract(&hr_timer_lane_of(lane)->timers, needs_sweeping, &context, &picked);
-    hr_timer_disarm_all(hr_timer_lane_of(lane), &picked);
-    complete_lines(lane, &picked, &context);
-    hr_gate_extract(lane, is_doomed, &context, &picked);
-    hr_deadlines_publish(lane);
-    hr_lane_doom_all(lane, &picked, dropped);
+    hr_rush_close(hr_timer_shard_of(shard));
+    hr_deadlines_catch_up(shard);
+    sweep context = {shard->pool, hr_clock_now(shard->task_set.clock)};
+    hr_timers_extract(&hr_timer_shard_of(shard)->timers, needs_sweeping, &context, &picked);
+    hr_timer_disarm_all(hr_timer_shard_of(shard), &picked);
+    complete_lines(shard, &picked, &context);
+    hr_gate_extract(shard, is_cancel_pending, &context, &picked);
+    hr_deadlines_publish(shard);
+    hr_shard_cancel_all(shard, &picked, dropped);
 }
 
-static void add_stats(hr_lane *lane, horae_stats *stats)
+static void add_stats(hr_shard *shard, horae_stats *stats)
 {
-    const hr_timer_lane *const self = hr_timer_lane_of(lane);
+    const hr_timer_shard *const self = hr_timer_shard_of(shard);
     stats->queued += self->timers.count + self->held_back_count;
     stats->missed_ticks += self->missed_ticks;
     stats->submitted += self->external_failures - self->uncounted_attempts;
@@ -131,14 +131,14 @@ static void add_stats(hr_lane *lane, horae_stats *stats)
     hr_timer_add_stats(self, stats);
 }
 
-static inline void begin_at(hr_lane *lane, horae_run *run, int64_t now)
+static inline void begin_at(hr_shard *shard, horae_run *run, int64_t now)
 {
     hr_task *const task = hr_run_task(run);
     hr_job *const job = hr_job_of(task);
     run->due = task->entry.key;
     run->started = now;
     if (!job || !job->repeats)
-        hr_lane_unseat(lane, task);
+        hr_shard_unseat(shard, task);
     hr_member *const member = hr_member_of(task);
     run->skipped = hr_is_at_gate(member) && member->start_at > now; /* see waits_for_rate */
     if (job) {
@@ -153,17 +153,17 @@ static inline void begin_at(hr_lane *lane, horae_run *run, int64_t now)
     }
 }
 
-static void begin(hr_lane *lane, horae_run *run)
+static void begin(hr_shard *shard, horae_run *run)
 {
-    hr_run_task(run)->entry.key = hr_clock_now(lane->home.clock);
-    begin_at(lane, run, hr_run_task(run)->entry.key);
+    hr_run_task(run)->entry.key = hr_clock_now(shard->task_set.clock);
+    begin_at(shard, run, hr_run_task(run)->entry.key);
 }
 
 static int64_t next(const hr_pool *pool)
 {
     const horae_scheduler *const scheduler = hr_scheduler_of(pool);
     int64_t earliest = atomic_load(&scheduler->zones_due); /* for all of these, see `next_look` */
-    for (unsigned i = 0; i < pool->lane_count; i++)
+    for (unsigned i = 0; i < pool->shard_count; i++)
         earliest = hr_min(earliest, atomic_load(&scheduler->published[i].work));
     return earliest;
 }
@@ -172,27 +172,27 @@ static int64_t cover_time(const hr_pool *pool)
 {
     const horae_scheduler *const scheduler = hr_scheduler_of(pool);
     int64_t earliest = atomic_load(&scheduler->zones_due); /* for all of these, see `next_look` */
-    for (unsigned i = 0; i < pool->lane_count; i++)
+    for (unsigned i = 0; i < pool->shard_count; i++)
         earliest = hr_min(earliest, atomic_load(&scheduler->published[i].cover));
     return earliest;
 }
 
-/* The lane with the earliest task that is due; else one that should be poured; else NULL. `*limit`
- * gets a time by which no other lane has anything due. */
-static hr_timer_lane *choose(horae_scheduler *scheduler, int64_t now, int64_t *limit)
+/* The shard with the earliest task that is due; else one that should be poured; else NULL. `*limit`
+ * gets a time by which no other shard has anything due. */
+static hr_timer_shard *choose(horae_scheduler *scheduler, int64_t now, int64_t *limit)
 {
-    hr_timer_lane *earliest = NULL;
-    hr_timer_lane *to_pour = NULL;
+    hr_timer_shard *earliest = NULL;
+    hr_timer_shard *to_pour = NULL;
     int64_t earliest_due = HR_NEVER;
     *limit = now;
-    const unsigned lanes = scheduler->pool.lane_count;
+    const unsigned shards = scheduler->pool.shard_count;
 #pragma GCC unroll 4
-    for (unsigned i = 0; i < lanes; i++) {
+    for (unsigned i = 0; i < shards; i++) {
         if (atomic_load(&scheduler->published[i].work) > now) /* see the pool's `next_look` */
             continue;
         const int64_t due =
             atomic_load_explicit(&scheduler->published[i].due, memory_order_relaxed);
-        to_pour = &scheduler->lanes[i];
+        to_pour = &scheduler->shards[i];
         *limit = hr_min(*limit, hr_max(due, earliest_due));
         if (due <= now && due < earliest_due) {
             earliest = to_pour;
@@ -213,11 +213,11 @@ static void prefetch_next_job(const hr_timers *timers)
 }
 
 /* Lock held; releases it. The runner sees to it that what is left gets a look. */
-static bool start(hr_timer_lane *self, hr_entry *entry, hr_runner *runner, int64_t now)
+static bool start(hr_timer_shard *self, hr_entry *entry, hr_runner *runner, int64_t now)
 {
     hr_timers_remove(&self->timers, entry);
     if (hr_is_timer(entry)) {
-        hr_deadlines_publish(&self->lane);
+        hr_deadlines_publish(&self->shard);
         hr_timer_fire(self, entry, runner, now);
         return true;
     }
@@ -226,14 +226,14 @@ static bool start(hr_timer_lane *self, hr_entry *entry, hr_runner *runner, int64
     if (hr_job_of(task))
         prefetch_next_job(&self->timers);
     if (hr_member_of(task)) /* its group may have started another since `now` was read */
-        now = hr_clock_now(self->lane.home.clock);
-    const bool passes = passes_gate(&self->lane, task, now);
+        now = hr_clock_now(self->shard.task_set.clock);
+    const bool passes = passes_gate(&self->shard, task, now);
     if (passes) {
         hr_run_claim(run, task);
-        begin_at(&self->lane, run, now);
+        begin_at(&self->shard, run, now);
     }
-    hr_deadlines_publish(&self->lane);
-    hr_unlock(&self->lane.home.lock);
+    hr_deadlines_publish(&self->shard);
+    hr_unlock(&self->shard.task_set.lock);
     return passes;
 }
 
@@ -258,26 +258,26 @@ static bool take(hr_runner *runner)
         if (!in_batch && atomic_load_explicit(&scheduler->zones_due, memory_order_relaxed) <= now)
             hr_check_zones(scheduler, now);
         int64_t limit;
-        hr_timer_lane *const self = choose(scheduler, cutoff, &limit);
+        hr_timer_shard *const self = choose(scheduler, cutoff, &limit);
         if (!self && in_batch)
             continue;
         if (!self)
             return false;
 
-        hr_lock(&self->lane.home.lock);
+        hr_lock(&self->shard.task_set.lock);
         hr_entry *const first = hr_timers_first(&self->timers);
         if (first && first->key <= limit) {
             const bool is_stale = in_batch && sees_its_start(pool, first);
             if (start(self, first, runner, is_stale ? hr_clock_now(pool->clock) : now))
                 return true;
         } else if (in_batch) {
-            hr_unlock(&self->lane.home.lock);
+            hr_unlock(&self->shard.task_set.lock);
         } else {
             slices_ahead +=
                 atomic_load_explicit(&self->published->due, memory_order_relaxed) > cutoff;
             hr_timers_pour(&self->timers, now);
-            hr_deadlines_publish(&self->lane);
-            hr_unlock_and_give_way(&self->lane.home.lock);
+            hr_deadlines_publish(&self->shard);
+            hr_unlock_and_give_way(&self->shard.task_set.lock);
         }
     }
     return false;
@@ -300,16 +300,16 @@ static void settle(hr_runner *runner)
         hr_runner_end_task(runner);
     } else {
         hr_task_lock(task);
-        hr_lane_end_unfinished(&runner->run);
+        hr_shard_end_unfinished(&runner->run);
     }
 }
 
-const hr_source hr_timer_source = {
+const hr_run_queue hr_timer_run_queue = {
     .has_clock = true,
     .put = put,
     .readmit = readmit,
     .remove = remove_task,
-    .doom = doom,
+    .cancel_at_close = cancel_at_close,
     .add_stats = add_stats,
     .begin = begin,
     .take = take,

@@ -1,0 +1,191 @@
+/* A task's way through its shard: in, into the run queue, and out. Every call has the shard's lock
+ * held, unless it says otherwise. */
+#ifndef HORAE_EXECUTOR_SHARD_H
+#define HORAE_EXECUTOR_SHARD_H
+
+#include "executor/gate.h"
+#include "futures/memory.h"
+
+/* A task on its way in. */
+typedef struct {
+    const horae_task *task;
+    horae_future **future; /* may be NULL */
+    int64_t key, now;      /* for the run queue's `put` */
+    int64_t give_up;       /* a limit on blocking for a seat, besides the pool's own */
+    hr_full_task *full;    /* optional: made ahead, and the caller's to free on error */
+    bool held;             /* a continuation, which waits outside the run queue */
+    bool repeats;          /* the run queue may run it more than once */
+    bool exempt; /* its submitter has a limit of its own, so no policy refuses or evicts it */
+} hr_request;
+
+extern const hr_task_set_ops hr_shard_ops;
+
+/* While the pool is being made. */
+void hr_pool_add_shard(hr_pool *pool, hr_shard *shard, hr_heap *heap);
+
+static inline hr_shard *hr_shard_of(hr_task_set *task_set)
+{
+    return HR_CONTAINER(task_set, hr_shard, task_set);
+}
+
+static inline void hr_shard_stamp(hr_shard *shard, hr_task *task)
+{
+    if (!shard->pool->stamps)
+        return;
+    shard->last_stamp = hr_max(hr_now(), shard->last_stamp + 1);
+    task->entry.sequence = HR_STAMP((uint64_t)shard->last_stamp);
+}
+
+/* NULL if it has none. */
+static inline horae_group *hr_request_group(const hr_request *request)
+{
+    return request->full && request->full->member ? request->full->member->group : NULL;
+}
+
+/* For one more that is live. False if memory ran out. */
+static inline bool hr_shard_make_room(hr_shard *shard)
+{
+    return !shard->heap || hr_heap_reserve(shard->heap, (size_t)shard->live + 1);
+}
+
+/* Makes the request a HELD task of this shard, or returns NULL if memory ran out. From here on the
+ * task must be run or dropped. */
+__attribute__((always_inline)) static inline hr_task *hr_shard_accept(hr_shard *shard,
+                                                                      const hr_request *request)
+{
+    if (!hr_shard_make_room(shard))
+        return NULL;
+    hr_task *task;
+    if (request->full) {
+        task = &request->full->task;
+        request->full->task_set = &shard->task_set;
+        hr_arena_list(&shard->task_set.arena, request->full);
+        if (request->full->member)
+            hr_gate_join(request->full->member);
+    } else if ((task = hr_arena_alloc(&shard->task_set))) {
+        hr_task_init(task, request->task);
+    } else {
+        return NULL;
+    }
+    shard->task_set.tasks++;
+    shard->live++;
+    task->entry = (hr_entry){.key = request->key, .sequence = HR_SEQUENCE(shard->accepted++)};
+    hr_shard_stamp(shard, task);
+    if (request->future) {
+        task->references++;
+        *request->future = task;
+    } else {
+        task->detached = true;
+    }
+    return task;
+}
+
+static inline void hr_shard_seat(hr_shard *shard, hr_task *task)
+{
+    shard->seated += !task->seated;
+    task->seated = true;
+}
+
+static inline void hr_shard_free_seat(hr_shard *shard)
+{
+    shard->seated--;
+    const size_t awaited = atomic_load_explicit(&shard->seats_awaited, memory_order_relaxed);
+    if (awaited > 0)
+        atomic_store_explicit(&shard->seats_awaited, awaited - 1, memory_order_relaxed);
+    if (awaited > 1)
+        return;
+    /* With tasks parked, it may be a seat that only some submitters can use. */
+    while (!hr_list_empty(&shard->blocked) &&
+           hr_wake_first(&shard->blocked, &shard->task_set.lock) && shard->parked > 0) {
+    }
+}
+
+static inline void hr_shard_unseat(hr_shard *shard, hr_task *task)
+{
+    if (!task->seated)
+        return;
+    task->seated = false;
+    hr_shard_free_seat(shard);
+}
+
+/* Gives the task a seat and puts it in the run queue. Returns as the run queue's `put` does. */
+static inline int64_t hr_shard_enqueue(hr_shard *shard, hr_task *task, int64_t now)
+{
+    hr_shard_seat(shard, task);
+    hr_task_set_phase(task, HR_QUEUED);
+    return shard->pool->run_queue->put(shard, task, now);
+}
+
+/* Takes a task back from its run, to wait for another. The caller then puts it in the run queue. */
+static inline void hr_shard_put_back(hr_shard *shard, horae_run *run)
+{
+    hr_task *const task = hr_run_task(run);
+    hr_run_detach(run);
+    hr_run_set_task(run, NULL);
+    hr_task_set_phase(task, HR_QUEUED);
+    hr_shard_seat(shard, task);
+}
+
+/* Puts a newly accepted task where it is to wait. Returns as the run queue's `put` does. */
+static inline int64_t hr_shard_place(hr_shard *shard, hr_task *task, const hr_request *request)
+{
+    if (request->held) {
+        hr_list_append(&shard->held, &task->entry.link);
+        shard->held_count++;
+        return HR_NEVER;
+    }
+    if (request->full && shard->pool->rejection == HORAE_REJECT_DISCARD_OLDEST &&
+        !request->repeats && !request->exempt && shard->pool->capacity > 0)
+        hr_list_append(&shard->by_age, &request->full->age);
+    return hr_shard_enqueue(shard, task, request->now);
+}
+
+/* No lock held, and the pool is kept alive. Sees to it that a runner looks at the run queue by
+ * `time`. It may start a thread. */
+void hr_pool_notify(hr_pool *pool, int64_t time);
+
+/* Releases the lock, and then does the same. */
+static inline void hr_shard_unlock_and_notify(hr_shard *shard, int64_t time)
+{
+    hr_pool *const pool = shard->pool;
+    if (time == HR_NEVER || !hr_pool_needs_notice(pool, time)) {
+        hr_unlock(&shard->task_set.lock);
+        return;
+    }
+    hr_pool_retain(pool); /* once unlocked, the task may run and lead to a destroy */
+    hr_unlock(&shard->task_set.lock);
+    hr_pool_notify(pool, time);
+    hr_pool_release(pool);
+}
+
+/* Gives a task that is in no queue to the runner. */
+void hr_shard_start(hr_shard *shard, hr_task *task, hr_runner *runner);
+
+static inline void hr_shard_count_run(hr_shard *shard, horae_status status)
+{
+    shard->runs++;
+    shard->failed_runs += status == HORAE_FAILED;
+}
+
+/* All that the shard has counted as live ends here, once. */
+static inline void hr_shard_count_out(hr_shard *shard, horae_status status)
+{
+    shard->live--;
+    shard->completed += status == HORAE_OK;
+    shard->failed += status == HORAE_FAILED;
+    shard->cancelled += status == HORAE_CANCELLED;
+    if (shard->heap)
+        hr_heap_trim(shard->heap, (size_t)shard->live);
+}
+
+static inline void hr_shard_count_end(hr_shard *shard, hr_task *task, horae_status status)
+{
+    hr_shard_count_out(shard, status);
+    hr_shard_unseat(shard, task);
+}
+
+/* Releases the lock, for a thread that is no runner and may have counted out the last that was
+ * live. The pool may then terminate, or let its last worker go. */
+void hr_shard_unlock_and_check(hr_shard *shard);
+
+#endif
