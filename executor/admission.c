@@ -17,7 +17,7 @@ static horae_status hand_to(hr_admission *self, hr_runner *runner)
     hr_lock(&shard->task_set.lock);
     hr_task *const task = hr_admission_accept(self);
     if (task) {
-        hr_shard_seat(shard, task);
+        hr_shard_take_room(shard, task);
         hr_shard_start(shard, task, runner);
     }
     return hr_admission_unlock(self, task ? HORAE_OK : HORAE_NO_MEMORY);
@@ -30,7 +30,7 @@ static horae_status hire(hr_admission *self, hiring *hired)
     hr_runner *runner;
     hired->failure = hr_pool_hire(pool, &runner);
     hired->succeeded = hired->failure == HORAE_OK;
-    self->again = !hired->succeeded || !hr_workers_have_seats(pool) || self->request->held ||
+    self->again = !hired->succeeded || !hr_workers_add_capacity(pool) || self->request->held ||
                   hr_request_group(self->request) || pool->state != HORAE_STATE_RUNNING;
     const horae_status status = self->again ? HORAE_OK : hand_to(self, runner);
     hr_pool_publish(pool);
@@ -60,7 +60,7 @@ static horae_status decide(hr_admission *self, hiring *hired, hr_admission_step 
         hr_submit_needs_worker(self->shard, runnable, hired->succeeded))
         return hire(self, hired);
     if (hr_is_staffed(pool) &&
-        (!pool->bounded || held || self->request->exempt || hr_has_seat(self->shard, runnable)))
+        (!pool->bounded || held || self->request->exempt || hr_has_room(self->shard, runnable)))
         return enqueue(self);
     if (pool->starting > 0 && !hr_pool_hiring_here(pool))
         return await_hiring(self);

@@ -4,7 +4,7 @@
 
 void hr_shard_cancel(hr_shard *shard, hr_task *task, hr_link *dropped)
 {
-    hr_shard_unseat(shard, task);
+    hr_shard_give_up_room(shard, task);
     hr_task_set_phase(task, HR_CANCEL_PENDING);
     hr_list_append(dropped, &task->entry.link);
 }

@@ -112,7 +112,7 @@ static void collect(hr_shard *shard)
     hr_lock(&self->take_lock);
     hr_list_splice(&spent, &self->spent);
     shard->task_set.tasks -= self->spent_count;
-    const size_t awaited = atomic_load_explicit(&shard->seats_awaited, memory_order_relaxed);
+    const size_t awaited = atomic_load_explicit(&shard->room_awaited, memory_order_relaxed);
     self->spent_awaited =
         awaited > self->spent_count ? awaited - self->spent_count : !hr_list_empty(&shard->blocked);
     self->spent_count = 0;

@@ -28,25 +28,25 @@ void hr_monitor_add(hr_pool *pool, hr_activity *activity)
     activity->sample = (hr_sample){.time = now,
                                    .cpu_time = hr_thread_cpu_time(activity->thread),
                                    .load = WHOLE_CPU,
-                                   .turns_since = now};
+                                   .runs_since = now};
 }
 
 void hr_monitor_remove(hr_pool *pool, hr_activity *activity)
 {
     if (pool->monitor.sampling == activity)
         pool->monitor.sampling = NULL;
-    pool->monitor.past_turns += atomic_load_explicit(&activity->turns, memory_order_relaxed);
+    pool->monitor.past_runs += atomic_load_explicit(&activity->runs, memory_order_relaxed);
     hr_unlink(&activity->link);
 }
 
-unsigned hr_count_turns(const hr_pool *pool)
+unsigned hr_count_runs(const hr_pool *pool)
 {
     const hr_link *const workers = &pool->monitor.workers;
-    unsigned turns = pool->monitor.past_turns;
+    unsigned runs = pool->monitor.past_runs;
     for (const hr_link *link = workers->next; link != workers; link = link->next)
-        turns += atomic_load_explicit(&HR_CONTAINER(link, hr_activity, link)->turns,
-                                      memory_order_relaxed);
-    return turns;
+        runs += atomic_load_explicit(&HR_CONTAINER(link, hr_activity, link)->runs,
+                                     memory_order_relaxed);
+    return runs;
 }
 
 /* For a system that does not tell a thread's state. A thread that waits for a CPU uses none, just
@@ -92,15 +92,15 @@ static hr_sample sample_next(hr_pool *pool, int64_t now)
         return worker->sample;
 
     const hr_thread_handle thread = worker->thread;
-    const unsigned turns = atomic_load_explicit(&worker->turns, memory_order_relaxed);
+    const unsigned runs = atomic_load_explicit(&worker->runs, memory_order_relaxed);
     hr_sample sample = worker->sample;
     monitor->sampling = worker;
     hr_unlock(&pool->lock);
 
     sample = take_sample(thread, sample);
-    if (turns != sample.turns) {
-        sample.turns = turns;
-        sample.turns_since = sample.time;
+    if (runs != sample.runs) {
+        sample.runs = runs;
+        sample.runs_since = sample.time;
     }
 
     hr_lock(&pool->lock);
@@ -136,7 +136,7 @@ static bool look_blocked(hr_pool *pool, int64_t now)
          left > 0 && load < most_load && !hr_list_empty(&pool->monitor.workers); left--) {
         const hr_sample sample = sample_next(pool, now);
         any_blocked |= sample.load < WHOLE_CPU / 2;
-        if (sample.time - sample.turns_since < HR_STUCK_AFTER)
+        if (sample.time - sample.runs_since < HR_STUCK_AFTER)
             load += is_kept_from_a_cpu(sample) ? most_load : sample.load;
     }
     return any_blocked && load < most_load && !is_contended(pool);

@@ -1,6 +1,6 @@
 /* Telling whether a pool's busy workers are blocked or computing. More workers help only if they
  * are blocked. The pool's spare asks, and only while tasks are overdue, so a worker pays nothing
- * but a count of its turns.
+ * but a count of its runs.
  *
  * The workers count as blocked if at least one is, and those that are not would leave a quarter of
  * the CPUs free. A worker that has been in one run for a long time is left out of that sum, so that
@@ -17,22 +17,22 @@ typedef struct {
     hr_thread_state state;
     int64_t queued_since; /* if it is runnable, it has used no CPU since then */
     int load;             /* how much of a CPU it wants, in per cent */
-    unsigned turns;
-    int64_t turns_since; /* when it first saw that count */
+    unsigned runs;
+    int64_t runs_since; /* when it first saw that count */
 } hr_sample;
 
 /* Part of each worker. Starts zeroed. */
 typedef struct hr_activity {
-    atomic_uint turns; /* only the worker writes it */
-    hr_link link;      /* the rest is under the pool's lock */
+    atomic_uint runs; /* only the worker writes it */
+    hr_link link;     /* the rest is under the pool's lock */
     hr_thread_handle thread;
     hr_sample sample;
 } hr_activity;
 
-static inline void hr_activity_count_turn(hr_activity *activity)
+static inline void hr_activity_count_run(hr_activity *activity)
 {
-    const unsigned turns = atomic_load_explicit(&activity->turns, memory_order_relaxed);
-    atomic_store_explicit(&activity->turns, turns + 1, memory_order_relaxed);
+    const unsigned runs = atomic_load_explicit(&activity->runs, memory_order_relaxed);
+    atomic_store_explicit(&activity->runs, runs + 1, memory_order_relaxed);
 }
 
 /* The rest have the pool's lock held. */
@@ -41,9 +41,9 @@ static inline void hr_activity_count_turn(hr_activity *activity)
 void hr_monitor_add(hr_pool *pool, hr_activity *activity);
 void hr_monitor_remove(hr_pool *pool, hr_activity *activity);
 
-/* How many turns all of the pool's workers have taken. Each keeps its own count, so that a turn
+/* How many runs all of the pool's workers have taken. Each keeps its own count, so that a turn
  * writes to no memory that they share, and this visits them all. */
-unsigned hr_count_turns(const hr_pool *pool);
+unsigned hr_count_runs(const hr_pool *pool);
 
 /* Samples the workers, with the lock released meanwhile, and sets the monitor's `next_sample`. True
  * if they are blocked, and an earlier sample found so too. */

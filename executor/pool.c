@@ -87,7 +87,7 @@ static void publish_flag(atomic_bool *flag, bool value)
 }
 
 /* How many tasks can be seated before a submit has to add a worker, or be refused. */
-static size_t count_open_seats(const hr_pool *pool)
+static size_t count_open_capacity(const hr_pool *pool)
 {
     if (pool->state != HORAE_STATE_RUNNING)
         return 0;
@@ -96,16 +96,16 @@ static size_t count_open_seats(const hr_pool *pool)
     const size_t staff = (size_t)hr_min(pool->threads - pool->starting, pool->max);
     if (!hr_is_staffed(pool) || staff < pool->core)
         return 0;
-    const size_t of_workers = hr_workers_have_seats(pool) ? staff : 0;
+    const size_t of_workers = hr_workers_add_capacity(pool) ? staff : 0;
     return pool->capacity < SIZE_MAX - of_workers ? pool->capacity + of_workers : SIZE_MAX;
 }
 
 void hr_pool_publish(hr_pool *pool)
 {
-    const size_t seats = count_open_seats(pool);
-    if (atomic_load_explicit(&pool->open_seats, memory_order_relaxed) != seats)
-        atomic_store_explicit(&pool->open_seats, seats, memory_order_relaxed);
-    publish_flag(&pool->open, seats > 0 && !pool->bounded);
+    const size_t capacity = count_open_capacity(pool);
+    if (atomic_load_explicit(&pool->open_capacity, memory_order_relaxed) != capacity)
+        atomic_store_explicit(&pool->open_capacity, capacity, memory_order_relaxed);
+    publish_flag(&pool->open, capacity > 0 && !pool->bounded);
     publish_flag(&pool->overstaffed, hr_is_overstaffed(pool));
     hr_pool_publish_look(pool);
 }
@@ -140,7 +140,7 @@ hr_tally hr_pool_tally(hr_pool *pool)
         hr_shard *const shard = pool->shards[i];
         hr_shard_lock_counted(shard);
         tally.live += shard->live;
-        tally.active += shard->seated - shard->parked;
+        tally.active += shard->occupancy - shard->parked;
         tally.held += shard->held_count;
         hr_task_set_unlock(&shard->task_set);
     }

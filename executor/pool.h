@@ -10,7 +10,7 @@
  * calls and its futures have all let go.
  *
  * Lock order: the pool's, then one shard's, then any of the run queue's own. A shard's lock is all
- * that a submit takes while it finds one of the `open_seats`. */
+ * that a submit takes while it finds one of the `open_capacity`. */
 #ifndef HORAE_EXECUTOR_POOL_H
 #define HORAE_EXECUTOR_POOL_H
 
@@ -37,9 +37,9 @@ typedef struct {
     hr_pool *pool;
     hr_heap *heap; /* the run queue's, if it has one: kept big enough for every live task */
     uint64_t accepted;
-    uint64_t live;   /* accepted and not yet done */
-    uint64_t seated; /* tasks that count towards the pool's capacity */
-    uint64_t parked; /* of those, that wait at the gate: see gate.h */
+    uint64_t live;      /* accepted and not yet done */
+    uint64_t occupancy; /* tasks that count towards the pool's capacity */
+    uint64_t parked;    /* of those, that wait at the gate: see gate.h */
     uint64_t completed, failed, cancelled, runs, failed_runs;
     int64_t last_stamp; /* see the pool's `stamps` */
     size_t held_count;
@@ -47,9 +47,9 @@ typedef struct {
     hr_link by_age;  /* tasks that discard-oldest may evict; some may have started since */
     hr_link blocked; /* submitters waiting for a seat */
     hr_link to_drop; /* doomed tasks that a task has just handed its turn to: see drop.h */
-    /* For seats.h. The first may be read without the lock. */
-    atomic_size_t seats_awaited; /* that have yet to be freed, of a batch */
-    bool seats_come_slowly;      /* so a wait for a batch would only add a wake-up */
+    /* For room.h. The first may be read without the lock. */
+    atomic_size_t room_awaited; /* that have yet to be freed, of a batch */
+    bool room_comes_slowly;     /* so a wait for a batch would only add a wake-up */
 } hr_shard;
 
 /* In place of the time: the task is to run as soon as it can, and its key is minus its priority. */
@@ -109,21 +109,21 @@ typedef struct {
     void (*destroy)(hr_pool *pool);
 } hr_run_queue;
 
-/* Who takes a pool's turns. Each has the pool's lock held. */
+/* Who takes a pool's runs. Each has the pool's lock held. */
 typedef struct {
     /* What the pool's `next_look` should be. */
     int64_t (*next_look)(const hr_pool *pool);
     /* Sees to it that a runner looks at the run queue by `time`, which is before `next_look`. Only
      * if it `may_hire` can it release the lock meanwhile. */
     void (*wake)(hr_pool *pool, int64_t time, bool may_hire);
-    /* Optional. The pool has been destroyed: takes, on this thread, turns that nobody else will.
+    /* Optional. The pool has been destroyed: takes, on this thread, runs that nobody else will.
      * False if there was nothing to do; else it has released the lock meanwhile. */
     bool (*drain)(hr_pool *pool);
 } hr_driver;
 
-/* How many turns the workers had taken, at some time on the system's clock. */
+/* How many runs the workers had taken, at some time on the system's clock. */
 typedef struct {
-    unsigned turns;
+    unsigned runs;
     int64_t time;
 } hr_progress;
 
@@ -131,7 +131,7 @@ typedef struct {
 typedef struct {
     unsigned cpus;
     hr_link workers;
-    unsigned past_turns;               /* of workers that have left */
+    unsigned past_runs;                /* of workers that have left */
     struct hr_activity *sampling;      /* the worker being sampled, unless it has left */
     int64_t next_sample, pause;        /* and how long before that the last one ended */
     int64_t blocked_since, blocked_at; /* the first and last in a spell that found them blocked */
@@ -158,9 +158,9 @@ struct horae_executor { /* NOLINT(clang-analyzer-optin.performance.Padding): by 
     /* Written under `lock`, and read without it. Whoever changes one and then takes each shard's
      * lock knows that it has been seen by all who read it under a shard's lock. */
     _Alignas(HR_CACHE_LINE) atomic_bool open; /* it is running, unbounded and fully staffed */
-    atomic_size_t open_seats; /* with fewer tasks seated, a submit need not take `lock` */
-    atomic_bool overstaffed;  /* more threads than max have started */
-    atomic_bool lingering;    /* a worker stays past keep-alive only because tasks are live */
+    atomic_size_t open_capacity; /* with fewer tasks seated, a submit need not take `lock` */
+    atomic_bool overstaffed;     /* more threads than max have started */
+    atomic_bool lingering;       /* a worker stays past keep-alive only because tasks are live */
     _Atomic(hr_closing) closing;
     /* Work for this time or later needs no wake-up. A runner stores it and then reads the run
      * queue's `next`; a submitter lowers `next` and then reads this. All four are sequentially
@@ -222,7 +222,7 @@ struct hr_runner {
     hr_pool *pool;
     uint64_t runs;
     bool calls_hooks;
-    bool owes_seat; /* its task is done, but it has continuations to run first */
+    bool holds_room; /* its task is done, but it has continuations to run first */
     horae_clock *outer_clock;
 
     /* Under the pool's lock. */

@@ -3,8 +3,8 @@
 #include <horae/promise.h>
 #include <stdlib.h>
 
+#include "executor/room.h"
 #include "executor/runner.h"
-#include "executor/seats.h"
 #include "futures/slot.h"
 
 horae_status hr_admission_enqueue(hr_admission *self)
@@ -40,13 +40,13 @@ static horae_status discard_oldest(hr_admission *self)
 {
     hr_shard *const shard = self->shard;
     /* Nothing is evicted for a task that then cannot be accepted. */
-    if (!hr_shard_make_room(shard))
+    if (!hr_shard_grow_heap(shard))
         return hr_admission_unlock(self, HORAE_NO_MEMORY);
     while (!hr_list_empty(&shard->by_age)) {
         hr_task *const oldest = &HR_CONTAINER(shard->by_age.next, hr_full_task, age)->task;
         hr_unlink(shard->by_age.next);
-        const bool frees_seat = hr_task_phase(oldest) != HR_CANCEL_PENDING;
-        if (frees_seat && hr_task_withdraw(&shard->task_set, oldest)) {
+        const bool frees_room = hr_task_phase(oldest) != HR_CANCEL_PENDING;
+        if (frees_room && hr_task_withdraw(&shard->task_set, oldest)) {
             cancel(self, oldest);
             return hr_admission_enqueue(self);
         }
@@ -122,7 +122,7 @@ horae_status hr_admission_reject(hr_admission *self)
         [HORAE_REJECT_DISCARD] = discard,
         [HORAE_REJECT_DISCARD_OLDEST] = discard_oldest,
         [HORAE_REJECT_CALLER_RUNS] = run_here,
-        [HORAE_REJECT_BLOCK] = hr_block_for_seat,
+        [HORAE_REJECT_BLOCK] = hr_block_for_room,
         [HORAE_REJECT_CUSTOM] = ask_user,
     };
     hr_pool *const pool = self->pool;

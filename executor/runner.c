@@ -130,9 +130,9 @@ static hr_runner *defer(hr_runner *runner)
     hr_lock(&task_set->lock);
     runner->run.frame.serves = false;
     /* This thread may yet have to end the run, so it keeps the seat for now. */
-    const bool owes_seat = hr_workers_have_seats(pool) && task->seated;
-    if (owes_seat)
-        task->seated = false;
+    const bool holds_room = hr_workers_add_capacity(pool) && task->takes_room;
+    if (holds_room)
+        task->takes_room = false;
     hr_unlock(&task_set->lock);
     hr_unlock(&pool->lock);
 
@@ -144,9 +144,9 @@ static hr_runner *defer(hr_runner *runner)
     hr_frame_leave(&runner->run.frame);
     hr_frame_enter(&next->run.frame);
     hr_run_defer(&runner->run, settle_deferred);
-    if (owes_seat) {
+    if (holds_room) {
         hr_lock(&task_set->lock);
-        hr_shard_free_seat(hr_shard_of(task_set));
+        hr_shard_free_room(hr_shard_of(task_set));
         hr_unlock(&task_set->lock);
     }
     return next;
@@ -221,10 +221,10 @@ void hr_runner_end_task(hr_runner *runner)
     hr_lock(&task_set->lock);
     hr_shard_count_run(hr_shard_of(task_set), runner->run.outcome.status);
     hr_task_end(task_set, task, &runner->run.outcome, &runner->run);
-    if (runner->owes_seat) {
-        runner->owes_seat = false;
+    if (runner->holds_room) {
+        runner->holds_room = false;
         hr_lock(&task_set->lock);
-        hr_shard_free_seat(hr_shard_of(task_set));
+        hr_shard_free_room(hr_shard_of(task_set));
         hr_unlock(&task_set->lock);
     }
 }

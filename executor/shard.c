@@ -18,7 +18,7 @@ static bool withdraw(hr_task_set *task_set, hr_task *task)
     }
     if (!hr_gate_unpark(hr_member_of(task)) && !shard->pool->run_queue->remove(shard, task))
         return false;
-    hr_shard_unseat(shard, task);
+    hr_shard_give_up_room(shard, task);
     return true;
 }
 
@@ -35,9 +35,9 @@ static bool needs_check(const hr_shard *shard)
 static bool ended(hr_task_set *task_set, hr_task *task, horae_run *run, bool continuing)
 {
     hr_shard *const shard = hr_shard_of(task_set);
-    if (run && continuing && task->seated) {
-        task->seated = false;
-        HR_CONTAINER(run, hr_runner, run)->owes_seat = true;
+    if (run && continuing && task->takes_room) {
+        task->takes_room = false;
+        HR_CONTAINER(run, hr_runner, run)->holds_room = true;
     }
     hr_shard_count_end(shard, task, task->outcome.status);
     hr_full_task *const full = hr_task_full(task);

@@ -43,7 +43,7 @@ static inline horae_group *hr_request_group(const hr_request *request)
 }
 
 /* For one more that is live. False if memory ran out. */
-static inline bool hr_shard_make_room(hr_shard *shard)
+static inline bool hr_shard_grow_heap(hr_shard *shard)
 {
     return !shard->heap || hr_heap_reserve(shard->heap, (size_t)shard->live + 1);
 }
@@ -53,7 +53,7 @@ static inline bool hr_shard_make_room(hr_shard *shard)
 __attribute__((always_inline)) static inline hr_task *hr_shard_accept(hr_shard *shard,
                                                                       const hr_request *request)
 {
-    if (!hr_shard_make_room(shard))
+    if (!hr_shard_grow_heap(shard))
         return NULL;
     hr_task *task;
     if (request->full) {
@@ -80,18 +80,18 @@ __attribute__((always_inline)) static inline hr_task *hr_shard_accept(hr_shard *
     return task;
 }
 
-static inline void hr_shard_seat(hr_shard *shard, hr_task *task)
+static inline void hr_shard_take_room(hr_shard *shard, hr_task *task)
 {
-    shard->seated += !task->seated;
-    task->seated = true;
+    shard->occupancy += !task->takes_room;
+    task->takes_room = true;
 }
 
-static inline void hr_shard_free_seat(hr_shard *shard)
+static inline void hr_shard_free_room(hr_shard *shard)
 {
-    shard->seated--;
-    const size_t awaited = atomic_load_explicit(&shard->seats_awaited, memory_order_relaxed);
+    shard->occupancy--;
+    const size_t awaited = atomic_load_explicit(&shard->room_awaited, memory_order_relaxed);
     if (awaited > 0)
-        atomic_store_explicit(&shard->seats_awaited, awaited - 1, memory_order_relaxed);
+        atomic_store_explicit(&shard->room_awaited, awaited - 1, memory_order_relaxed);
     if (awaited > 1)
         return;
     /* With tasks parked, it may be a seat that only some submitters can use. */
@@ -100,18 +100,18 @@ static inline void hr_shard_free_seat(hr_shard *shard)
     }
 }
 
-static inline void hr_shard_unseat(hr_shard *shard, hr_task *task)
+static inline void hr_shard_give_up_room(hr_shard *shard, hr_task *task)
 {
-    if (!task->seated)
+    if (!task->takes_room)
         return;
-    task->seated = false;
-    hr_shard_free_seat(shard);
+    task->takes_room = false;
+    hr_shard_free_room(shard);
 }
 
 /* Gives the task a seat and puts it in the run queue. Returns as the run queue's `put` does. */
 static inline int64_t hr_shard_enqueue(hr_shard *shard, hr_task *task, int64_t now)
 {
-    hr_shard_seat(shard, task);
+    hr_shard_take_room(shard, task);
     hr_task_set_phase(task, HR_QUEUED);
     return shard->pool->run_queue->put(shard, task, now);
 }
@@ -123,7 +123,7 @@ static inline void hr_shard_put_back(hr_shard *shard, horae_run *run)
     hr_run_detach(run);
     hr_run_set_task(run, NULL);
     hr_task_set_phase(task, HR_QUEUED);
-    hr_shard_seat(shard, task);
+    hr_shard_take_room(shard, task);
 }
 
 /* Puts a newly accepted task where it is to wait. Returns as the run queue's `put` does. */
@@ -181,7 +181,7 @@ static inline void hr_shard_count_out(hr_shard *shard, horae_status status)
 static inline void hr_shard_count_end(hr_shard *shard, hr_task *task, horae_status status)
 {
     hr_shard_count_out(shard, status);
-    hr_shard_unseat(shard, task);
+    hr_shard_give_up_room(shard, task);
 }
 
 /* Releases the lock, for a thread that is no runner and may have counted out the last that was

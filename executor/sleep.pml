@@ -59,7 +59,7 @@ bool just_submitted;
 #define WATCHED_UNTIL MIN(watching[0], MIN(watching[1], watching[2]))
 
 #ifndef STANDBY
-inline count_turn() { skip }
+inline count_run() { skip }
 inline stand_by() { false }
 #endif
 
@@ -171,7 +171,7 @@ end_of_run:
         state[_pid] = awake;
         wake_at = 0;
         waited = 0;
-        count_turn();
+        count_run();
         note_progress()
     }
 }

@@ -32,7 +32,7 @@
 #define CLOCK_IS_HELD (spare_alarm <= time)
 
 byte keep_alive;
-bool progressed; /* hr_count_turns differs from the pool's `progress.turns` */
+bool progressed; /* hr_count_runs differs from the pool's `progress.runs` */
 byte stall_time = FIRST_TIME + STUCK_AFTER;
 bool spare_called;
 byte idle_since;

@@ -33,11 +33,11 @@ bool hr_is_overstaffed(const hr_pool *pool)
     return started > pool->max && started > pool->waiting + 1;
 }
 
-bool hr_has_seat(const hr_shard *shard, bool runnable)
+bool hr_has_room(const hr_shard *shard, bool runnable)
 {
     const hr_pool *const pool = shard->pool;
-    const uint64_t workers = hr_workers_have_seats(pool) ? staff(pool) : 0;
-    const uint64_t active = shard->seated - shard->parked;
+    const uint64_t workers = hr_workers_add_capacity(pool) ? staff(pool) : 0;
+    const uint64_t active = shard->occupancy - shard->parked;
     if (runnable ? active < workers : pool->capacity == 0)
         return true;
     return shard->parked + (active > workers ? active - workers : 0) < pool->capacity;
@@ -50,10 +50,10 @@ bool hr_submit_needs_worker(const hr_shard *shard, bool runnable, bool hired)
         return false;
     if (pool->threads == 0 || (pool->threads < pool->core && !hired))
         return true;
-    return grows_on_submit(pool) && runnable && !hr_has_seat(shard, true);
+    return grows_on_submit(pool) && runnable && !hr_has_room(shard, true);
 }
 
-bool hr_workers_have_seats(const hr_pool *pool)
+bool hr_workers_add_capacity(const hr_pool *pool)
 {
     return grows_on_submit(pool);
 }
@@ -86,9 +86,9 @@ void hr_note_fresh_worker(hr_pool *pool, bool for_stall)
 
 int64_t hr_stall_time(hr_pool *pool, int64_t now)
 {
-    const unsigned turns = hr_count_turns(pool);
-    if (turns != pool->progress.turns)
-        pool->progress = (hr_progress){turns, now};
+    const unsigned runs = hr_count_runs(pool);
+    if (runs != pool->progress.runs)
+        pool->progress = (hr_progress){runs, now};
     return pool->progress.time + HR_STUCK_AFTER;
 }
 

@@ -25,12 +25,12 @@ bool hr_is_overstaffed(const hr_pool *pool);
 
 /* These two have the shard's lock held too, from hr_shard_lock_counted. `runnable`: the task could
  * start now. `hired`: this submit has added a worker already. */
-bool hr_has_seat(const hr_shard *shard, bool runnable);
+bool hr_has_room(const hr_shard *shard, bool runnable);
 bool hr_submit_needs_worker(const hr_shard *shard, bool runnable, bool hired);
 
 /* If so, a worker that a submit adds goes straight to that submit's task, and a task that leaves
  * its worker leaves its seat. */
-bool hr_workers_have_seats(const hr_pool *pool);
+bool hr_workers_add_capacity(const hr_pool *pool);
 
 /* Whether the tasks that are queued would have added a worker, had they been submitted now. */
 bool hr_backlog_needs_worker(const hr_pool *pool, hr_tally tally);

@@ -3,7 +3,7 @@
 #include "executor/monitor.h"
 
 enum {
-    STEADY_TURNS = 32, /* fewer between two looks, and the others may be stuck */
+    STEADY_RUNS = 32, /* fewer between two looks, and the others may be stuck */
     LONGEST_WAIT = 1024,
 };
 
@@ -14,14 +14,14 @@ static const int64_t SECOND_STANDBY_SLEEPS = 100 * HR_MS;
 
 static bool brisk_between(hr_progress from, hr_progress to, unsigned workers)
 {
-    return (to.turns - from.turns) * BRISK >= (to.time - from.time) * workers;
+    return (to.runs - from.runs) * BRISK >= (to.time - from.time) * workers;
 }
 
 /* These have the pool's lock held. Those that wait release it meanwhile. */
 
 static hr_progress progress(const hr_pool *pool)
 {
-    return (hr_progress){hr_count_turns(pool), hr_now()};
+    return (hr_progress){hr_count_runs(pool), hr_now()};
 }
 
 static unsigned working(const hr_pool *pool)
@@ -46,7 +46,7 @@ static bool is_still_spare(hr_pool *pool, hr_sleeper *sleeper)
     const hr_progress from = progress(pool);
     hr_wait(&sleeper->waiter, &pool->lock, hr_until(from.time + LOOK_IN_EVERY));
     const hr_progress to = progress(pool);
-    if (!hr_linked(uncalled) || to.turns - from.turns < STEADY_TURNS)
+    if (!hr_linked(uncalled) || to.runs - from.runs < STEADY_RUNS)
         return false;
     if (brisk_between(from, to, working(pool)))
         return true;
@@ -76,7 +76,7 @@ static bool is_spare(hr_pool *pool, const hr_contention *contention)
     if (pool->clock || working(pool) < 2)
         return false;
     const hr_progress now = progress(pool);
-    if (now.turns - contention->tried.turns < contention->turns + HR_FEWEST_TURNS)
+    if (now.runs - contention->tried.runs < contention->runs + HR_FEWEST_RUNS)
         return false; /* the others have taken next to none */
     return brisk_between(contention->tried, now, 2 * working(pool)) ||
            (hr_spinning_can_pay() && others_are_brisk(pool, working(pool) - 1));
@@ -85,7 +85,7 @@ static bool is_spare(hr_pool *pool, const hr_contention *contention)
 void hr_stand_by(hr_pool *pool, hr_sleeper *sleeper, hr_contention *contention)
 {
     hr_lock(&pool->lock);
-    if (contention->turns < pool->threads) { /* too few to pay for a visit to each worker */
+    if (contention->runs < pool->threads) { /* too few to pay for a visit to each worker */
         contention->wait = pool->threads;
     } else {
         const bool spare = is_spare(pool, contention);

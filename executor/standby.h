@@ -10,16 +10,16 @@
 /* What a worker keeps to notice that. Starts zeroed. */
 typedef struct {
     hr_progress tried; /* when it last thought of standing by */
-    unsigned turns;    /* of its own since then */
+    unsigned runs;     /* of its own since then */
     unsigned wait;     /* how many of those, beyond the least, it takes to try again */
 } hr_contention;
 
-enum { HR_FEWEST_TURNS = 8 };
+enum { HR_FEWEST_RUNS = 8 };
 
-/* After each of a worker's turns. True if it is time to call the next. */
+/* After each of a worker's runs. True if it is time to call the next. */
 static inline bool hr_may_be_spare(hr_contention *contention)
 {
-    return ++contention->turns >= HR_FEWEST_TURNS + contention->wait;
+    return ++contention->runs >= HR_FEWEST_RUNS + contention->wait;
 }
 
 /* No lock held. Sleeps for as long as the other workers do better without this one. */

@@ -1,5 +1,5 @@
 /* A model of standby.c, on top of sleep.pml. Three workers, so that two can stand by. Who finds the
- * others brisk is left to chance, and one turn counts as STEADY_TURNS.
+ * others brisk is left to chance, and one turn counts as STEADY_RUNS.
  *
  * The promise: a due task waits at most two of the first standby's looks for a run to start or end,
  * and not at all if no worker is in a run. That does not depend on the second's own timer. */
@@ -25,7 +25,7 @@ bool turned; /* since the first standby last looked */
 
 #define IS_ROUSED (!locked && (state[_pid] == called || time >= wake_at))
 
-inline count_turn()
+inline count_run()
 {
     turned = has_standby
 }

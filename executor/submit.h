@@ -3,7 +3,7 @@
 #define HORAE_EXECUTOR_SUBMIT_H
 
 #include "executor/admission.h"
-#include "executor/seats.h"
+#include "executor/room.h"
 #include "futures/slot.h"
 
 /* From 1, in the order in which threads first submitted; 0 until then. */
@@ -38,14 +38,14 @@ static inline hr_request hr_request_for(const horae_task *task, horae_future **f
 }
 
 /* Shard's lock held. Whether the general path would be sure to do no more than queue the task. */
-static inline bool hr_has_open_seat(const hr_shard *shard, const horae_group *group)
+static inline bool hr_has_open_capacity(const hr_shard *shard, const horae_group *group)
 {
     const hr_pool *const pool = shard->pool;
-    if (shard->seated >= atomic_load_explicit(&pool->open_seats, memory_order_relaxed))
+    if (shard->occupancy >= atomic_load_explicit(&pool->open_capacity, memory_order_relaxed))
         return false;
     /* A task that waits at a gate cannot use a worker's seat. */
     const bool needs_queue = (group || shard->parked > 0) && pool->bounded;
-    return (!needs_queue || shard->seated < pool->capacity) && !hr_group_is_full(group);
+    return (!needs_queue || shard->occupancy < pool->capacity) && !hr_group_is_full(group);
 }
 
 /* Submits a checked request to this shard, which is its group's if it has one. `*accepted` says
@@ -56,8 +56,8 @@ hr_shard_offer(hr_shard *shard, const hr_request *request, bool *accepted)
 {
     const horae_group *const group = hr_request_group(request);
     hr_lock(&shard->task_set.lock);
-    if (!hr_has_open_seat(shard, group) &&
-        !(hr_spin_for_seats(shard, request) && hr_has_open_seat(shard, group))) {
+    if (!hr_has_open_capacity(shard, group) &&
+        !(hr_spin_for_room(shard, request) && hr_has_open_capacity(shard, group))) {
         hr_unlock(&shard->task_set.lock);
         return hr_pool_admit_by(shard, request, hr_admission_enqueue, accepted);
     }

@@ -97,7 +97,7 @@ static void work(worker *self)
     do {
         while (!atomic_load_explicit(&pool->overstaffed, memory_order_relaxed) &&
                hr_run_next(&self->runner)) {
-            hr_activity_count_turn(&self->activity);
+            hr_activity_count_run(&self->activity);
             if (hr_may_be_spare(&self->contention))
                 hr_stand_by(pool, &self->sleeper, &self->contention);
         }

@@ -87,7 +87,7 @@ struct horae_future {
     hr_entry entry;
     _Atomic uint8_t phase;
     bool detached : 1;   /* it never had a future, so only its owner can reach it */
-    bool seated : 1;     /* for the owner: it counts towards a limit */
+    bool takes_room : 1; /* for the owner: it counts towards a limit */
     bool taken : 1;      /* its result was taken out */
     bool continuing : 1; /* it is DONE, and `entry.index` inline continuations have yet to return */
     bool between_runs : 1; /* see hr_task_keep_outcome */
@@ -275,7 +275,7 @@ static inline void hr_task_set_phase(hr_task *task, hr_phase phase)
 static inline void hr_task_init(hr_task *task, const horae_task *from)
 {
     atomic_init(&task->phase, HR_HELD);
-    task->detached = task->seated = task->continuing = task->taken = task->between_runs = false;
+    task->detached = task->takes_room = task->continuing = task->taken = task->between_runs = false;
     task->references = 0;
     LIST_INIT(&task->listeners);
     task->work = hr_work_of(from);

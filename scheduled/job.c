@@ -351,13 +351,13 @@ static horae_status counted_status(const hr_job *job, horae_status status)
 static void end(hr_job *job, horae_run *run, horae_status status)
 {
     run->outcome.status = counted_status(job, status);
-    hr_shard_unseat(shard_of(job), &job->full.task);
+    hr_shard_give_up_room(shard_of(job), &job->full.task);
     hr_task_end(job->full.task_set, &job->full.task, &run->outcome, run);
 }
 
 static void end_unfinished(hr_job *job, horae_run *run)
 {
-    hr_shard_unseat(shard_of(job), &job->full.task);
+    hr_shard_give_up_room(shard_of(job), &job->full.task);
     hr_shard_end_unfinished(run);
 }
 

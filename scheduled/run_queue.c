@@ -138,7 +138,7 @@ static inline void begin_at(hr_shard *shard, horae_run *run, int64_t now)
     run->due = task->entry.key;
     run->started = now;
     if (!job || !job->repeats)
-        hr_shard_unseat(shard, task);
+        hr_shard_give_up_room(shard, task);
     hr_member *const member = hr_member_of(task);
     run->skipped = hr_is_at_gate(member) && member->start_at > now; /* see waits_for_rate */
     if (job) {

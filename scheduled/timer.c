@@ -96,7 +96,7 @@ static inline horae_status arm(timer_body *self, firing *running, int64_t deadli
     }
     if (self->entry.tag == STOPPING)
         return HORAE_OK;
-    if (!running && !hr_shard_make_room(shard)) /* a firing's own place is room enough */
+    if (!running && !hr_shard_grow_heap(shard)) /* a firing's own place is room enough */
         return HORAE_NO_MEMORY;
     if (!running || !running->again)
         count_in(self);

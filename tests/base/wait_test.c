@@ -57,11 +57,11 @@ static void trying_takes_only_a_free_lock_and_in_any_order(void **state)
     hr_witness_no_locks();
 }
 
-static void *take_and_free(void *doomed)
+static void *take_and_free(void *mutex)
 {
-    hr_lock(doomed);
-    hr_unlock(doomed);
-    free(doomed);
+    hr_lock(mutex);
+    hr_unlock(mutex);
+    free(mutex);
     return NULL;
 }
 
@@ -69,13 +69,13 @@ static void the_next_holder_may_free_the_lock(void **state)
 {
     (void)state;
     for (int race = 0; race < 100; race++) {
-        hr_mutex *const doomed = malloc(sizeof *doomed);
-        assert_non_null(doomed);
-        *doomed = HR_MUTEX_INIT(HR_RANK_TASK_SET);
-        hr_lock(doomed);
-        const pthread_t thread = spawn(take_and_free, doomed);
-        AWAIT(doomed->contenders == 1);
-        hr_unlock(doomed);
+        hr_mutex *const mutex = malloc(sizeof *mutex);
+        assert_non_null(mutex);
+        *mutex = HR_MUTEX_INIT(HR_RANK_TASK_SET);
+        hr_lock(mutex);
+        const pthread_t thread = spawn(take_and_free, mutex);
+        AWAIT(mutex->contenders == 1);
+        hr_unlock(mutex);
         join(thread);
     }
 }

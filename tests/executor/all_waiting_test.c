@@ -144,7 +144,7 @@ static horae_status invoke_any(member *self)
     return horae_invoke_any(cast.pool, tasks, COUNT_OF(tasks), HORAE_FOREVER, NULL);
 }
 
-static horae_status take_seat(member *self)
+static horae_status take_room(member *self)
 {
     (void)self;
     return horae_execute(cast.pool, probe_task(&cast.child));
@@ -222,10 +222,10 @@ static horae_executor_options blocking(int workers)
         .core_threads = (unsigned)workers, .queue_capacity = 1, .rejection = HORAE_REJECT_BLOCK};
 }
 
-static void all_want_a_seat(int workers)
+static void all_want_room(int workers)
 {
-    assemble(blocking(workers), workers, take_seat);
-    assert_ok(take_seat(NULL));
+    assemble(blocking(workers), workers, take_room);
+    assert_ok(take_room(NULL));
 }
 
 static void every_worker_waits_for_a_queued_task(void **state)
@@ -249,17 +249,17 @@ static void workers_wait_through_tasks_that_are_running(void **state)
     expect_one_deadlock(a_ring);
 }
 
-static void every_worker_waits_for_a_seat(void **state)
+static void every_worker_waits_for_room(void **state)
 {
     (void)state;
-    expect_one_deadlock(all_want_a_seat);
+    expect_one_deadlock(all_want_room);
 }
 
-static void one_waits_for_a_seat_and_one_for_the_task_that_has_it(void **state)
+static void one_waits_for_room_and_one_for_the_task_that_has_it(void **state)
 {
     (void)state;
     for (int first = 0; first < 2; first++) {
-        assemble(blocking(2), 1, take_seat);
+        assemble(blocking(2), 1, take_room);
         add_members(1, get_outside);
         cast.outside = submit(cast.pool, probe_task(&cast.child));
         cue(first);
@@ -324,9 +324,9 @@ static void one_worker_is_only_slow(void **state)
         gate_open(&cast.gate);
         expect_deadlocks(0);
     }
-    assemble(blocking(3), 2, take_seat);
+    assemble(blocking(3), 2, take_room);
     add_members(1, stay_at_gate);
-    assert_ok(take_seat(NULL));
+    assert_ok(take_room(NULL));
     cue_in_turn();
     gate_open(&cast.gate);
     expect_deadlocks(0);
@@ -398,7 +398,7 @@ static void the_task_that_all_wait_for_is_run_by_its_submitter(void **state)
     horae_executor_options options = blocking(2);
     options.rejection = HORAE_REJECT_CALLER_RUNS;
     assemble(options, 2, get_outside);
-    assert_ok(take_seat(NULL));
+    assert_ok(take_room(NULL));
     static probe record = {.gate = &cast.gate};
     static side_call side;
     start_blocking(&side, run_in_caller, &record);
@@ -431,8 +431,8 @@ int main(void)
         cast_test(every_worker_waits_for_a_queued_task),
         cast_test(every_worker_invokes_a_batch),
         cast_test(workers_wait_through_tasks_that_are_running),
-        cast_test(every_worker_waits_for_a_seat),
-        cast_test(one_waits_for_a_seat_and_one_for_the_task_that_has_it),
+        cast_test(every_worker_waits_for_room),
+        cast_test(one_waits_for_room_and_one_for_the_task_that_has_it),
         cast_test(every_worker_of_a_scheduler_waits),
         cast_test(a_default_scheduler_has_grown_as_far_as_it_can),
         cast_test(a_pool_that_can_still_grow_does),

@@ -68,7 +68,7 @@ static int block(void *arg, horae_run *run)
 static bool the_others_stand_by(hr_pool *pool)
 {
     hr_lock(&pool->lock);
-    pool->monitor.past_turns += 4096;
+    pool->monitor.past_runs += 4096;
     const bool alone = pool->has_standby && pool->resting == pool->threads - 1;
     hr_unlock(&pool->lock);
     return alone;

@@ -71,7 +71,7 @@ static horae_status for_all_of_queued(void)
     return status;
 }
 
-static horae_status for_seat(void)
+static horae_status for_room(void)
 {
     return horae_submit(the.pool, (horae_task){.fn = succeed}, NULL);
 }
@@ -79,7 +79,7 @@ static horae_status for_seat(void)
 static horae_status outsider_submits(void *arg)
 {
     (void)arg;
-    return for_seat();
+    return for_room();
 }
 
 static void hold_up(int signal)
@@ -101,12 +101,12 @@ static int close_scene(void **state)
     return 0;
 }
 
-static void a_free_seat_is_promised_to_a_submitter_from_outside(void **state)
+static void free_room_is_promised_to_a_submitter_from_outside(void **state)
 {
     (void)state;
     the.pool = new_executor((horae_executor_options){
         .core_threads = 2, .queue_capacity = 2, .rejection = HORAE_REJECT_BLOCK});
-    the.first_future = start_task(&the.first, for_seat);
+    the.first_future = start_task(&the.first, for_room);
     horae_future_release(start_task(&the.second, for_queued));
     the.queued = submit(the.pool, (horae_task){.fn = succeed});
     horae_future *const filler = submit(the.pool, (horae_task){.fn = succeed});
@@ -182,7 +182,7 @@ static void the_only_free_worker_has_been_told_to_leave(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        scene_test(a_free_seat_is_promised_to_a_submitter_from_outside),
+        scene_test(free_room_is_promised_to_a_submitter_from_outside),
         scene_test(a_worker_waits_for_a_task_whose_cleanup_waits_for_queued_work),
         scene_test(the_only_worker_waits_for_all_of_its_queued_work),
         scene_test(a_resize_sends_the_only_free_worker_away),

@@ -210,7 +210,7 @@ static void each_result_of_a_series_is_destroyed_once(void **state)
         assert_int_equal(destroyed[i], 1);
 }
 
-static void it_keeps_its_place_in_a_group(void **state)
+static void it_keeps_its_permit_in_a_group(void **state)
 {
     const horae_group_options kinds[] = {{.limit = 1}, {.ordered = true}};
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {
@@ -363,7 +363,7 @@ int main(void)
         request_test(a_fixed_delay_counts_from_the_futures_end),
         request_test(a_series_never_overlaps_itself),
         request_test(each_result_of_a_series_is_destroyed_once),
-        request_test(it_keeps_its_place_in_a_group),
+        request_test(it_keeps_its_permit_in_a_group),
         request_test(hooks_and_statistics_wait_for_the_future),
         request_test(shutdown_waits_for_it_and_arms_no_retry),
         request_test(a_run_timeout_still_holds_after_shutdown),

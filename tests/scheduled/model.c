@@ -340,7 +340,7 @@ static bool is_let_in(const model *self, const model_job *job)
             ahead++;
         }
     return job->host_ticket > 0 && self->paused_until != MODEL_NEVER &&
-           !note(WAITED_FOR_A_PLACE, self->host.limit > 0 && ahead >= self->host.limit);
+           !note(WAITED_FOR_A_PERMIT, self->host.limit > 0 && ahead >= self->host.limit);
 }
 
 static int64_t wait_for_rate(const model *self)

@@ -147,7 +147,7 @@ typedef struct {
     X(PROMISE_DROPPED)              \
     X(WAITED_FOR_A_TURN)            \
     X(WAITED_BEHIND_A_RETRY)        \
-    X(WAITED_FOR_A_PLACE)           \
+    X(WAITED_FOR_A_PERMIT)          \
     X(WAITED_FOR_THE_RATE)          \
     X(STARTED_IN_A_BURST)           \
     X(WAITED_FOR_A_PAUSE)           \

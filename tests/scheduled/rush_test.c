@@ -236,7 +236,7 @@ static bool is_wanted_after_timers_every(int64_t gap)
     rig.scheduler->wanted_rushes = 0;
     bool was_called_for = false;
     hr_lock(&shard->shard.task_set.lock);
-    const bool has_room = hr_shard_make_room(&shard->shard);
+    const bool has_room = hr_shard_grow_heap(&shard->shard);
     for (int64_t i = 0, time = now(); i < 4096 && has_room; i++, time += gap) {
         hr_entry entry = {.key = time + HOUR * SECOND};
         was_called_for |= hr_rush_add(shard, &entry, time) == HR_AT_ONCE;

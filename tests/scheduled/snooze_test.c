@@ -146,7 +146,7 @@ static void an_endless_retry_stays_at_its_longest_backoff(void **state)
     assert_due_in(log, 30);
 }
 
-static void a_snoozer_keeps_its_turn_and_frees_its_place(void **state)
+static void a_snoozer_keeps_its_turn_and_frees_its_permit(void **state)
 {
     (void)state;
     START_EITHER(.max_pending = 0);
@@ -257,7 +257,7 @@ int main(void)
         both_ways(success_and_other_advice_come_before_a_snooze),
         rig_test(a_snooze_or_an_endless_retry_may_wait_for_days),
         both_ways(an_endless_retry_stays_at_its_longest_backoff),
-        both_ways(a_snoozer_keeps_its_turn_and_frees_its_place),
+        both_ways(a_snoozer_keeps_its_turn_and_frees_its_permit),
         both_ways(shutdown_drops_a_snoozer_with_its_error),
         both_ways(and_reports_one_that_nobody_watches),
         both_ways(a_snoozer_can_be_taken_back),

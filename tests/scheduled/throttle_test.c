@@ -47,7 +47,7 @@ static void it_reaches_tasks_that_only_wait_for_a_worker(void **state)
     }
 }
 
-static void a_paused_group_holds_no_place_of_its_parent(void **state)
+static void a_paused_group_holds_no_permit_of_its_parent(void **state)
 {
     (void)state;
     START_EITHER(.max_pending = 0);
@@ -279,7 +279,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         either_test(a_pause_holds_back_all_inside_and_uses_no_attempt),
         either_test(it_reaches_tasks_that_only_wait_for_a_worker),
-        either_test(a_paused_group_holds_no_place_of_its_parent),
+        either_test(a_paused_group_holds_no_permit_of_its_parent),
         either_test(a_pause_is_never_shortened_but_a_resume_ends_it),
         either_test(a_run_can_pause_its_host_and_the_rate_holds_afterwards),
         either_test(shutdown_waits_for_a_pause_and_destroy_does_not),

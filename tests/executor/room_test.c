@@ -23,7 +23,7 @@ static void fill(horae_executor *pool, size_t count)
         assert_ok(add_one(pool));
 }
 
-static void tasks_that_have_ended_hold_no_seats_while_their_worker_goes_on(void **state)
+static void tasks_that_have_ended_take_no_room_while_their_worker_goes_on(void **state)
 {
     (void)state;
     blocker first = {0}, second = {.record = {.gate = &second.gate}};
@@ -39,15 +39,15 @@ static void tasks_that_have_ended_hold_no_seats_while_their_worker_goes_on(void 
     finish(pool, &second);
 }
 
-/* Fills the pool. Once the first gate is open, `seats` come free and the worker is held again. */
-static horae_executor *new_full_pool(blocker *first, blocker *second, size_t seats)
+/* Fills the pool. Once the first gate is open, `freed` tasks end and the worker is held again. */
+static horae_executor *new_full_pool(blocker *first, blocker *second, size_t freed)
 {
     horae_executor *const pool = new_bounded(1, LARGE, HORAE_REJECT_BLOCK);
     occupy(pool, first, 1);
-    fill(pool, seats - 1);
+    fill(pool, freed - 1);
     second->record.gate = &second->gate;
     assert_ok(horae_execute(pool, probe_task(&second->record)));
-    fill(pool, LARGE - seats);
+    fill(pool, LARGE - freed);
     return pool;
 }
 
@@ -65,7 +65,7 @@ static void *open_once_saturated(void *arg)
     return NULL;
 }
 
-static void a_submitter_that_awaits_a_batch_takes_the_only_seat_that_comes(void **state)
+static void a_submitter_that_awaits_a_batch_settles_for_room_for_one(void **state)
 {
     (void)state;
     for (int round = 0; round < 10; round++) {
@@ -81,7 +81,7 @@ static void a_submitter_that_awaits_a_batch_takes_the_only_seat_that_comes(void 
     }
 }
 
-static void each_seat_wakes_one_of_several_submitters(void **state)
+static void each_task_that_ends_wakes_one_of_several_submitters(void **state)
 {
     (void)state;
     blocker first = {0}, second = {0};
@@ -115,7 +115,7 @@ static void a_timeout_longer_than_the_wait_for_a_batch_is_waited_out(void **stat
 
 typedef struct {
     horae_executor *pool;
-    int seats;
+    int most_live;
     atomic_int accepted, ended, faults;
 } test_stream;
 
@@ -134,7 +134,7 @@ static void *pour(void *arg)
         const horae_task task = {.fn = end_one, .arg = stream, .name = i % 7 ? NULL : "named"};
         stream->faults += horae_execute(stream->pool, task) != HORAE_OK;
         const int accepted = ++stream->accepted;
-        stream->faults += accepted - stream->ended > stream->seats;
+        stream->faults += accepted - stream->ended > stream->most_live;
     }
     return NULL;
 }
@@ -142,7 +142,7 @@ static void *pour(void *arg)
 static void run_stream(horae_rejection rejection, int capacity, size_t submitters)
 {
     test_stream stream = {.pool = new_bounded(WORKERS, (size_t)capacity, rejection),
-                          .seats = capacity + WORKERS};
+                          .most_live = capacity + WORKERS};
     pthread_t threads[MOST_SUBMITTERS];
     for (size_t i = 0; i < submitters; i++)
         threads[i] = spawn(pour, &stream);
@@ -206,7 +206,7 @@ static void *submit_second(void *arg)
     return NULL;
 }
 
-static void a_new_workers_seat_goes_only_to_the_submit_that_added_it(void **state)
+static void a_new_workers_capacity_goes_only_to_the_submit_that_added_it(void **state)
 {
     (void)state;
     for (int round = 0; round < 400; round++) {
@@ -263,12 +263,12 @@ static void the_last_worker_is_told_of_its_deadlock_once_another_has_left(void *
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(tasks_that_have_ended_hold_no_seats_while_their_worker_goes_on),
-        cmocka_unit_test(a_submitter_that_awaits_a_batch_takes_the_only_seat_that_comes),
-        cmocka_unit_test(each_seat_wakes_one_of_several_submitters),
+        cmocka_unit_test(tasks_that_have_ended_take_no_room_while_their_worker_goes_on),
+        cmocka_unit_test(a_submitter_that_awaits_a_batch_settles_for_room_for_one),
+        cmocka_unit_test(each_task_that_ends_wakes_one_of_several_submitters),
         cmocka_unit_test(a_timeout_longer_than_the_wait_for_a_batch_is_waited_out),
         cmocka_unit_test(a_stream_never_overfills_the_pool_and_all_of_it_runs),
-        cmocka_unit_test(a_new_workers_seat_goes_only_to_the_submit_that_added_it),
+        cmocka_unit_test(a_new_workers_capacity_goes_only_to_the_submit_that_added_it),
         cmocka_unit_test(the_last_worker_is_told_of_its_deadlock_once_another_has_left),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

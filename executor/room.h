@@ -8,16 +8,16 @@
  * policy. If that is to block, it sleeps for a large batch, but for no more than a millisecond.
  * After that, or as soon as a second submitter blocks, each seat that is freed wakes one of them.
  */
-#ifndef HORAE_EXECUTOR_SEATS_H
-#define HORAE_EXECUTOR_SEATS_H
+#ifndef HORAE_EXECUTOR_ROOM_H
+#define HORAE_EXECUTOR_ROOM_H
 
 #include "executor/rejection.h"
 
 /* Shard's lock held; may release it meanwhile. For a submit that has found no open seat. True if it
  * is worth looking again. */
-bool hr_spin_for_seats(hr_shard *shard, const hr_request *request);
+bool hr_spin_for_room(hr_shard *shard, const hr_request *request);
 
 /* The blocking policy. It is a step, as in rejection.h. */
-horae_status hr_block_for_seat(hr_admission *self);
+horae_status hr_block_for_room(hr_admission *self);
 
 #endif

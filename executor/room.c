@@ -1,4 +1,4 @@
-#include "executor/seats.h"
+#include "executor/room.h"
 
 #include "base/spin.h"
 #include "executor/deadlock.h"
@@ -25,26 +25,27 @@ static size_t batch_for(const hr_shard *shard, const hr_request *request)
 }
 
 /* Shard's lock held. */
-static void await_seats(hr_shard *shard, size_t batch)
+static void await_room(hr_shard *shard, size_t batch)
 {
-    atomic_store_explicit(&shard->seats_awaited, batch, memory_order_relaxed);
+    atomic_store_explicit(&shard->room_awaited, batch, memory_order_relaxed);
     if (shard->pool->run_queue->collect)
         shard->pool->run_queue->collect(shard);
 }
 
 static bool batch_has_come(const hr_shard *shard)
 {
-    return atomic_load_explicit(&shard->seats_awaited, memory_order_relaxed) == 0;
+    return atomic_load_explicit(&shard->room_awaited, memory_order_relaxed) == 0;
 }
 
-bool hr_spin_for_seats(hr_shard *shard, const hr_request *request)
+bool hr_spin_for_room(hr_shard *shard, const hr_request *request)
 {
     static _Thread_local hr_spin spin;
-    const bool is_full = atomic_load_explicit(&shard->pool->open_seats, memory_order_relaxed) > 0;
+    const bool is_full =
+        atomic_load_explicit(&shard->pool->open_capacity, memory_order_relaxed) > 0;
     const size_t batch = is_full ? batch_for(shard, request) : 0;
     if (batch == 0 || !hr_spin_begin(&spin))
         return false;
-    await_seats(shard, batch);
+    await_room(shard, batch);
     hr_unlock(&shard->task_set.lock);
     while (!batch_has_come(shard) && hr_spin_again(&spin, spin.started + LONGEST_SPIN)) {
     }
@@ -53,20 +54,20 @@ bool hr_spin_for_seats(hr_shard *shard, const hr_request *request)
     return true;
 }
 
-horae_status hr_block_for_seat(hr_admission *self)
+horae_status hr_block_for_room(hr_admission *self)
 {
     hr_pool *const pool = self->pool;
     hr_shard *const shard = self->shard;
     if (self->blocking != HORAE_OK)
         return hr_admission_unlock(self, self->blocking);
     size_t batch = batch_for(shard, self->request);
-    if (self->has_blocked || shard->seats_come_slowly || batch < FEWEST_TO_SLEEP_FOR)
+    if (self->has_blocked || shard->room_comes_slowly || batch < FEWEST_TO_SLEEP_FOR)
         batch = 0;
     self->has_blocked = true;
     /* In the list from now, so that no wake-up is missed while the locks are released. */
     hr_waiter waiter = {0};
     hr_list_append(&shard->blocked, &waiter.link);
-    await_seats(shard, batch);
+    await_room(shard, batch);
     hr_unlock(&shard->task_set.lock);
     hr_unlock(&pool->lock);
     const int64_t began = hr_now();
@@ -84,7 +85,7 @@ horae_status hr_block_for_seat(hr_admission *self)
         self->blocking = status == HORAE_TIMED_OUT && until < self->block_until ? HORAE_OK : status;
     }
     if (batch == 0)
-        shard->seats_come_slowly = hr_now() - began >= PATIENCE / 2;
+        shard->room_comes_slowly = hr_now() - began >= PATIENCE / 2;
     hr_unlock(&shard->task_set.lock);
 
     if (untimed && can_end)
