@@ -87,7 +87,7 @@ horae_status horae_invoke_all(horae_executor *executor, const horae_task tasks[]
                               horae_duration timeout, horae_future *futures[])
 {
     for (size_t i = 0; futures && i < count; i++)
-        hr_clear_slot(&futures[i]);
+        hr_clear_out(&futures[i]);
     if (!is_valid(executor, tasks, count))
         return HORAE_INVALID;
     if (count == 0)
@@ -138,7 +138,7 @@ static horae_status await_winner(const batch *self, horae_future **winner)
 horae_status horae_invoke_any(horae_executor *executor, const horae_task tasks[], size_t count,
                               horae_duration timeout, horae_future **winner)
 {
-    hr_clear_slot(winner);
+    hr_clear_out(winner);
     if (count == 0 || !is_valid(executor, tasks, count))
         return HORAE_INVALID;
     batch self = {hr_pool_retain(executor),

@@ -5,7 +5,7 @@
 
 #include "executor/room.h"
 #include "executor/runner.h"
-#include "futures/slot.h"
+#include "futures/out.h"
 
 horae_status hr_admission_enqueue(hr_admission *self)
 {
@@ -90,16 +90,16 @@ static horae_status run_here(hr_admission *self)
 /* No lock held. */
 static horae_status call_handler(hr_pool *pool, const horae_rejected_task *rejected)
 {
-    horae_future **const outer_slot = hr_lent_slot;
-    hr_clear_slot(hr_lent_slot = rejected->future);
+    horae_future **const outer_out = hr_lent_out;
+    hr_clear_out(hr_lent_out = rejected->future);
     hr_frame frame = {.owner = pool};
     hr_frame_enter(&frame);
     hr_stop_current = frame.outer_stop; /* it stands in for the submit, so its waits can be ended */
     const horae_status status = pool->hooks.rejected(pool->hooks.context, rejected);
     hr_frame_leave(&frame);
-    hr_lent_slot = outer_slot;
+    hr_lent_out = outer_out;
     if (status != HORAE_OK)
-        hr_clear_slot(rejected->future);
+        hr_clear_out(rejected->future);
     return status;
 }
 

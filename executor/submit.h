@@ -4,7 +4,7 @@
 
 #include "executor/admission.h"
 #include "executor/room.h"
-#include "futures/slot.h"
+#include "futures/out.h"
 
 /* From 1, in the order in which threads first submitted; 0 until then. */
 extern _Thread_local unsigned hr_submitter;
@@ -21,7 +21,7 @@ static inline hr_shard *hr_pool_own_shard(const hr_pool *pool)
 static inline horae_status hr_submit_check(const hr_pool *pool, const horae_task *task,
                                            horae_future **future)
 {
-    hr_clear_slot(future);
+    hr_clear_out(future);
     if (!pool || !task->fn)
         return HORAE_INVALID;
     return hr_pool_inherited(pool) ? HORAE_SHUT_DOWN : HORAE_OK;

@@ -44,7 +44,7 @@ static horae_status continue_on(hr_pool *pool, hr_task *source, const horae_task
 horae_status horae_future_then(horae_future *source, horae_executor *executor, horae_task task,
                                horae_future **future)
 {
-    hr_clear_slot(future);
+    hr_clear_out(future);
     if (!source || !task.fn)
         return HORAE_INVALID;
     if (!hr_task_can_end(source))

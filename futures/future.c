@@ -3,8 +3,8 @@
 
 #include "base/spin.h"
 #include "futures/listener.h"
+#include "futures/out.h"
 #include "futures/run.h"
-#include "futures/slot.h"
 
 bool horae_future_is_done(const horae_future *future)
 {

@@ -2,7 +2,7 @@
 
 #include "futures/future.h"
 #include "futures/listener.h"
-#include "futures/slot.h"
+#include "futures/out.h"
 #include "futures/standalone.h"
 
 typedef struct {
@@ -148,7 +148,7 @@ horae_status hr_gather(horae_future *const futures[], size_t count, hr_gather_ru
     if (made)
         *gathered = made;
     else
-        hr_clear_slot(gathered);
+        hr_clear_out(gathered);
     return status;
 }
 

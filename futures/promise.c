@@ -2,7 +2,7 @@
 #include <horae/promise.h>
 
 #include "futures/deferred.h"
-#include "futures/slot.h"
+#include "futures/out.h"
 #include "futures/standalone.h"
 
 struct horae_promise {
@@ -60,7 +60,7 @@ static void release(hr_standalone_task *standalone)
 
 horae_status horae_promise_create(horae_promise **promise, horae_future **future)
 {
-    hr_clear_slot(future);
+    hr_clear_out(future);
     if (!promise)
         return HORAE_INVALID;
     *promise = (horae_promise *)create(sizeof **promise, &(horae_task){0}, future);
@@ -90,7 +90,7 @@ void horae_promise_release(horae_promise *promise)
 horae_status horae_future_task_create(horae_task task, horae_future_task **runnable,
                                       horae_future **future)
 {
-    hr_clear_slot(future);
+    hr_clear_out(future);
     if (runnable)
         *runnable = NULL;
     if (!runnable || !task.fn)

@@ -2,12 +2,12 @@
  * never makes this call does not link the parser. */
 #include <horae/job.h>
 
-#include "futures/slot.h"
+#include "futures/out.h"
 
 horae_status horae_schedule_cron(horae_scheduler *scheduler, horae_task task,
                                  const char *expression, const char *zone, horae_future **future)
 {
-    hr_clear_slot(future);
+    hr_clear_out(future);
     horae_cron *cron;
     horae_status status =
         horae_cron_parse(expression, &(horae_cron_options){.zone = zone}, &cron, NULL);

@@ -1,5 +1,5 @@
 /* Every rejection policy, on every kind of queue. */
-#include "futures/slot.h"
+#include "futures/out.h"
 #include "tests/executor/support.h"
 
 enum { ROOM = 2 };

@@ -1,4 +1,4 @@
-#include "futures/slot.h"
+#include "futures/out.h"
 
 static hr_task_set no_process = {.generation = UINT_MAX};
 
@@ -7,4 +7,4 @@ hr_full_task hr_cancelled = {
     .task_set = &no_process,
 };
 
-_Thread_local horae_future **hr_lent_slot;
+_Thread_local horae_future **hr_lent_out;
