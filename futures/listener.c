@@ -58,12 +58,12 @@ void hr_listener_attach(hr_listener *listener)
     hr_listeners_fire(&ready);
 }
 
-void hr_listener_detach(hr_listener *listener)
+bool hr_listener_detach(hr_listener *listener)
 {
     hr_task *const followed = listener->followed;
     hr_task_set *const task_set = hr_task_lock(followed);
     if (!task_set)
-        return;
+        return false;
     const bool will_not_fire =
         listener->state == HR_LISTENER_ATTACHED && hr_task_phase(followed) != HR_DONE;
     if (will_not_fire)
@@ -72,6 +72,7 @@ void hr_listener_detach(hr_listener *listener)
     hr_task_release(task_set, followed);
     if (will_not_fire)
         horae_future_release(listener->target);
+    return will_not_fire;
 }
 
 bool hr_task_is_observed(const hr_task *task)

@@ -37,8 +37,9 @@ void hr_listener_init(hr_listener *listener, hr_task *followed, hr_task *target,
  * that. */
 void hr_listener_attach(hr_listener *listener);
 
-/* Stops listening, and lets go of the followed future. */
-void hr_listener_detach(hr_listener *listener);
+/* Stops listening, and lets go of the followed future. Returns true if that has kept the listener
+ * from firing. Otherwise it has fired, or still will. `target` may be NULL. */
+bool hr_listener_detach(hr_listener *listener);
 
 /* Lock held. Whether anyone holds a reference through which to read the task's outcome. */
 bool hr_task_is_observed(const hr_task *task);
