@@ -10,6 +10,7 @@
 #include "cli/format.h"
 #include "cli/json.h"
 #include "cli/listing.h"
+#include "cli/messages.h"
 #include "cli/rules.h"
 #include "cli/values.h"
 
@@ -113,6 +114,44 @@ static horae_stored_rule rule_of(const target *self)
     return rule;
 }
 
+static bool has_a_job(const target *self)
+{
+    const horae_store_filter filter = {
+        .kind = self->kind, .group = self->group, .limit = 1, .without_payloads = true};
+    horae_stored_info *jobs;
+    size_t count;
+    check(horae_store_find(self->store, &filter, &jobs, &count));
+    free(jobs);
+    return count > 0;
+}
+
+static bool has_a_replica(const target *self)
+{
+    horae_stored_replica *replicas;
+    size_t count;
+    check(horae_store_replicas(self->store, &replicas, &count));
+    bool found = false;
+    for (size_t i = 0; i < count; i++)
+        found |= is_same(replicas[i].kind, self->kind);
+    free(replicas);
+    return found;
+}
+
+/* A rule may be set before its first job is put. But the name is more often mistyped, and then the
+ * operator believes that jobs are held back which are not. */
+static void warn_if_unknown(const target *self, const horae_stored_rule *rule)
+{
+    const bool is_in_force =
+        rule->paused_until.unix_ns != 0 || rule->limits.limit != 0 || rule->limits.interval.ns != 0;
+    if (!is_in_force || has_a_replica(self) || has_a_job(self))
+        return;
+    if (self->kind)
+        complain(DONE, "no job or live replica has the kind %s; check its spelling",
+                 quoted(self->kind));
+    else
+        complain(DONE, "no job is in the group %s; check its spelling", quoted(self->group));
+}
+
 /* What is in force may be more than was asked for, since a pause never shortens another. */
 static exit_status report(const command_line *line, const target *self, horae_status status)
 {
@@ -122,6 +161,7 @@ static exit_status report(const command_line *line, const target *self, horae_st
         json_named_rule(&rule);
     else
         list_rules(line, &rule, 1);
+    warn_if_unknown(self, &rule);
     return DONE;
 }
 

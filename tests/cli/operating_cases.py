@@ -135,6 +135,7 @@ class Runs(Case):
 
 class Steering(Case):
     def test_limits_that_are_not_named_stay(self) -> None:
+        add_replica("k")
         for line, rules in [
             ("limit k --at-once 4", "4 at once"),
             ("limit k --interval PT2S --burst 5", "4 at once, 1 every 2s in bursts of 5"),
@@ -150,11 +151,23 @@ class Steering(Case):
         self.assertEqual(self.json("rules"), [])
 
     def test_a_group_has_rules_of_its_own(self) -> None:
+        self.jobs("put", "g", "", "--group", "g")
         self.jobs("limit", "g", "--at-once", "1")
         rule = self.json("pause", "--group", "g", "--for", "49h30m")
         self.assertEqual((rule["kind"], rule["group"], rule["at_once"]), (None, "g", 0))
         expected = [["g", "-", "1 at once"], ["-", "g", "paused for 2d1h"]]
         self.assertEqual(cells(self.jobs("rules")), expected)
+
+    def test_a_rule_for_an_unknown_name_is_set_with_a_warning(self) -> None:
+        self.jobs("put", "mail", "", "--group", "acme")
+        for line, warning in [
+            ("pause mial", 'no job or live replica has the kind "mial"'),
+            ("limit acme --at-once 1", 'no job or live replica has the kind "acme"'),
+            ("pause --group mail", 'no job is in the group "mail"'),
+        ]:
+            self.refused(warning, *line.split(), status=0)
+        self.assertEqual(len(self.json("rules")), 3)
+        self.jobs("resume", "mial")
 
     def test_show_says_why_a_job_waits(self) -> None:
         first = self.json("put", "k", "", "--order", "o", "--group", "g")["id"]
@@ -222,10 +235,11 @@ class ForPrograms(Case):
 
     def test_metrics_have_rules_and_recent_runs(self) -> None:
         kind, label = 'é"\\\n}', r'{kind="é\"\\\n}"}'
+        add_replica(kind)
+        self.jobs("put", kind, "", "--group", "g")
         self.jobs("pause", kind)
         self.jobs("pause", "--group", "g")
         self.jobs("limit", kind, "--at-once", "3")
-        add_replica(kind)
         minute = int(time.time()) // 60
         for age in [0, 3, 4, 9]:  # 0 stays out of the window even if the minute turns
             sql(
