@@ -37,7 +37,8 @@ static hr_demand demand_of(const hr_batcher *self, int64_t now)
     return hr_prefetch_demand(replica, self->batch_takes, now);
 }
 
-/* A time after `now` may be too early. */
+/* When a lease is next to be renewed. If that is after `now`, the result may be earlier than need
+ * be. */
 static int64_t renewal_time(hr_replica *replica, int64_t now)
 {
     const int64_t first = hr_renewal_time(replica, hr_first_lease_end(replica, now));
@@ -112,7 +113,7 @@ static void add_renewal(hr_batch_plan *plan, hr_planned_write planned, int64_t c
                          .progress = {.crashes = crashes}});
 }
 
-/* When one lease is to be renewed all are, so that they need few batches between them. */
+/* When one lease is due for renewal, all are renewed, so that renewals need few batches. */
 static void plan_renewals(const hr_replica *replica, hr_batch_plan *plan, int64_t now)
 {
     const hr_lineup lineup = hr_line_up(replica, now);
@@ -145,15 +146,17 @@ static void plan_writes(const hr_batcher *self, hr_batch_plan *plan, int64_t now
     plan->deadline = hr_first_lease_end(replica, now);
 }
 
-/* The row may be waiting again, hold a job that was promoted, or have held up others. */
+/* Whether a write may leave a job to claim. The row may be waiting again, may hold a job that was
+ * promoted, or may have been holding up other jobs. */
 static bool may_free_jobs(const hr_claim *claim, const hr_write *write)
 {
     return write->action == HR_REQUEUE || write->action == HR_MARK_DEAD || claim->info.job.key ||
            !hr_claim_is_plain(claim);
 }
 
-/* While jobs come one at a time with their hints, a batch need ask for no others. Where they come
- * without, every batch is a survey, which finds them sooner than the next poll would. */
+/* Whether the batch must ask for every kind. While jobs come one at a time, each with a hint, it
+ * need ask only for the hinted kinds. If jobs come without hints, every batch is a survey, which
+ * finds them sooner than the next poll would. */
 static bool needs_survey(const hr_batcher *self, const hr_batch_plan *plan, hr_demand demand)
 {
     bool needs = !self->all_plain || self->hint == HR_ANY_NEWS ||
@@ -176,9 +179,10 @@ static void plan_narrow_claims(const hr_batcher *self, hr_batch_plan *plan, int6
         each->due = hr_max(each->due, self->surveyed_at) - hr_to_micros(HR_SLOW_PUT);
 }
 
-/* A claim starts after the last job claimed, since under an old snapshot a database cannot forget
- * the rows before that. But late commits land there too, so the cursors go back whenever that is
- * cheap. Only then, or while it keeps finding them, does a batch look for suspects. */
+/* A claim searches from the last job that was claimed, since under an old snapshot a database
+ * cannot forget the deleted rows before that. But a put that commits late may land among those
+ * rows, so the cursors go back to the start whenever that is cheap. A batch looks for suspects only
+ * then, or while it keeps finding them. */
 static void plan_survey(const hr_batcher *self, hr_batch_plan *plan, hr_demand demand, int64_t now)
 {
     hr_replica *const replica = self->replica;
@@ -368,8 +372,9 @@ static int compare(int64_t one, int64_t other)
     return (one > other) - (one < other);
 }
 
-/* As store/sql/claim.h would have them start: by priority, then by kind, and then by time. */
-static int by_turn(const void *one, const void *other)
+/* The order in which claims start, as store/sql/claim.h defines it: by priority, then by kind, and
+ * then by time. */
+static int by_start_order(const void *one, const void *other)
 {
     const hr_claim *const first = *(hr_claim *const *)one;
     const hr_claim *const second = *(hr_claim *const *)other;
@@ -385,7 +390,7 @@ static int by_turn(const void *one, const void *other)
 
 void hr_batch_load(hr_batch_plan *plan, int64_t time)
 {
-    qsort((void *)plan->claimed, plan->claim_count, sizeof(hr_claim *), by_turn);
+    qsort((void *)plan->claimed, plan->claim_count, sizeof(hr_claim *), by_start_order);
     for (size_t i = 0; i < plan->claim_count; i++)
         hr_claim_begin(plan->claimed[i], time);
 }
@@ -460,7 +465,7 @@ static void note_claims(hr_batcher *self, const hr_batch_plan *plan)
 
 static void apply_claims(hr_batcher *self, const hr_batch_plan *plan, const outcome *after)
 {
-    allowance left = {.claims = plan->wanted, .suspects = hr_replica_slots(self->replica)};
+    allowance left = {.claims = plan->wanted, .suspects = hr_replica_capacity(self->replica)};
     note_claims(self, plan);
     for (size_t i = 0; i < plan->claim_count; i++) {
         hr_claim *const claim = plan->claimed[i];
@@ -499,8 +504,9 @@ static void note_search(hr_batcher *self, const hr_batch_plan *plan, const outco
     }
 }
 
-/* A hint may be of another program's writes, and each look keeps that program from writing. So
- * while hints come to nothing, they are heeded less and less often, unless a look takes no time. */
+/* A hint may come from another program's unrelated writes, and each look for jobs keeps that
+ * program from writing. So while hints lead to no job, they are acted on less and less often. That
+ * does not apply if a look takes no time, as under a manual clock. */
 static void note_fruit(hr_batcher *self, bool fruitful, int64_t took, int64_t now)
 {
     const int64_t longest = took > 0 ? LONGEST_DEAFNESS : 0;
@@ -548,8 +554,8 @@ void hr_batch_abandon(hr_batcher *self, hr_batch_plan *plan)
 }
 
 /* A clock may be ahead only between two of this replica's batches, while another process writes. So
- * a repair is also run now and then with no cause. It reads every row, and so gets only a small
- * share of the time: a smaller one while it succeeds. */
+ * a repair is also run now and then with no cause. A repair reads every row, so it gets at most a
+ * thousandth of the time, or a twentieth while it keeps failing. */
 void hr_batcher_note_repair(hr_batcher *self, bool succeeded, int64_t began, int64_t now)
 {
     const int64_t took = now - began;

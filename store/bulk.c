@@ -94,8 +94,8 @@ static horae_status read_page(bulk *self, size_t most, bool is_first)
     return hr_database_query(self->store, &query, HR_NEVER);
 }
 
-/* In no order, so that the database takes the quickest way. If they do not fill the page, they are
- * all that match. */
+/* Reads a page of ids in no order, so that the database takes the quickest way. If the ids do not
+ * fill the page, they are all that match. */
 static horae_status read_any(bulk *self)
 {
     (void)snprintf(self->sql, sizeof self->sql, FIND_ANY, self->store->engine->ops->payload_size,
@@ -123,9 +123,8 @@ static size_t least(size_t one, size_t other)
     return one < other ? one : other;
 }
 
-/* Writes the statement for the slice that comes after that many of the page's jobs, and returns its
- * size.
- */
+/* Writes the statement for the slice that begins at the page's job number `start`. Returns how many
+ * jobs the slice has. */
 static size_t plan_slice(bulk *self, size_t start)
 {
     const char *const *const list = self->store->engine->ops->id_list;
@@ -146,7 +145,8 @@ static size_t plan_slice(bulk *self, size_t start)
     return size;
 }
 
-/* SQLite has one lock and no queue for it. Another process asks for it every millisecond. */
+/* SQLite has one lock and no queue for it. A process that waits asks for the lock every
+ * millisecond, so a pause of two lets it in. */
 static void let_others_write(bulk *self)
 {
     if (self->has_written && self->store->engine->ops->one_connection)
@@ -155,7 +155,8 @@ static void let_others_write(bulk *self)
 }
 
 /* If the jobs' keys are scattered, each commit on SQLite writes much of their index again, however
- * few jobs it has. So slices grow there while they are quick beside a lease. */
+ * few jobs it has. So on SQLite slices keep growing while they take only a small part of a
+ * lease. */
 static size_t next_slice_jobs(const bulk *self, int64_t took)
 {
     const int64_t quick = hr_min(self->store->options.lease.ns / 20, 200 * HR_MS);

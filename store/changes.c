@@ -8,8 +8,8 @@
 
 #define HAS_KEY "kind = :kind AND key = :key"
 
-/* A recurring job that is due before its next tick gets a run out of turn. If a job was put behind
- * this one, `started` and `slot` are that job's: see sql/put.h. */
+/* A recurring job that is due before its next tick gets an extra run. If a job was put behind this
+ * one, `started` and `slot` are that job's: see sql/put.h. */
 #define NEXT_TICK "CASE WHEN j.slot = 0 THEN j.due ELSE j.slot END"
 #define RETRY                                                                                      \
     "UPDATE horae_jobs AS j"                                                                       \
@@ -91,8 +91,8 @@ horae_status horae_store_retry_all(horae_store *store, const horae_store_filter 
                       count);
 }
 
-/* It takes the newest first. Otherwise the rest of an order would start before they were reached.
- */
+/* The newest jobs are removed first. Otherwise the later jobs of an order would start before the
+ * removal reached them. */
 horae_status horae_store_remove_all(horae_store *store, const horae_store_filter *filter,
                                     size_t *count)
 {

@@ -1,5 +1,5 @@
-/* A thread for an engine's work in the background. It is all here because each engine is a library
- * of its own, and cannot reach libhorae's insides. */
+/* A thread for an engine's work in the background. The code is all in this header because each
+ * engine is a library of its own, and cannot reach libhorae's insides. */
 #ifndef HORAE_STORE_CHORE_H
 #define HORAE_STORE_CHORE_H
 
@@ -36,7 +36,7 @@ static inline void hr_chore_init(hr_chore *self, int64_t (*work)(void *), void *
     pthread_condattr_destroy(&attributes);
 }
 
-/* Lock held. It may end early. */
+/* Waits for up to `ns`, with the lock held. The wait may end early. */
 static inline void hr_chore_pause(hr_chore *self, int64_t ns)
 {
     const int64_t second = 1000000000;
@@ -72,7 +72,8 @@ static inline void *hr_chore_run(void *chore)
     return NULL;
 }
 
-/* Ends an idle wait or a pause. The first call starts the thread: false if that failed. */
+/* Makes the thread do its work now. The first call starts the thread, and returns false if that
+ * failed. */
 static inline bool hr_chore_wake(hr_chore *self)
 {
     pthread_mutex_lock(&self->lock);
@@ -89,7 +90,7 @@ static inline bool hr_chore_wake(hr_chore *self)
     return started;
 }
 
-/* Waits for any work in progress. */
+/* Stops the thread, after any work that is in progress. */
 static inline void hr_chore_destroy(hr_chore *self)
 {
     pthread_mutex_lock(&self->lock);

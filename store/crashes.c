@@ -38,7 +38,7 @@ const char *hr_crashes_verdict(hr_crashes crashes)
                                      : NULL;
 }
 
-/* Up to two leases after the second loss, and up to four after the third. */
+/* The delay is up to two leases after the second loss, and up to four after the third. */
 int64_t hr_crashes_backoff(hr_crashes crashes, int64_t lease, uint64_t random)
 {
     if (crashes.prompt < 2 || crashes.prompt >= MOST_PROMPT - 1)
@@ -46,8 +46,8 @@ int64_t hr_crashes_backoff(hr_crashes crashes, int64_t lease, uint64_t random)
     return 1 + (int64_t)(random % (uint64_t)(lease << (crashes.prompt - 1)));
 }
 
-/* From 4 leases to 1,024. Once that is longer than the crasher takes, no neighbour can start after
- * it, and so none is blamed. */
+/* The spacing grows from 4 leases to 1,024. Once that is longer than the crasher takes, no
+ * neighbour can start after it, and so none is blamed. */
 int64_t hr_crashes_spacing(hr_crashes crashes, int64_t lease)
 {
     return crashes.late < SPACED_FROM ? 0 : lease << 2 * (crashes.late - SPACED_FROM + 1);

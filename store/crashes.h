@@ -39,14 +39,16 @@ const char *hr_crashes_verdict(hr_crashes crashes);
 /* How long to put off a job that has just been rescued. It may be 0. */
 int64_t hr_crashes_backoff(hr_crashes crashes, int64_t lease, uint64_t random);
 
-/* How far apart its start must be from that of another such job. 0 unless it is near the limit of
- * late losses. */
+/* How long must pass between this job's start and that of another job near the limit of late
+ * losses. 0 if this job is not near that limit. */
 int64_t hr_crashes_spacing(hr_crashes crashes, int64_t lease);
 
-/* The column for a suspect that is claimed but may not start yet. A loss then changes nothing. */
+/* The value of `crashes` for a suspect that is claimed but may not start yet. If the lease is lost
+ * then, the rescue restores the old value. */
 int64_t hr_column_before_start(hr_crashes crashes);
 
-/* The column for a run that is past its probation. If it is `excused`, a loss is not counted. */
+/* The value of `crashes` for a run that is past its probation. If the run is `excused`, a loss is
+ * not counted against it. */
 int64_t hr_column_after_probation(hr_crashes crashes, bool excused);
 
 #endif

@@ -88,7 +88,8 @@ static void stamp(const horae_store *store, use *self)
     self->call.now = store->engine->ops->uses_callers_clock ? hr_store_time(store) / HR_US : 0;
 }
 
-/* False if time ran out, or if another put has been made for this one too. */
+/* Waits for the channel. Returns false if time ran out, or if another thread has made this put
+ * along with its own. */
 static bool take_channel(horae_store *store, use *self)
 {
     hr_lock(&store->lock);
@@ -274,8 +275,8 @@ static bool put_together(horae_store *store, use *self, const hr_link *sharing, 
     return succeeded;
 }
 
-/* If the commit only met a lock, or had a job rejected, that may be one put's alone: each then
- * tries by itself. */
+/* Gives the commit's outcome to the puts that shared it. If it only met a lock, or had a job
+ * rejected, the cause may lie with one put, so each then tries by itself. */
 static void share_outcome(horae_store *store, use *self, hr_link *sharing)
 {
     hr_lock(&store->lock);
@@ -290,8 +291,9 @@ static void share_outcome(horae_store *store, use *self, hr_link *sharing)
     hr_unlock(&store->lock);
 }
 
-/* True if it should be tried again. A try that the deadline cut short would hide the lock behind a
- * timeout, and might yet be made. */
+/* Makes one try at a put, and returns true if there should be another. None is begun close to the
+ * deadline: if it were cut short, it would report a timeout instead of the lock, and might still be
+ * committed. */
 static bool try_put(horae_store *store, use *self, const hr_put puts[], size_t count,
                     const char *whole_kind)
 {
@@ -329,7 +331,8 @@ static horae_status put(horae_store *store, void *db, const hr_put puts[], size_
     return conclude(store, &self, true);
 }
 
-/* Ends a change that began with hr_store_retain. This process need not wait to hear of it. */
+/* Ends a change that began with hr_store_retain. It hints this store directly, which is quicker
+ * than hearing from the database. */
 static horae_status end_change(horae_store *store, horae_status status, hr_hint hint)
 {
     if (status == HORAE_OK) {

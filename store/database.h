@@ -1,5 +1,8 @@
-/* Using a store's database: one call at a time on each connection, with puts sharing commits. No
- * lock is held for any of these. */
+/* Using a store's database. Each connection takes one call at a time, and puts that wait together
+ * share a commit. Call these with no lock held.
+ *
+ * A *spell of trouble* lasts from a failure until the database works again. Only its first failure
+ * is reported to the user. */
 #ifndef HORAE_STORE_DATABASE_H
 #define HORAE_STORE_DATABASE_H
 
@@ -12,13 +15,14 @@ int64_t hr_store_time(const horae_store *store);
 __attribute__((format(printf, 3, 4))) horae_status
 hr_complain(const horae_store_options *options, horae_status status, const char *format, ...);
 
-/* Whether `db`, a caller's own connection of the engine `ops`, will do for a put, or for a
+/* Checks that `db`, a caller's own connection of the engine `ops`, can be used for a put, or for a
  * completion. If not, `on_error` is told why. `store` may be NULL. */
 horae_status hr_check_connection(const horae_store *store, const void *ops, void *db,
                                  bool completes);
 
 /* Each returns HORAE_OK or HORAE_STORE_FAILED, and reports the start of a spell of trouble. A
- * `deadline` is on the system's clock, and may be HR_NEVER: no call waits for long. */
+ * `deadline` is on the system's clock, and may be HR_NEVER, since every call also has a time limit
+ * of its own. */
 horae_status hr_database_open(horae_store *store);
 horae_status hr_database_query(horae_store *store, hr_query *query, int64_t deadline);
 horae_status hr_database_complete(horae_store *store, void *db, hr_write *write);

@@ -18,8 +18,9 @@ static void began(hr_attempt *attempt)
     hr_unlock(&store->lock);
 }
 
-/* Lock held; releases it meanwhile. While others are prefetched, the poller need not claim. */
-static void use_free_slot(horae_store *store)
+/* Starts the next claim now that there is room. The poller is woken to claim more only if none is
+ * left prefetched. The lock is held, and released meanwhile. */
+static void use_room(horae_store *store)
 {
     hr_dispatch(store);
     if (store->replica.counts[HR_CLAIM_PREFETCHED] == 0)
@@ -32,8 +33,8 @@ static void deferred(hr_attempt *attempt)
     horae_store *const store = hr_store_of(claim);
     hr_lock(&store->lock);
     hr_replica_deferred(&store->replica, claim, hr_clock_now(store->clock));
-    if (store->replica.workers < store->replica.concurrency) /* else no slot has come free */
-        use_free_slot(store);
+    if (store->replica.workers < store->replica.concurrency) /* otherwise this makes no room */
+        use_room(store);
     hr_unlock(&store->lock);
 }
 
@@ -68,7 +69,7 @@ static void ended(hr_attempt *attempt, const hr_attempt_result *result)
         hr_lock(&store->lock);
     }
     end_attempt(store, claim, now);
-    use_free_slot(store);
+    use_room(store);
     hr_unlock(&store->lock);
 }
 
@@ -177,7 +178,8 @@ static void send_stop(const horae_store *store, stop_request request)
     horae_future_release(request.future);
 }
 
-/* The newest goes first, so that a group does not start it in place of an older one. */
+/* The newest claim is stopped first, so that its group does not start it when an older one is
+ * stopped. */
 static void send_stops(horae_store *store, hr_cancellation least, hr_cancellation most)
 {
     stop_request requests[MOST_STOPS_AT_ONCE];

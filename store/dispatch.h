@@ -1,13 +1,13 @@
-/* Handing claims to the scheduler, and hearing how their attempts go. These have the store's lock
- * held, and release it meanwhile. */
+/* Handing claims to the scheduler, and hearing how their attempts go. Call these with the store's
+ * lock held. They release it while they call the scheduler. */
 #ifndef HORAE_STORE_DISPATCH_H
 #define HORAE_STORE_DISPATCH_H
 
 #include "store/store.h"
 
-/* Submits prefetched claims while there are free slots. One thread at a time does so, which keeps
- * the claims in order. If another is at it, this returns at once and leaves the work to that one.
- */
+/* Submits prefetched claims while the replica has room for them. Only one thread at a time does so,
+ * which keeps the claims in order. If another thread is submitting, this returns at once and leaves
+ * the work to that thread. */
 void hr_dispatch(horae_store *store);
 
 /* Cancels each attempt as hard as its claim's `stop` says, and no less than `least`. Each level is

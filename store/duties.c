@@ -22,61 +22,61 @@ void hr_duties_init(hr_duties *self, horae_store *store)
     hr_identity_init(&self->identity, store);
 }
 
-static bool take_step(hr_duties *self, hr_duty duty, hr_step *step)
+static bool run_slice(hr_duties *self, hr_duty duty, hr_slice *slice)
 {
     switch (duty) {
     case HR_NOTE_REPLICA:
-        return hr_note_replica(step, &self->identity);
+        return hr_note_replica(slice, &self->identity);
     case HR_WRITE_TALLIES:
-        return hr_write_tallies(step, &self->identity, &self->upkeep.tallies);
+        return hr_write_tallies(slice, &self->identity, &self->upkeep.tallies);
     case HR_PRUNE_CROWDED:
-        return hr_prune_crowded(step, &self->upkeep.tallies);
+        return hr_prune_crowded(slice, &self->upkeep.tallies);
     case HR_PRUNE_HISTORY:
-        return hr_prune_history(step, &self->pruned);
+        return hr_prune_history(slice, &self->pruned);
     case HR_PRUNE_TALLIES:
-        return hr_prune_tallies(step);
+        return hr_prune_tallies(slice);
     case HR_PRUNE_RULES:
-        return hr_prune_rules(step);
+        return hr_prune_rules(slice);
     case HR_SHRINK_FILE:
-        return hr_database_shrink(self->store, &step->call, &step->has_more);
+        return hr_database_shrink(self->store, &slice->call, &slice->has_more);
     default:
-        return hr_sweep_on(step, &self->sweep);
+        return hr_sweep_on(slice, &self->sweep);
     }
 }
 
-static hr_step_result result_of(const hr_step *step, bool succeeded)
+static hr_slice_result result_of(const hr_slice *slice, bool succeeded)
 {
     if (succeeded)
-        return step->has_more ? HR_STEP_LEFT_MORE : HR_STEP_ENDED_DUTY;
-    return step->call.busy       ? HR_STEP_GAVE_WAY
-           : step->call.rejected ? HR_STEP_WAS_REJECTED
-                                 : HR_STEP_FAILED;
+        return slice->has_more ? HR_SLICE_LEFT_MORE : HR_SLICE_ENDED_DUTY;
+    return slice->call.busy       ? HR_SLICE_GAVE_WAY
+           : slice->call.rejected ? HR_SLICE_WAS_REJECTED
+                                  : HR_SLICE_FAILED;
 }
 
-bool hr_duties_step(hr_duties *self, int64_t deadline)
+bool hr_duties_run_slice(hr_duties *self, int64_t deadline)
 {
     horae_store *const store = self->store;
     const hr_duty duty = hr_upkeep_next(&self->upkeep);
     const int64_t began = hr_clock_now(store->clock);
-    hr_step step = {.store = store, .call = {.deadline = deadline}};
-    const hr_step_result result = result_of(&step, take_step(self, duty, &step));
-    if (hr_upkeep_note_step(&self->upkeep, duty, result, began, hr_clock_now(store->clock)))
+    hr_slice slice = {.store = store, .call = {.deadline = deadline}};
+    const hr_slice_result result = result_of(&slice, run_slice(self, duty, &slice));
+    if (hr_upkeep_note_slice(&self->upkeep, duty, result, began, hr_clock_now(store->clock)))
         hr_complain(&store->options, HORAE_STORE_FAILED,
                     "jobs go on running, but the job store cannot %s: %s", verbs[duty],
-                    step.call.why);
-    return step.woke_jobs;
+                    slice.call.why);
+    return slice.woke_jobs;
 }
 
-/* A failure here is not reported. It costs a minute's tallies, and the replica seems to have died.
- */
+/* A failure here is not reported. It only loses a minute's tallies, and makes the replica look as
+ * if it had died. */
 static void take_leave(hr_duties *self)
 {
-    hr_step step = {.store = self->store, .call = {.deadline = hr_now() + PATIENCE_AT_CLOSE}};
-    while (hr_write_tallies(&step, &self->identity, &self->upkeep.tallies) && step.has_more &&
-           hr_now() < step.call.deadline) {
+    hr_slice slice = {.store = self->store, .call = {.deadline = hr_now() + PATIENCE_AT_CLOSE}};
+    while (hr_write_tallies(&slice, &self->identity, &self->upkeep.tallies) && slice.has_more &&
+           hr_now() < slice.call.deadline) {
     }
-    if (hr_now() < step.call.deadline)
-        hr_note_departure(&step, &self->identity);
+    if (hr_now() < slice.call.deadline)
+        hr_note_departure(&slice, &self->identity);
 }
 
 void hr_duties_finish(hr_duties *self)

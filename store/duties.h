@@ -1,4 +1,5 @@
-/* Taking the steps that upkeep.h calls for. This is for the poller, with no lock held. */
+/* Running the slices of upkeep that upkeep.h schedules. The poller calls these, with no lock
+ * held. */
 #ifndef HORAE_STORE_DUTIES_H
 #define HORAE_STORE_DUTIES_H
 
@@ -14,15 +15,15 @@ typedef struct {
     hr_sweep sweep;
 } hr_duties;
 
-/* It holds no memory until it has been told of a batch. */
+/* `self` needs no freeing until its `upkeep` has been told of a batch. */
 void hr_duties_init(hr_duties *self, horae_store *store);
 
-/* Takes the step that is due. `deadline` is on the system's clock. True if a batch should now look
- * for jobs. */
-bool hr_duties_step(hr_duties *self, int64_t deadline);
+/* Runs the slice that is due. `deadline` is on the system's clock. Returns true if a batch should
+ * now look for jobs. */
+bool hr_duties_run_slice(hr_duties *self, int64_t deadline);
 
-/* After the last batch: writes the tallies and takes the replica off the list, unless the database
- * is failing or slow. Then it frees what it holds. */
+/* Call this after the last batch. It writes the tallies and removes the replica from
+ * horae_replicas, unless the database is failing or slow. Then it frees what `self` holds. */
 void hr_duties_finish(hr_duties *self);
 
 #endif

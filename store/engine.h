@@ -25,7 +25,7 @@ enum { HR_LOWEST_PRIORITY = -2, HR_HIGHEST_PRIORITY = 2 };
 typedef struct {
     enum { HR_NULL, HR_INTEGER, HR_TEXT, HR_BYTES } type;
     int64_t integer;
-    const char *bytes; /* as a column, valid during the call that is given it */
+    const char *bytes; /* in a column, valid only during the call that is given the row */
     size_t size;
 } hr_value;
 
@@ -45,12 +45,12 @@ typedef struct {
     hr_value value;
 } hr_parameter;
 
-/* A list of them, and its length, as two arguments. */
+/* Expands to two arguments: an array of parameters, and its length. */
 #define HR_WITH(...)                       \
     ((const hr_parameter[]){__VA_ARGS__}), \
         sizeof((const hr_parameter[]){__VA_ARGS__}) / sizeof(hr_parameter)
 
-/* False if memory ran out, which fails the call. */
+/* Receives one row of a result. Returns false if memory ran out, which fails the call. */
 typedef bool (*hr_take_row)(void *context, const hr_value columns[]);
 
 /* Keeps the first column in an int64_t, unless it is NULL. */
@@ -65,13 +65,13 @@ static inline bool hr_keep_integer(void *value, const hr_value columns[])
 typedef struct {
     int64_t deadline;
     int64_t now;       /* given, if the engine `uses_callers_clock`; else the engine may set it */
-    bool clock_runs;   /* so a wait is to be added to a `now` that was given */
+    bool clock_runs;   /* the engine must add its wait for a lock to a `now` that was given */
     void *db;          /* for a put or a completion: the caller's own connection, or NULL */
     bool keeps_format; /* for an open: it must not migrate */
-    bool busy;         /* it failed only for another's lock, and changed nothing */
-    bool rejected;     /* it failed for what it would have written, and changed nothing */
+    bool busy;         /* it failed only because of another's lock, and changed nothing */
+    bool rejected;     /* the database refused the data, and nothing changed */
     bool invalid;  /* it was rejected for the caller's mistake, and `why` is the whole message */
-    char why[400]; /* it failed */
+    char why[400]; /* the reason for a failure */
 } hr_call;
 
 /* A job to put. The engine stores its id where the job says, even if the put then fails. */
@@ -82,13 +82,15 @@ typedef struct {
     int64_t period; /* 0 for none */
 } hr_put;
 
-/* News that there may be jobs to claim. It is HR_ANY_NEWS, unless the only news is of plain jobs
- * that were due as they were put. Then it has the bits of their kinds. Two hints merge by `|`, and
- * the result may seem to name more kinds. */
+/* A *hint* says that there may be jobs to claim. If the only news is of plain jobs that were due
+ * when they were put, the hint has the bits of their kinds, as in a Bloom filter. Any other news is
+ * HR_ANY_NEWS. Two hints merge by `|`, and the result may seem to name more kinds than it
+ * should. */
 typedef uint64_t hr_hint;
 #define HR_ANY_NEWS UINT64_MAX
 
-/* Three bits, chosen by the FNV-1a hash. Replicas send these to each other. */
+/* The hint for one kind: three bits, chosen by the FNV-1a hash. Replicas send these to each
+ * other. */
 static inline hr_hint hr_hint_of_kind(const char *kind)
 {
     uint64_t hash = UINT64_C(0xcbf29ce484222325);
@@ -98,11 +100,12 @@ static inline hr_hint hr_hint_of_kind(const char *kind)
     return one << (hash & 63) | one << (hash >> 6 & 63) | one << (hash >> 40 & 63);
 }
 
-/* Such a hint leads a replica only to jobs that are about this new, in nanoseconds. A job is as old
- * as the start of its put, so a put that took longer must be told of as HR_ANY_NEWS. */
+/* A hint of kinds leads a replica only to jobs that are at most about this old, in nanoseconds. A
+ * job's age counts from the start of its put, so a slower put must be announced as HR_ANY_NEWS. */
 #define HR_SLOW_PUT INT64_C(100000000)
 
-/* A put with a key may end another job, or take its place in the queue. */
+/* The hint that announces these puts. A put with a key is HR_ANY_NEWS, since it may end another job
+ * or replace it in the queue. */
 static inline hr_hint hr_hint_of_puts(const hr_put puts[], size_t count)
 {
     hr_hint hint = count > 0 ? 0 : HR_ANY_NEWS;
@@ -117,8 +120,8 @@ static inline hr_hint hr_hint_of_puts(const hr_put puts[], size_t count)
 
 /* What a job's row keeps between runs. Zero is none. */
 typedef struct {
-    int64_t slot;    /* its next tick, or with `attempts` the one in hand */
-    int64_t started; /* the first of those attempts */
+    int64_t slot;    /* the next fire time; the current one while `attempts` is above 0 */
+    int64_t started; /* when the first of those attempts started */
     int64_t attempts, missed, crashes, streak, last_error;
 } hr_job_progress;
 
@@ -146,7 +149,7 @@ typedef struct {
     hr_job_progress progress;
     const char *reason; /* for HR_MARK_DEAD */
     hr_run_record run;
-    bool ends_slot;  /* a recurring job goes on to its next, and forgets what it saved */
+    bool ends_slot;  /* a recurring job goes on to its next slot, and forgets what it saved */
     bool has_no_key; /* so no job can have been put behind it */
     /* Set by the engine, if it is not HR_WRITTEN. */
     enum {
@@ -160,8 +163,8 @@ typedef struct {
 /* What to claim of one kind. */
 typedef struct {
     const char *kind;
-    int64_t due, id;      /* an engine may skip the plain jobs up to this place in the queue */
-    int64_t share;        /* how many to take before the next kind has its turn; may be 0 */
+    int64_t due, id;      /* an engine may skip the plain jobs up to this position in the queue */
+    int64_t share;        /* how many to take before going on to the next kind; may be 0 */
     int64_t most;         /* how many in all, if the other kinds' jobs are of a lower priority */
     int64_t most_crashed; /* how many of them may be plain jobs that have crashed */
     int64_t only;         /* unless this is 0, it takes no job but the one with this id */
@@ -171,19 +174,19 @@ typedef struct {
 /* Makes the writes, and then claims jobs that are due. That is one commit as a rule. If an engine
  * takes several and a later one fails, the batch has failed, and its writes may have been made.
  *
- * To rescue a job whose lease has ended is to make it wait again, in its old place, with 1 added to
- * its `crashes`. A batch never rescues a row of its own `holder`. A job *has crashed* if its
- * `crashes` is above 0. What that number means beyond this is up to the caller. */
+ * To rescue a job whose lease has ended is to make it wait again, at its old position in the queue,
+ * with 1 added to its `crashes`. A batch never rescues a row of its own `holder`. A job *has
+ * crashed* if its `crashes` is above 0. What that number means beyond this is up to the caller. */
 typedef struct {
     hr_write *writes;
     size_t write_count;
     int64_t lease, holder;
     int64_t fence;        /* for every job that it claims: a fresh hr_fence_from() for each batch */
-    bool rescues;         /* the cursors' kinds, before it claims */
+    bool rescues;         /* it rescues jobs of the cursors' kinds before it claims */
     int64_t keep_history; /* of the leases that it finds lost; 0: they are not recorded */
 
-    /* It claims up to `total` jobs, and no more once it has `bytes` of payloads. sql/claim.h says
-     * which. */
+    /* The batch claims up to `total` jobs, and stops once it has `bytes` of payloads. sql/claim.h
+     * says which jobs it takes. */
     hr_cursor *cursors;
     size_t cursor_count;
     int64_t total, bytes;
@@ -202,8 +205,9 @@ typedef struct {
     int64_t soonest;
 } hr_batch;
 
-/* A fence is random, because a counter would repeat after a restore or a failover. It is never 0,
- * which marks a job that has not been claimed, and it leaves room for version 0.2 to count on. */
+/* A *fence* names one lease. It is random, because a counter would repeat after a restore or a
+ * failover. It is never 0, which marks a job that has not been claimed, and it is small enough for
+ * version 0.2 to go on adding 1 to it. */
 static inline int64_t hr_fence_from(uint64_t random)
 {
     return (int64_t)(random >> 3) + 2;
@@ -227,23 +231,24 @@ typedef struct {
     size_t parameter_count;
     bool writes;
     bool frees_jobs;     /* it may let a job start, so other processes should hear of it */
-    bool of_poller;      /* it goes where the batches go, and so waits for no other call */
-    bool failed_before;  /* and that was reported, so another failure is no news */
+    bool of_poller;      /* it uses the batches' connection, so it waits for no other call */
+    bool failed_before;  /* an earlier failure was reported, so another one is not */
     bool by_index;       /* its SQL leads to the right indexes, whatever the statistics say */
     bool keeps_plans;    /* it is `by_index`, its SQL is constant, and it is run often */
     bool is_dispensable; /* on a full disk it fails, and takes no room that jobs need */
     bool gives_way;      /* it fails, unreported, rather than wait long for a row's lock */
-    bool gave_way;       /* set by the store: it did, and changed nothing */
+    bool gave_way;       /* set by the store: it failed for a lock, and changed nothing */
 } hr_query;
 
-/* The first two fields of one, from a list of hr_statement. */
+/* Initializes a query's `statements` and `count` from a list of hr_statement. */
 #define HR_STATEMENTS(...)                         \
     .statements = ((hr_statement[]){__VA_ARGS__}), \
     .count = sizeof((hr_statement[]){__VA_ARGS__}) / sizeof(hr_statement)
 
 enum { HR_MOST_QUERY_PARAMETERS = 24 }; /* for one statement, with its own */
 
-/* Lists them all for one of the query's statements, and returns how many there are. */
+/* Fills `all` with the query's parameters and the statement's own, and returns how many there
+ * are. */
 static inline size_t hr_parameters_of(const hr_query *query, const hr_statement *statement,
                                       hr_parameter all[HR_MOST_QUERY_PARAMETERS])
 {
@@ -261,8 +266,8 @@ static inline bool hr_query_changed(const hr_query *query)
     return false;
 }
 
-/* Each that can fail returns false and says why. Batches and the poller's queries come from one
- * thread at a time, and so do the other calls that have no `db`. */
+/* An operation that fails returns false, and says why in the call. Batches and the poller's queries
+ * come from one thread at a time, and so do the other calls that have no `db`. */
 typedef struct {
     /* Connects, and checks or makes the schema. */
     bool (*open)(hr_engine *engine, hr_call *call, bool may_create);

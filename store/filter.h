@@ -23,7 +23,8 @@ typedef struct {
     size_t count;
 } hr_condition;
 
-/* A condition in this form leads to no index, so the database goes by the ids. */
+/* Wraps a condition so that the database can use no index for it, and goes through the ids
+ * instead. */
 #define HR_HIDDEN(blank) "CASE WHEN " blank " THEN true ELSE false END"
 
 /* An id or a count, as a parameter. */
@@ -32,12 +33,12 @@ static inline hr_value hr_unsigned(uint64_t value)
     return hr_integer(value > INT64_MAX ? INT64_MAX : (int64_t)value);
 }
 
-/* For the start of a public call. It puts an empty filter in place of NULL. If the filter is bad,
- * `on_error` is told why the store cannot do what `verb` says. */
+/* Checks the store and the filter at the start of a public call, and replaces a NULL filter with an
+ * empty one. If the filter is bad, `on_error` is told why the store cannot do what `verb` says. */
 horae_status hr_check_filter(const horae_store *store, const horae_store_filter **filter,
                              hr_filter_use use, const char *verb);
 
-/* For a filter that has passed that check. */
+/* The filter must have passed hr_check_filter. */
 hr_condition hr_condition_of(const horae_store_filter *filter, hr_filter_use use);
 
 /* The order of the history, from its oldest run. Under a manual clock many runs end at once. */

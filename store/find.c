@@ -47,8 +47,8 @@ static void read_job_with_sizes(const hr_value columns[], void *item, char **spa
     info->saved_size = (size_t)columns[HR_COLUMN_SAVED].integer;
 }
 
-/* Few jobs are running. To sort by a sum makes the database find those by their index, where it
- * might else read the whole table in order of id. */
+/* Few jobs are running. Sorting by an expression makes the database find those through their index.
+ * Otherwise it might read the whole table in order of id. */
 static const char *sort_key(const horae_store_filter *filter)
 {
     return filter->states == HR_RUNNING_JOBS ? "id + 0" : "id";

@@ -16,7 +16,7 @@ static horae_retry_policy with_defaults(const horae_retry_policy *stated)
     return policy;
 }
 
-/* Each is 0 for none. */
+/* A timeout of 0 means none. */
 static horae_duration shorter_timeout(horae_duration one, horae_duration other)
 {
     return one.ns == 0 || (other.ns != 0 && other.ns < one.ns) ? other : one;

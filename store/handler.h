@@ -28,8 +28,8 @@ typedef struct {
     /* For the replica. Times are on its clock. */
     hr_link link;
     int64_t patience;    /* how long a claim may wait in the scheduler before it is given back */
-    int64_t rests_until; /* after that has happened, it claims nothing until then */
-    int64_t quiet_until; /* it does not say again before then that a time zone is missing */
+    int64_t rests_until; /* after a claim was given back so, the kind claims nothing until then */
+    int64_t quiet_until; /* a missing time zone is not reported again before then */
 
     /* For prefetch.h. */
     hr_cursor cursor;
@@ -41,8 +41,8 @@ typedef struct {
     char kind[];
 } hr_handler;
 
-/* The task and the options are valid. `late` is the scheduler's rule. NULL if memory ran out; else
- * free() it. */
+/* The task and the options must be valid. `late` is the scheduler's rule. Returns NULL if memory
+ * ran out. Release the handler with free(). */
 hr_handler *hr_handler_new(const horae_task *task, const horae_job_options *options,
                            horae_late late);
 

@@ -12,8 +12,9 @@ static void listen(hr_thread *thread)
             hr_file_watch_await(self->files, self->stop_fd);
         hr_lock(&store->lock);
         hr_store_hint(store, hint);
-        /* More hints would say nothing new, and a busy database gives thousands. But a server
-         * has to keep them until they are read. */
+        /* Wait until the poller has acted, since more hints would say nothing new, and a busy
+         * database gives thousands. With a server the wait is short, because the server has to keep
+         * its notifications until they are read. */
         const hr_limit limit = {.until =
                                     store->engine->ops->listen ? hr_now() + 100 * HR_MS : HR_NEVER,
                                 .uninterruptible = true};

@@ -7,7 +7,7 @@
 #include "store/database.h"
 #include "store/sql/words.h"
 
-enum { TALLIES_IN_STEP = 100, TALLY_PARAMETERS = 9 };
+enum { TALLIES_IN_SLICE = 100, TALLY_PARAMETERS = 9 };
 
 /* clang-format off */
 
@@ -29,7 +29,8 @@ static const char forget_own[] = "DELETE FROM horae_replicas WHERE replica = :re
 #define AS_UPDATE(sum) ", " #sum " = excluded." #sum
 #define AS_PARAMETER(sum) {":" #sum, hr_integer(tally->sum)},
 
-/* A commit that was given up may yet be made after a later one. */
+/* A commit that timed out may still be made, after a later one. So a row is replaced only by one
+ * with more runs. */
 static const char write_tally[] =
     "INSERT INTO horae_tallies AS t (minute, kind, replica, part, runs" SUMS(AS_NAME) ")"
     " VALUES (:minute, :kind, :replica, :part, :runs" SUMS(AS_VALUE) ")"
@@ -63,12 +64,12 @@ static hr_parameter *list_kinds(horae_store *store, size_t *count)
     return kinds;
 }
 
-static bool note_kinds(hr_step *step, const hr_identity *self, const hr_parameter kinds[],
+static bool note_kinds(hr_slice *slice, const hr_identity *self, const hr_parameter kinds[],
                        size_t count)
 {
     hr_statement *const statements = malloc((count + 1) * sizeof *statements);
     if (!statements)
-        return hr_step_lacks_memory(step);
+        return hr_slice_lacks_memory(slice);
     for (size_t i = 0; i < count; i++)
         statements[i] = (hr_statement){.sql = note_kind, .own = &kinds[i], .own_count = 1};
     statements[count] = (hr_statement){.sql = forget_silent};
@@ -79,34 +80,34 @@ static bool note_kinds(hr_step *step, const hr_identity *self, const hr_paramete
                               {":pid", hr_integer(getpid())}, {":since", hr_integer(self->since)}),
         .writes = true,
         .is_dispensable = true};
-    const bool well = hr_step_query(step, &query);
+    const bool well = hr_slice_query(slice, &query);
     free(statements);
     return well;
 }
 
-bool hr_note_replica(hr_step *step, hr_identity *self)
+bool hr_note_replica(hr_slice *slice, hr_identity *self)
 {
     size_t count = 0;
-    hr_parameter *const kinds = list_kinds(step->store, &count);
-    const bool well = kinds ? note_kinds(step, self, kinds, count) : hr_step_lacks_memory(step);
-    self->is_noted |= !step->call.rejected;
+    hr_parameter *const kinds = list_kinds(slice->store, &count);
+    const bool well = kinds ? note_kinds(slice, self, kinds, count) : hr_slice_lacks_memory(slice);
+    self->is_noted |= !slice->call.rejected;
     free(kinds);
     return well;
 }
 
-bool hr_note_departure(hr_step *step, const hr_identity *self)
+bool hr_note_departure(hr_slice *slice, const hr_identity *self)
 {
     hr_query query = {HR_STATEMENTS({.sql = forget_own}),
                       .parameters = HR_WITH({":replica", hr_integer(self->id)}), .writes = true,
                       .is_dispensable = true};
-    return !self->is_noted || hr_step_query(step, &query);
+    return !self->is_noted || hr_slice_query(slice, &query);
 }
 
 /* ---- tallies ---- */
 
 typedef struct {
-    hr_statement statements[TALLIES_IN_STEP];
-    hr_parameter parameters[TALLIES_IN_STEP][TALLY_PARAMETERS];
+    hr_statement statements[TALLIES_IN_SLICE];
+    hr_parameter parameters[TALLIES_IN_SLICE][TALLY_PARAMETERS];
     size_t count;
 } tally_writes;
 
@@ -122,13 +123,13 @@ static void add_write(tally_writes *self, const hr_run_tally *tally)
         (hr_statement){.sql = write_tally, .own = own, .own_count = TALLY_PARAMETERS};
 }
 
-bool hr_write_tallies(hr_step *step, const hr_identity *self, hr_tallies *tallies)
+bool hr_write_tallies(hr_slice *slice, const hr_identity *self, hr_tallies *tallies)
 {
     tally_writes *const writes = calloc(1, sizeof *writes);
     if (!writes)
-        return hr_step_lacks_memory(step);
+        return hr_slice_lacks_memory(slice);
     size_t end = 0;
-    for (; end < tallies->count && writes->count < TALLIES_IN_STEP; end++)
+    for (; end < tallies->count && writes->count < TALLIES_IN_SLICE; end++)
         if (!tallies->items[end].is_written)
             add_write(writes, &tallies->items[end]);
     hr_query query = {.statements = writes->statements,
@@ -136,11 +137,11 @@ bool hr_write_tallies(hr_step *step, const hr_identity *self, hr_tallies *tallie
                       .parameters = HR_WITH({":replica", hr_integer(self->id)}),
                       .writes = true,
                       .is_dispensable = true};
-    const bool well = query.count == 0 || hr_step_query(step, &query);
+    const bool well = query.count == 0 || hr_slice_query(slice, &query);
     free(writes);
     for (size_t i = 0; well && i < end; i++)
         tallies->items[i].is_written = true;
-    step->has_more = end < tallies->count;
+    slice->has_more = end < tallies->count;
     hr_drop_written_tallies(tallies);
     return well;
 }

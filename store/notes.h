@@ -2,7 +2,7 @@
 #ifndef HORAE_STORE_NOTES_H
 #define HORAE_STORE_NOTES_H
 
-#include "store/step.h"
+#include "store/slice.h"
 #include "store/tallies.h"
 
 typedef struct {
@@ -14,10 +14,10 @@ typedef struct {
 
 void hr_identity_init(hr_identity *self, const horae_store *store);
 
-/* The first also deletes the rows of replicas that have long been silent. */
-bool hr_note_replica(hr_step *step, hr_identity *self);
-bool hr_note_departure(hr_step *step, const hr_identity *self);
+/* hr_note_replica also deletes the rows of replicas that have long been silent. */
+bool hr_note_replica(hr_slice *slice, hr_identity *self);
+bool hr_note_departure(hr_slice *slice, const hr_identity *self);
 
-bool hr_write_tallies(hr_step *step, const hr_identity *self, hr_tallies *tallies);
+bool hr_write_tallies(hr_slice *slice, const hr_identity *self, hr_tallies *tallies);
 
 #endif

@@ -19,7 +19,7 @@
 
 #include "store/replica.h"
 
-/* For a new handler that has its `group_use`. Sets its `ordered`. */
+/* Sets a new handler's `ordered`. Its `group_use` must be set already. */
 void hr_ordered_add(hr_handler *handler);
 
 /* Whether other kinds are in its ordered group. */
@@ -34,21 +34,23 @@ int64_t hr_ordered_only(const hr_handler *handler);
 /* False if no queued claim can start, which saves going through them. */
 bool hr_ordered_any_is_free(const hr_replica *replica);
 
-/* For a queued claim, when none before it in the queue is of its group. */
+/* Whether a queued claim may be submitted now. Ask only about the first of its group in the
+ * queue. */
 bool hr_ordered_may_start(const hr_claim *claim);
 
 /* Whether another job of its group has the turn. */
 bool hr_ordered_is_out_of_turn(const hr_claim *claim);
 
-/* For a claim that is about to change state. */
+/* Call this just before a claim changes state. It keeps track of which job has the turn. */
 void hr_ordered_note_move(const hr_claim *claim, hr_claim_state state);
 
-/* For a batch that has claimed, once each handler has its `claimed` and `may_have_jobs`. Returns
- * whether a job that had the turn is gone, so that the rest can now be claimed. */
+/* Call this after a batch has claimed, once each handler has its `claimed` and `may_have_jobs`.
+ * Returns whether a job that had the turn is gone, so that the rest can now be claimed. */
 bool hr_ordered_begin_placing(hr_replica *replica, const hr_batch *batch,
                               hr_handler *const asked[]);
 
-/* Then, for each of its claims in order: whether it may be kept, and afterwards, whether it was. */
+/* Then call these for each of the batch's claims, in order. The first says whether the claim may be
+ * kept, and the second is told whether it was given back for lack of room. */
 bool hr_ordered_may_keep(const hr_claim *claim);
 void hr_ordered_note_placed(const hr_claim *claim, bool had_no_room);
 

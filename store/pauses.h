@@ -5,11 +5,13 @@
 
 #include "store/store.h"
 
-/* No lock held. For a pause of that kind, or else of that group, which has been committed. */
+/* Call this, with no lock held, once a pause has been committed. The pause is of `kind`, or of
+ * `group` if `kind` is NULL. */
 void hr_note_pause(horae_store *store, const char *kind, const char *group);
 
-/* Lock held. For the poller, between batches: a batch that was under way during a pause may have
- * claimed more. */
+/* Gives back the claims of the pauses noted since the last call, because a batch that was under way
+ * during a pause may have claimed more. The poller calls this between batches, with the lock
+ * held. */
 void hr_heed_pauses(horae_store *store);
 
 #endif

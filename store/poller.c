@@ -13,8 +13,8 @@
 
 static const int64_t AFTER_FAILURE = 250 * HR_MS;
 
-/* It wakes at least this often. A group's limit may have risen; and under a manual clock, which may
- * stand still, this stands in for the polls. */
+/* The poller wakes at least this often, because a group's limit may have risen. Under a manual
+ * clock, which may stand still, these wake-ups also stand in for the polls. */
 static const int64_t LONGEST_SLEEP = HR_SECOND;
 
 typedef struct hr_store_poller {
@@ -28,7 +28,7 @@ typedef struct hr_store_poller {
 
     horae_status reported; /* the scheduler's refusal that the user last heard of */
     int64_t try_again_at;  /* after a failed batch, on the system's clock */
-    int64_t awake_since;   /* on that too: it has acted on every time up to then */
+    int64_t awake_since;   /* on the system's clock; it has acted on every time up to then */
 } hr_store_poller;
 
 static _Thread_local const horae_store *polled;
@@ -76,7 +76,7 @@ static bool commit(hr_store_poller *self, hr_batch_plan *plan, int64_t *offset)
     return true;
 }
 
-/* The rest have the store's lock held, and most release it meanwhile. */
+/* The functions below are called with the store's lock held, and most release it meanwhile. */
 
 static bool run_batch(hr_store_poller *self)
 {
@@ -108,7 +108,7 @@ static void run_upkeep(hr_store_poller *self, int64_t now)
     const int64_t deadline =
         store->clock ? HR_NEVER : hr_upkeep_deadline(&self->duties.upkeep, now);
     hr_unlock(&store->lock);
-    const bool woke_jobs = hr_duties_step(&self->duties, deadline);
+    const bool woke_jobs = hr_duties_run_slice(&self->duties, deadline);
     hr_lock(&store->lock);
     store->hint |= woke_jobs ? HR_ANY_NEWS : 0;
 }
@@ -190,8 +190,9 @@ static void sleep_until(hr_store_poller *self, int64_t time)
     store->hint |= store->clock && hr_now() >= on_system ? HR_ANY_NEWS : 0;
 }
 
-/* At the end, a row that is locked is waited for while there is grace, for at most a lease, and
- * then gets a few last tries. What cannot be written is left to its lease. */
+/* The poller's loop. When the store closes, a write whose row is locked is retried until the grace
+ * ends, for at most a lease, and then a few more times. A job that still cannot be written is
+ * rescued when its lease ends. */
 static void run_until_closed(hr_store_poller *self)
 {
     enum { LAST_TRIES = 3 };

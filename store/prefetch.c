@@ -19,16 +19,16 @@ static int64_t prefetch_for(hr_pace *pace, int64_t window, int64_t now)
     return hr_min(2 * (int64_t)(pace->finished - pace->before[0]), LARGEST_PREFETCH);
 }
 
-/* A prefetched claim of a tight group, one with fewer permits than the replica has slots, waits
- * inside that group and takes up a slot there. To leave slots for other kinds, the tight groups
- * together prefetch at most half of the slots that their permits leave over. An ordered group's
- * claims wait outside it, and need no such limit. */
-static int64_t most_prefetch_of_tight_group(const hr_replica *replica, int64_t slots)
+/* A *tight* group has fewer permits than the replica's capacity. Its prefetched claims wait inside
+ * the group, and use up that capacity meanwhile. To leave room for other kinds, the tight groups
+ * together prefetch at most half of the capacity that their permits leave over. An ordered group's
+ * claims wait outside the group, and need no such limit. */
+static int64_t most_prefetch_of_tight_group(const hr_replica *replica, int64_t capacity)
 {
-    int64_t spare = slots, groups = 0;
+    int64_t spare = capacity, groups = 0;
     for (hr_link *link = replica->groups.next; link != &replica->groups; link = link->next) {
         const int64_t permits = hr_permits_of(hr_group_use_of(link));
-        if (permits < slots) {
+        if (permits < capacity) {
             spare -= permits;
             groups++;
         }
@@ -36,13 +36,13 @@ static int64_t most_prefetch_of_tight_group(const hr_replica *replica, int64_t s
     return hr_max(spare, 0) / 2 / hr_max(groups, 1);
 }
 
-static void measure_groups(hr_replica *replica, int64_t slots, int64_t window, int64_t now)
+static void measure_groups(hr_replica *replica, int64_t capacity, int64_t window, int64_t now)
 {
-    const int64_t most_if_tight = most_prefetch_of_tight_group(replica, slots);
+    const int64_t most_if_tight = most_prefetch_of_tight_group(replica, capacity);
     for (hr_link *link = replica->groups.next; link != &replica->groups; link = link->next) {
         hr_group_use *const use = hr_group_use_of(link);
         const int64_t permits = hr_permits_of(use);
-        const bool is_tight = permits < slots && use->kinds == 0;
+        const bool is_tight = permits < capacity && use->kinds == 0;
         const int64_t most = permits == 0 ? 0 : is_tight ? most_if_tight : LARGEST_PREFETCH;
         const int64_t wanted = permits + hr_min(prefetch_for(&use->pace, window, now), most);
         use->unplanned = use->room = hr_max(wanted - hr_count_in(use->counts, HR_HELD_STATES), 0);
@@ -76,8 +76,8 @@ static void measure_ordered_groups(hr_replica *replica, int64_t now)
 hr_demand hr_prefetch_demand(hr_replica *replica, int64_t batch_takes, int64_t now)
 {
     const int64_t window = hr_min(hr_max(2 * batch_takes, SHORTEST_WINDOW), LONGEST_WINDOW);
-    const int64_t slots = hr_replica_slots(replica);
-    measure_groups(replica, slots, window, now);
+    const int64_t capacity = hr_replica_capacity(replica);
+    measure_groups(replica, capacity, window, now);
     measure_ordered_groups(replica, now);
     int64_t room = 0;
     bool backlogged = false;
@@ -89,7 +89,7 @@ hr_demand hr_prefetch_demand(hr_replica *replica, int64_t batch_takes, int64_t n
     /* A report takes a worker too, so a slow failure hook slows the claims. */
     const int64_t taken =
         hr_count_in(replica->counts, HR_HELD_STATES) + hr_count_in(replica->counts, HR_NEWS_STATES);
-    const int64_t wanted = slots - taken + prefetch_for(&replica->pace, window, now);
+    const int64_t wanted = capacity - taken + prefetch_for(&replica->pace, window, now);
     return (hr_demand){.total = hr_min(hr_max(wanted, 0), room), .backlogged = backlogged};
 }
 
@@ -137,7 +137,8 @@ void hr_prefetch_plan(hr_replica *replica, hr_hint kinds, hr_batch *batch, hr_ha
             batch->total += cursor->share;
         else if (handler->may_have_jobs)
             cursor->share = reserve_room(handler, cursor->share);
-        cursor->most_crashed = batch->rescues ? hr_min(cursor->most, hr_replica_slots(replica)) : 0;
+        cursor->most_crashed =
+            batch->rescues ? hr_min(cursor->most, hr_replica_capacity(replica)) : 0;
         cursor->only = hr_ordered_only(handler);
         handler->claimed = 0;
         handler->rank = rank_of(handler, asked, batch->cursor_count);

@@ -1,8 +1,9 @@
 /* How many jobs a replica claims, and of which kinds. There is no lock, thread or clock here.
  *
- * It claims for its free slots, and prefetches twice as many as it has just finished. So tiny jobs
- * go in large batches, and slow ones are never hoarded. The kinds in a group share that group's
- * permits under the same rule, so that their backlog does not keep other kinds out. */
+ * A replica claims as many jobs as it can start now, and prefetches twice as many as it has just
+ * finished. So tiny jobs go in large batches, and slow ones are never hoarded. The kinds in a group
+ * share that group's permits under the same rule, so that their backlog does not keep other kinds
+ * out. */
 #ifndef HORAE_STORE_PREFETCH_H
 #define HORAE_STORE_PREFETCH_H
 
@@ -13,12 +14,14 @@ typedef struct {
     bool backlogged; /* a kind that has room may have jobs that are due */
 } hr_demand;
 
-/* `batch_takes` is how long a batch has lately taken. Sets each group's `room`. */
+/* Works out how many claims the replica can use, and sets each group's `room`. `batch_takes` is how
+ * long a batch has lately taken. */
 hr_demand hr_prefetch_demand(hr_replica *replica, int64_t batch_takes, int64_t now);
 
-/* Straight after that, shares the batch's `total` among the `kinds`. It may raise that for
- * ordered.h. The batch's `cursors` and `asked` each have space for every handler, and `asked` gets
- * the handler of each cursor. */
+/* Shares the batch's `total` among the kinds that the hint `kinds` names. Call it straight after
+ * hr_prefetch_demand. It may raise `total` for an ordered group: see ordered.h. The batch's
+ * `cursors` and `asked` must each have space for every handler, and `asked` gets the handler of
+ * each cursor. */
 void hr_prefetch_plan(hr_replica *replica, hr_hint kinds, hr_batch *batch, hr_handler *asked[],
                       int64_t now);
 
@@ -26,7 +29,8 @@ void hr_prefetch_plan(hr_replica *replica, hr_hint kinds, hr_batch *batch, hr_ha
  * when several kinds in one group get jobs at once, after they had none. */
 bool hr_prefetch_take_room(hr_handler *handler);
 
-/* After the batch. Each handler's `claimed` says how many it got. */
+/* Notes which kinds may have more jobs, after a batch. Each handler's `claimed` must say how many
+ * it got. */
 void hr_prefetch_learn(const hr_batch *batch, hr_handler *const asked[]);
 
 #endif

@@ -1,12 +1,13 @@
-/* A step looks at a *window* of one kind's history: its newest runs, as many as a kind may keep and
- * one slice more. It takes a lock only if there is something to delete. Older runs come into the
- * window as others are deleted, so a step's work is bounded however long the history is. */
+/* A slice looks at a *window* of one kind's history: its newest runs, as many as a kind may keep
+ * plus as many as one slice may delete. It takes a lock only if there is something to delete. Older
+ * runs come into the window as others are deleted, so a slice's work is bounded however long the
+ * history is. */
 #include "store/pruning.h"
 
 #include "store/sql/rules.h"
 #include "store/upkeep.h"
 
-enum { SLICE = 2 * HR_CROWD };
+enum { SLICE_ROWS = 2 * HR_CROWD };
 
 /* clang-format off */
 
@@ -44,7 +45,7 @@ static const char delete_fairly[] =
     "  FROM " WINDOW(RUN ", " SERIES " AS series") ") placed"
     " ORDER BY place, ended DESC, job DESC, fence DESC LIMIT :window OFFSET :most");
 
-/* The oldest ten minutes of them. */
+/* Deletes the oldest ten minutes of the tallies that have expired. */
 static const char delete_tallies[] =
     "DELETE FROM horae_tallies WHERE minute < :now - :keep"
     "   AND minute < (SELECT min(minute) FROM horae_tallies) + 10 * " HR_MINUTE;
@@ -69,13 +70,13 @@ static bool keep_survey(void *context, const hr_value columns[])
     return true;
 }
 
-static bool prune_kind(hr_step *step, hr_value kind, int64_t slice)
+static bool prune_kind(hr_slice *slice, hr_value kind, int64_t most_deleted)
 {
-    const int64_t size = HR_MOST_RUNS_OF_KIND + slice;
+    const int64_t size = HR_MOST_RUNS_OF_KIND + most_deleted;
     window seen = {0};
     hr_query look = {HR_STATEMENTS({.sql = survey, .take = keep_survey, .context = &seen}),
                      .parameters = HR_WITH({":kind", kind}, {":window", hr_integer(size)})};
-    if (!hr_step_query(step, &look))
+    if (!hr_slice_query(slice, &look))
         return false;
     if (seen.expired == 0 && seen.runs <= HR_MOST_RUNS_OF_KIND)
         return true;
@@ -87,11 +88,11 @@ static bool prune_kind(hr_step *step, hr_value kind, int64_t slice)
                                                {":oldest", hr_integer(seen.oldest)},
                                                {":most", hr_integer(HR_MOST_RUNS_OF_KIND)}),
                          .writes = true};
-    if (!hr_step_query(step, &deletion))
+    if (!hr_slice_query(slice, &deletion))
         return false;
     /* If nothing was deleted, another replica is ahead of this one, or a trigger forbids it. */
     const int64_t deleted = deletion.statements->changes;
-    step->has_more =
+    slice->has_more =
         deleted > 0 && (seen.runs == size || seen.runs - deleted > HR_MOST_RUNS_OF_KIND);
     return true;
 }
@@ -101,17 +102,17 @@ static bool keep_kind(void *bookmark, const hr_value columns[])
     return hr_bookmark_set(bookmark, columns[0]);
 }
 
-bool hr_prune_history(hr_step *step, hr_bookmark *done)
+bool hr_prune_history(hr_slice *slice, hr_bookmark *done)
 {
     hr_bookmark next = {0};
     hr_query query = {HR_STATEMENTS({.sql = find_next_kind, .take = keep_kind, .context = &next}),
                       .parameters = HR_WITH({":kind", hr_bookmark_value(done)})};
-    const bool well = hr_step_query(step, &query) &&
-                      (!next.bytes || prune_kind(step, hr_bookmark_value(&next), SLICE));
-    if (well && !step->has_more) {
+    const bool well = hr_slice_query(slice, &query) &&
+                      (!next.bytes || prune_kind(slice, hr_bookmark_value(&next), SLICE_ROWS));
+    if (well && !slice->has_more) {
         hr_bookmark_clear(done);
         *done = next;
-        step->has_more = next.bytes != NULL;
+        slice->has_more = next.bytes != NULL;
     } else {
         hr_bookmark_clear(&next);
     }
@@ -127,36 +128,36 @@ static hr_run_tally *most_crowded(const hr_tallies *tallies)
     return most;
 }
 
-/* The slice is larger than what the replica has added since the last, so that pruning keeps up with
- * batches of any size. */
-bool hr_prune_crowded(hr_step *step, hr_tallies *tallies)
+/* A slice may delete more runs than the replica has added since the last one, so that pruning keeps
+ * up with batches of any size. */
+bool hr_prune_crowded(hr_slice *slice, hr_tallies *tallies)
 {
     hr_run_tally *const tally = most_crowded(tallies);
     if (!tally)
         return true;
-    const bool well = prune_kind(step, hr_text(tally->handler->kind), 2 * tally->recorded);
-    tally->recorded = step->has_more ? HR_CROWD : 0;
-    step->has_more = most_crowded(tallies) != NULL;
+    const bool well = prune_kind(slice, hr_text(tally->handler->kind), 2 * tally->recorded);
+    tally->recorded = slice->has_more ? HR_CROWD : 0;
+    slice->has_more = most_crowded(tallies) != NULL;
     return well;
 }
 
 /* ---- the rest ---- */
 
-bool hr_prune_tallies(hr_step *step)
+bool hr_prune_tallies(hr_slice *slice)
 {
     hr_query query = {HR_STATEMENTS({.sql = delete_tallies}),
                       .parameters = HR_WITH({":keep", hr_integer(HR_KEEP_TALLIES)}),
                       .writes = true};
-    const bool well = hr_step_query(step, &query);
-    step->has_more = hr_query_changed(&query);
+    const bool well = hr_slice_query(slice, &query);
+    slice->has_more = hr_query_changed(&query);
     return well;
 }
 
-bool hr_prune_rules(hr_step *step)
+bool hr_prune_rules(hr_slice *slice)
 {
     hr_query query = {HR_STATEMENTS({.sql = delete_rules}),
-                      .parameters = HR_WITH({":slice", hr_integer(SLICE)}), .writes = true};
-    const bool well = hr_step_query(step, &query);
-    step->has_more = query.statements->changes >= SLICE;
+                      .parameters = HR_WITH({":slice", hr_integer(SLICE_ROWS)}), .writes = true};
+    const bool well = hr_slice_query(slice, &query);
+    slice->has_more = query.statements->changes >= SLICE_ROWS;
     return well;
 }

@@ -4,8 +4,8 @@
 
 #include "store/store.h"
 
-/* For the poller, with no lock held. It reads every job. A failure is reported unless it
- * `failed_before`. `changed` may be NULL. */
+/* The poller calls this, with no lock held. It reads every job. A failure is reported unless the
+ * repair `failed_before`. `changed` may be NULL. */
 horae_status hr_repair(horae_store *store, bool failed_before, int64_t deadline, bool *changed);
 
 #endif

@@ -110,7 +110,7 @@ static bool is_surplus(const hr_claim *claim)
     return use != NULL;
 }
 
-int64_t hr_replica_slots(const hr_replica *self)
+int64_t hr_replica_capacity(const hr_replica *self)
 {
     return hr_min(self->concurrency, self->workers + self->counts[HR_CLAIM_THROTTLED] +
                                          self->counts[HR_CLAIM_DEFERRED]);
@@ -137,14 +137,15 @@ static void count(hr_replica *self, const hr_claim *claim, int64_t change)
         self->prefetched_bytes += change * hr_claim_bytes(claim);
 }
 
-/* A suspect goes first, since a crash while it waited would count against it. */
+/* The rank of a claim among those that wait to be submitted. A suspect goes first, since a crash
+ * while it waited would count against it. */
 static int urgency_of(const hr_claim *claim)
 {
     return claim->on_probation ? HR_HIGHEST_PRIORITY + 1 : claim->info.job.priority;
 }
 
 /* The link that a claim goes before, in a list of those that wait to be submitted. */
-static hr_link *place_in(hr_link *list, const hr_claim *claim)
+static hr_link *successor_in(hr_link *list, const hr_claim *claim)
 {
     hr_link *link = list;
     while (link->prev != list && urgency_of(hr_claim_of(link->prev)) < urgency_of(claim))
@@ -174,7 +175,7 @@ void hr_replica_move(hr_replica *self, hr_claim *claim, hr_claim_state state, in
     else if (hr_count_in(self->counts, HR_LEASED_STATES) == 0)
         self->first_lease_end = HR_NEVER;
     hr_link *const list = &self->claims[claim->state];
-    hr_list_append(hr_claim_is_in(claim, HR_WAITING_STATES) ? place_in(list, claim) : list,
+    hr_list_append(hr_claim_is_in(claim, HR_WAITING_STATES) ? successor_in(list, claim) : list,
                    &claim->link);
 }
 
@@ -191,7 +192,7 @@ void hr_replica_lose(hr_replica *self, hr_claim *claim, int64_t now)
                     now);
 }
 
-/* A lease only ever gets longer, so what was last found stays a bound. */
+/* A lease only ever gets longer, so the last result stays a lower bound. */
 int64_t hr_first_lease_end(hr_replica *self, int64_t now)
 {
     if (hr_renewal_time(self, self->first_lease_end) <= now) {
@@ -209,15 +210,16 @@ static bool may_start(const hr_replica *self, const hr_claim *claim)
     return !self->closing && !self->refused && (!self->trial || self->trial == claim);
 }
 
-static bool has_free_slot(const hr_replica *self, const hr_claim *claim)
+static bool has_room_for(const hr_replica *self, const hr_claim *claim)
 {
-    /* Slots are kept for the suspects that the next batch will let start. */
+    /* Room is kept for the suspects that the next batch will let start. */
     const int64_t kept = claim->on_probation ? 0 : self->counts[HR_CLAIM_SUSPECT];
-    return hr_count_in(self->counts, HR_SCHEDULED_STATES) + kept < hr_replica_slots(self);
+    return hr_count_in(self->counts, HR_SCHEDULED_STATES) + kept < hr_replica_capacity(self);
 }
 
-/* If a claim's lease is nearly over, its batch or this process was held up. A queued one then
- * stays, to go back together with those behind it. */
+/* Returns the claim to submit next, or NULL. A claim whose lease is nearly over, because its batch
+ * or this process was held up, is not submitted. A prefetched one is given back here. A queued one
+ * stays, so that it goes back together with those behind it. */
 static hr_claim *first_to_submit(hr_replica *self, int64_t now)
 {
     hr_claim *queued = NULL;
@@ -241,7 +243,7 @@ static hr_claim *first_to_submit(hr_replica *self, int64_t now)
 hr_claim *hr_replica_take_next(hr_replica *self, int64_t now)
 {
     hr_claim *const claim = first_to_submit(self, now);
-    if (!claim || !may_start(self, claim) || !has_free_slot(self, claim))
+    if (!claim || !may_start(self, claim) || !has_room_for(self, claim))
         return NULL;
     claim->since = now;
     hr_replica_move(self, claim, has_rate(claim->handler) ? HR_CLAIM_THROTTLED : HR_CLAIM_SUBMITTED,
@@ -249,8 +251,8 @@ hr_claim *hr_replica_take_next(hr_replica *self, int64_t now)
     return claim;
 }
 
-/* The kinds take turns. A start uses up a turn, and a claim does not, since it may be given back.
- */
+/* The kinds are served round robin. A kind goes to the back when one of its jobs starts, and not
+ * when one is claimed, since a claim may be given back. */
 void hr_replica_began(hr_replica *self, hr_claim *claim, int64_t now)
 {
     hr_handler *const handler = claim->handler;
@@ -352,9 +354,10 @@ static void lose_patience(hr_replica *self, hr_handler *handler, int64_t now)
     withdraw_kind(self, handler, true, now);
 }
 
-/* The scheduler or a group may be busy with other work than this store's. And a claim that was
- * prefetched into a group waits no longer there than it would outside. A suspect is spared that: it
- * is submitted a batch after the jobs that were claimed with it, so it would never be first. */
+/* Withdraws the claims that have waited too long in the scheduler, which may be busy with other
+ * work than this store's, as may a group. A claim that was prefetched into a group may wait there
+ * only as long as it would outside. That shorter limit does not apply to a suspect: it is submitted
+ * one batch after the jobs that were claimed with it, so it would never be first. */
 static int64_t check_submitted(hr_replica *self, int64_t now)
 {
     int64_t next = HR_NEVER;
@@ -377,8 +380,8 @@ static int64_t check_submitted(hr_replica *self, int64_t now)
     return next;
 }
 
-/* For one of the waiting states. When the oldest has waited for too long, all go back, so that none
- * overtakes another. */
+/* Checks the claims in one of the waiting states. When the oldest has waited for too long, all go
+ * back, so that none overtakes another. */
 static int64_t check_waiting(hr_replica *self, hr_claim_state state, int64_t now)
 {
     int64_t oldest = HR_NEVER;
@@ -393,7 +396,7 @@ static int64_t check_waiting(hr_replica *self, hr_claim_state state, int64_t now
     return self->counts[state] > 0 ? limit : HR_NEVER;
 }
 
-/* A kind that may not claim now has to be looked at again. */
+/* Returns when to look again at the kinds that may not claim now. */
 static int64_t check_handlers(const hr_replica *self, int64_t now)
 {
     int64_t next = HR_NEVER;

@@ -17,13 +17,14 @@
 
 #include "store/claim.h"
 
-/* A count of finished runs, and what it was as each of the last two windows of time began. */
+/* A count of finished runs, and its value at the start of each of the last two windows of time. */
 typedef struct {
     uint64_t finished, before[2];
     int64_t window_began;
 } hr_pace;
 
-/* A group that handlers are in, or one around that. Kinds in the same group share this. */
+/* The replica's state for a group that handlers are in, or for an ancestor of such a group. Kinds
+ * in the same group share one. */
 struct hr_group_use {
     hr_link link;
     horae_group *group;
@@ -59,15 +60,15 @@ struct hr_replica {
     hr_claim *trial;         /* NULL, or the suspect for whose sake nothing else may start */
     hr_pace pace;
 
-    /* These spare each turn of the poller a look at every run. */
+    /* These save the poller from looking at every run each time that it wakes. */
     int64_t first_lease_end; /* see hr_first_lease_end */
     int64_t probations;      /* how many claims are on probation */
     bool has_stops;          /* a claim's `stop` may have yet to be passed on */
 
-    /* This marks the rows that it holds, so that it does not rescue its own if the clock steps
-     * forward. But a restore, or a batch that seemed to fail, can leave the mark on a row that it
-     * does not hold. So a mark is used for one lease, and then a batch renews all under a new one.
-     */
+    /* `holder` is a random number that marks the rows that this replica holds, so that it does not
+     * rescue its own jobs if the clock steps forward. But a restore, or a batch that seemed to
+     * fail, can leave the mark on a row that the replica does not hold. So each mark is used for
+     * only one lease, until `holder_ends`. Then a batch renews every lease under a new mark. */
     int64_t holder, holder_ends;
     uint64_t random;
 };
@@ -108,7 +109,8 @@ static inline hr_group_use *hr_group_use_of(hr_link *link)
     return HR_CONTAINER(link, hr_group_use, link);
 }
 
-/* How many claims the group can use at once. Under a rate, one waits for the next start. */
+/* How many claims the group can use at once. A group with a rate can use those that have started,
+ * and one more that waits for the next start. */
 static inline int64_t hr_permits_of(const hr_group_use *use)
 {
     const int64_t started = hr_count_in(use->counts, HR_STARTED_STATES);
@@ -120,11 +122,12 @@ void hr_replica_init(hr_replica *self, int64_t concurrency, int64_t lease, uint6
 /* Frees its handlers, and any claims that are left. */
 void hr_replica_destroy(hr_replica *self);
 
-/* On HORAE_OK it owns the handler. HORAE_INVALID if that kind has one. */
+/* On HORAE_OK the replica owns the handler. Returns HORAE_INVALID if that kind has a handler
+ * already. */
 horae_status hr_replica_add_handler(hr_replica *self, hr_handler *handler);
 
 /* How many claims the scheduler can have at once, and start them all. */
-int64_t hr_replica_slots(const hr_replica *self);
+int64_t hr_replica_capacity(const hr_replica *self);
 
 /* Whether no ordinary claim may be made, or start. */
 static inline bool hr_replica_is_barred(const hr_replica *self)
@@ -138,16 +141,16 @@ static inline int64_t hr_renewal_time(const hr_replica *self, int64_t lease_ends
     return lease_ends == HR_NEVER ? HR_NEVER : lease_ends - self->lease / 3 * 2;
 }
 
-/* When a lease that has not been renewed counts as lost. That is a little before its end, so that
- * its run hears in time, and so that no batch, which must be over by that end, is left too little.
- */
+/* When a lease that has not been renewed counts as lost. That is a little before the lease ends, so
+ * that its run is told in time. It also keeps a batch, which must finish by the first lease's end,
+ * from being started with too little time. */
 static inline int64_t hr_give_up_time(const hr_replica *self, int64_t lease_ends)
 {
     return lease_ends == HR_NEVER ? HR_NEVER : lease_ends - self->lease / 10;
 }
 
-/* No claim in the leased states has a lease that ends before this. It is exact if a lease with that
- * end would be due for renewal, and HR_NEVER if there is no such claim. */
+/* Returns a time before which no lease of a claim in the leased states ends. The time is exact if a
+ * lease that ends then would be due for renewal. It is HR_NEVER if there is no such claim. */
 int64_t hr_first_lease_end(hr_replica *self, int64_t now);
 
 static inline void hr_replica_stop(hr_replica *self, hr_claim *claim, hr_cancellation how)
@@ -159,7 +162,8 @@ static inline void hr_replica_stop(hr_replica *self, hr_claim *claim, hr_cancell
 /* The one way in which a claim changes state. A new claim is in no list. */
 void hr_replica_move(hr_replica *self, hr_claim *claim, hr_claim_state state, int64_t now);
 
-/* These two are for a claim in one of the held states, and of the leased states. */
+/* The first is for a claim in one of the held states. The second is for one in the leased
+ * states. */
 void hr_replica_give_back(hr_replica *self, hr_claim *claim, int64_t now);
 void hr_replica_lose(hr_replica *self, hr_claim *claim, int64_t now);
 
@@ -171,9 +175,9 @@ hr_claim *hr_replica_take_next(hr_replica *self, int64_t now);
 void hr_replica_began(hr_replica *self, hr_claim *claim, int64_t now);
 void hr_replica_deferred(hr_replica *self, hr_claim *claim, int64_t now);
 
-/* The attempt is over. `result` is NULL if it never ran, and `time` is the database's. The first
- * call works out what to write, and returns the wait of which `on_retry` is to be told, or
- * HR_GIVE_UP. The claim keeps its lease until the second. */
+/* Call these two, in order, when an attempt is over. `result` is NULL if it never ran, and `time`
+ * is the database's. hr_replica_record works out what to write, and returns the wait to pass to
+ * `on_retry`, or HR_GIVE_UP. The claim keeps its lease until hr_replica_ended. */
 int64_t hr_replica_record(hr_replica *self, hr_claim *claim, const hr_attempt_result *result,
                           int64_t now, int64_t time);
 void hr_replica_ended(hr_replica *self, hr_claim *claim, int64_t now);
@@ -181,8 +185,8 @@ void hr_replica_ended(hr_replica *self, hr_claim *claim, int64_t now);
 /* ---- as time passes ---- */
 
 /* Gives up the leases that are running out, gives back the claims that wait for too long, and frees
- * those that are done. It may raise a claim's `stop`, which the caller must pass on. No batch is
- * being committed. Returns when to check again. */
+ * those that are done. It may raise a claim's `stop`, which the caller must pass on. It must not be
+ * called while a batch is being committed. Returns when to check again. */
 int64_t hr_replica_check(hr_replica *self, int64_t now);
 
 #endif

@@ -26,7 +26,8 @@ const horae_stored_info *horae_run_info_stored(const horae_run_info *run)
     return claim ? &claim->info : NULL;
 }
 
-/* In place of a failure hook. Of a series that goes on, only a streak's first failure is shown. */
+/* Logs a failure when there is no failure hook. For a recurring job that goes on, only the first
+ * failure of a streak is logged. */
 static void log_failure(const failure *self)
 {
     enum { LONGEST_REASON = 300 };
@@ -133,7 +134,8 @@ void hr_start_reports(horae_store *store)
     start_reports(store, false);
 }
 
-/* NULL if every report that is left has been asked for already. The caller releases it. */
+/* Takes the future of a report that is with the scheduler, for the caller to release. NULL if all
+ * have been taken. */
 static horae_future *take_report(horae_store *store)
 {
     HR_EACH_CLAIM (claim, &store->replica, HR_CLAIM_REPORTING, HR_CLAIM_REPORTING) {

@@ -5,14 +5,14 @@
 
 #include "store/store.h"
 
-/* These are for the poller. They have the store's lock held, and release it meanwhile. */
+/* The poller calls these with the store's lock held. They release it while they report. */
 
 /* Has a worker tell each claim's news, so that a slow hook holds up no renewal. If the scheduler
  * refuses, this thread tells it. */
 void hr_start_reports(horae_store *store);
 
-/* For a store that has no lease left to renew. This thread tells whatever no worker has begun to
- * tell, since the scheduler may never get to it. */
+/* Call this once the store has no lease left to renew. This thread tells whatever no worker has
+ * begun to tell, since the scheduler may never get to it. */
 void hr_finish_reports(horae_store *store);
 
 #endif

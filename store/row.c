@@ -28,7 +28,7 @@ const char *hr_copy_text(hr_value column, char **space)
     return copy;
 }
 
-/* A handler may take such bytes for a struct. */
+/* The copy is aligned because a handler may cast the bytes to a struct. */
 static const void *copy_aligned(hr_value column, char **space)
 {
     *space += (0 - (uintptr_t)*space) % ALIGNMENT;
@@ -86,7 +86,7 @@ const char *hr_check_group(const char *group)
 }
 
 /* store/sql/triggers.h has these rules for a plain INSERT. */
-static const char *check_place(const horae_stored_job *job, bool recurs)
+static const char *check_queueing(const horae_stored_job *job, bool recurs)
 {
     const char *problem;
     if ((job->order && (problem = hr_check_order(job->order))) ||
@@ -132,7 +132,7 @@ const char *hr_check_job(const horae_stored_job *job)
     if (recurs && job->if_present == HORAE_PUT_UPDATE)
         return "a recurring job cannot be put with HORAE_PUT_UPDATE: a plain put updates its "
                "payload";
-    return check_place(job, recurs);
+    return check_queueing(job, recurs);
 }
 
 horae_status hr_parse_stored_cron(const horae_stored_job *job, horae_cron **cron,

@@ -37,7 +37,8 @@ const char *hr_check_order(const char *order);
 const char *hr_check_group(const char *group);
 const char *hr_check_job(const horae_stored_job *job);
 
-/* As horae_cron_parse. */
+/* Parses the job's cron in its zone, or in UTC if it has none. The results are
+ * horae_cron_parse's. */
 horae_status hr_parse_stored_cron(const horae_stored_job *job, horae_cron **cron,
                                   horae_cron_error *error);
 

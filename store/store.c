@@ -192,7 +192,8 @@ static bool is_of_store(const hr_attempt *attempt, const void *store)
     return hr_store_of(HR_CONTAINER(attempt, hr_claim, attempt)) == store;
 }
 
-/* Whether one of its runs could not end, or its poller go on, until this thread returns. */
+/* Whether this thread is holding up one of the store's runs, or its poller. If so, it must not wait
+ * for them. */
 static bool is_inside(const horae_store *store)
 {
     return hr_store_poller_is_here(store) || hr_holds_up_attempt(is_of_store, store);

@@ -11,7 +11,8 @@
 #include "base/wait.h"
 #include "store/replica.h"
 
-/* The right to use one of the engine's connections, handed on first come, first served. */
+/* A *channel* is the right to use one of the engine's connections. Threads get it in the order in
+ * which they asked. */
 typedef struct {
     bool taken;
     hr_link queue;
@@ -29,7 +30,7 @@ struct horae_store {
 
     /* The server's time less this machine's monotonic time: never too small, as last measured. */
     _Atomic int64_t server_offset;
-    atomic_uint failing; /* whose spell of trouble has been reported */
+    atomic_uint failing; /* a bit each for calls and batches, if they are in a spell of trouble */
 
     hr_mutex lock; /* guards the rest */
     hr_channel channels[2];
@@ -49,7 +50,7 @@ struct horae_store {
     hr_link hinter; /* the thread that gave a hint, waiting until it has been heeded */
     bool poller_starting;
     bool stirred; /* the poller has been woken since it last looked */
-    hr_hint hint; /* that no batch has acted on yet; or 0 */
+    hr_hint hint; /* the hints that no batch has acted on yet; or 0 */
 
     /* What the thread that closes the store is doing. */
     enum {
@@ -59,7 +60,7 @@ struct horae_store {
         HR_CLOSER_LEFT,  /* it was inside the store, so the poller is to free it */
     } closer;
     int64_t stop_at; /* when the grace ends, on the system's clock */
-    hr_link waiters; /* for the poller to start, or at the close for the runs to end */
+    hr_link waiters; /* threads that wait for the poller to start, or for the runs to end */
 };
 
 static inline bool hr_store_inherited(const horae_store *store)
@@ -67,14 +68,14 @@ static inline bool hr_store_inherited(const horae_store *store)
     return store->generation != hr_generation;
 }
 
-/* For the start of a public call. */
+/* Checks the store at the start of a public call. */
 static inline horae_status hr_check_store(const horae_store *store)
 {
     return !store ? HORAE_INVALID : hr_store_inherited(store) ? HORAE_SHUT_DOWN : HORAE_OK;
 }
 
-/* A job may run, and close the store, before the call that put it has returned. The second of these
- * may free it. */
+/* A job may run, and close the store, before the call that put it has returned. So such a call
+ * holds a reference. hr_store_release may free the store. */
 void hr_store_retain(horae_store *store);
 void hr_store_release(horae_store *store);
 

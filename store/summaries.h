@@ -6,10 +6,12 @@
 #include "store/sql/apart.h"
 #include "store/sql/rules.h"
 
-/* For a row of horae_replicas. A replica sets `seen` about once a minute, and may miss a turn. */
+/* Whether a row of horae_replicas is of a live replica. A replica sets `seen` about once a minute,
+ * and may miss one of those times. */
 #define HR_IS_LIVE "seen > :now - 3 * " HR_MINUTE
 
-/* For the start of a public call that makes a list. It empties the list, and gives a status. */
+/* Starts a public call that returns a list. It empties the list, checks the arguments, and gives a
+ * status. */
 #define HR_BEGIN_LIST(store, items, count)                                    \
     ((void)((items) && (*(items) = NULL)), (void)((count) && (*(count) = 0)), \
      (items) && (count) ? hr_check_store(store) : HORAE_INVALID)

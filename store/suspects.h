@@ -5,10 +5,11 @@
 
 #include "store/replica.h"
 
-/* For a suspect that has just been claimed: how long it must be put off. 0 if it may run here. */
+/* How long a suspect that has just been claimed must be put off. 0 if it may run here now. */
 int64_t hr_suspect_delay(hr_replica *replica, const hr_claim *claim, int64_t now);
 
-/* For one that is to run here. If it needs a trial and none is under way, its trial begins. */
+/* Puts on probation a suspect that is to run here. If it needs a trial and none is under way, its
+ * trial begins. */
 void hr_put_on_probation(hr_replica *replica, hr_claim *claim);
 
 /* Whether a batch that begins now lets a suspect start, or ends a run's probation. Each takes
@@ -17,7 +18,8 @@ bool hr_may_admit(const hr_replica *replica, const hr_claim *claim, int64_t now)
 bool hr_may_acquit(const hr_replica *replica, const hr_claim *claim, int64_t now);
 void hr_acquit(hr_replica *replica, hr_claim *claim);
 
-/* When one of those two will be true of the claim; HR_NEVER if that is not in sight. */
+/* When hr_may_admit or hr_may_acquit will be true of the claim. HR_NEVER if that time is not known
+ * yet. */
 int64_t hr_next_hearing(const hr_replica *replica, const hr_claim *claim);
 
 /* Who would be blamed if the process died after a batch that begins now. */
@@ -28,7 +30,7 @@ typedef struct {
 
 hr_lineup hr_line_up(const hr_replica *replica, int64_t now);
 
-/* What that batch's renewal is to store in the claim's `crashes`. */
+/* What a renewal in a batch that begins now is to store in the claim's `crashes`. */
 int64_t hr_crashes_to_store(const hr_replica *replica, const hr_lineup *lineup,
                             const hr_claim *claim, int64_t now);
 

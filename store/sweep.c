@@ -1,6 +1,6 @@
 /* A sweep is three *walks*: through the orders, the lanes that have jobs, and the rows of
  * horae_lanes. A walk reads one entry of an index for each order or lane, however many jobs that
- * has. A step only reads, unless it finds something wrong. It may then wake what was about to be
+ * has. A slice only reads, unless it finds something wrong. It may then wake what was about to be
  * put right anyway, which does no harm. */
 #include "store/sweep.h"
 
@@ -10,15 +10,16 @@ enum { STRIDE = 500 };
 
 /* clang-format off */
 
-/* Each walk defines the relation `seen`: the next :stride places after that of the last step. */
-#define PLACE "kind, priority, name, is_last"
-#define LAST_PLACE "0, :kind, CAST(:priority AS integer), :name, :last = 1"
+/* Each walk defines the relation `seen`: the next :stride orders or lanes after the position that
+ * the last slice reached. */
+#define POSITION "kind, priority, name, is_last"
+#define LAST_POSITION "0, :kind, CAST(:priority AS integer), :name, :last = 1"
 
 /* ---- orders in which no job has the turn ---- */
 
 #define ORDERS                                                                                     \
-    "WITH RECURSIVE seen (n, " PLACE ") AS ("                                                      \
-    "  SELECT " LAST_PLACE " UNION ALL"                                                            \
+    "WITH RECURSIVE seen (n, " POSITION ") AS ("                                                      \
+    "  SELECT " LAST_POSITION " UNION ALL"                                                            \
     "  SELECT n + 1, s.kind, j.priority, j.order_name, s.is_last FROM seen s, horae_jobs j"        \
     "  WHERE n < :stride AND j.id = ("                                                             \
     "    SELECT id FROM horae_jobs WHERE order_name > s.name AND state <> 'dead'"                  \
@@ -36,8 +37,8 @@ enum { STRIDE = 500 };
     " ORDER BY " sorted " LIMIT 1)"
 #define SAME_LEVEL "j.kind = s.kind AND j.priority = s.priority"
 #define LANES_OF_JOBS                                                                              \
-    "WITH RECURSIVE seen (n, " PLACE ") AS ("                                                      \
-    "  SELECT " LAST_PLACE " UNION ALL"                                                            \
+    "WITH RECURSIVE seen (n, " POSITION ") AS ("                                                      \
+    "  SELECT " LAST_POSITION " UNION ALL"                                                            \
     "  SELECT n + 1, h.kind, h.priority, coalesce(h.group_name, ''), h.is_last"                    \
     "  FROM seen s, horae_jobs h WHERE n < :stride AND h.id = coalesce("                           \
          FIRST_JOB(SAME_LEVEL " AND " GROUP_OF_JOB " = " GROUP_SEEN " AND j.is_last > s.is_last",  \
@@ -96,51 +97,52 @@ static const struct {
 typedef struct {
     int64_t seen;
     bool any_is_wrong;
-    hr_sweep next; /* where the next step goes on, if this one has gone its whole stride */
+    hr_sweep next; /* where the next slice goes on, if this one has gone its whole stride */
 } findings;
 
-static bool note_place(void *context, const hr_value columns[])
+static bool note_position(void *context, const hr_value columns[])
 {
     findings *const self = context;
     self->any_is_wrong |= columns[4].integer != 0;
     if (++self->seen < STRIDE)
         return true;
-    self->next.has_place = true;
+    self->next.has_position = true;
     self->next.priority = columns[1].integer;
     self->next.is_last = columns[3].integer;
     return hr_bookmark_set(&self->next.kind, columns[0]) &&
            hr_bookmark_set(&self->next.name, columns[2]);
 }
 
-static bool take_stride(hr_step *step, const hr_sweep *self, findings *found)
+static bool take_stride(hr_slice *slice, const hr_sweep *self, findings *found)
 {
-    hr_statement statement = {.sql = walks[self->walk].look, .take = note_place, .context = found};
-    hr_query query = {.statements = &statement,
-                      .count = 1,
-                      .parameters = HR_WITH(
-                          {":kind", hr_bookmark_value(&self->kind)},
-                          {":name", hr_bookmark_value(&self->name)},
-                          {":priority", hr_integer(self->has_place ? self->priority : INT32_MIN)},
-                          {":last", hr_integer(self->is_last)}, {":stride", hr_integer(STRIDE)})};
-    if (!hr_step_query(step, &query))
+    hr_statement statement = {
+        .sql = walks[self->walk].look, .take = note_position, .context = found};
+    hr_query query = {
+        .statements = &statement,
+        .count = 1,
+        .parameters = HR_WITH(
+            {":kind", hr_bookmark_value(&self->kind)}, {":name", hr_bookmark_value(&self->name)},
+            {":priority", hr_integer(self->has_position ? self->priority : INT32_MIN)},
+            {":last", hr_integer(self->is_last)}, {":stride", hr_integer(STRIDE)})};
+    if (!hr_slice_query(slice, &query))
         return false;
     statement = (hr_statement){.sql = walks[self->walk].wake};
-    query.writes = query.frees_jobs = step->woke_jobs = found->any_is_wrong;
-    return !found->any_is_wrong || hr_step_query(step, &query);
+    query.writes = query.frees_jobs = slice->woke_jobs = found->any_is_wrong;
+    return !found->any_is_wrong || hr_slice_query(slice, &query);
 }
 
-bool hr_sweep_on(hr_step *step, hr_sweep *self)
+bool hr_sweep_on(hr_slice *slice, hr_sweep *self)
 {
     findings found = {0};
-    if (!take_stride(step, self, &found)) {
+    if (!take_stride(slice, self, &found)) {
         hr_sweep_reset(&found.next);
         return false;
     }
-    const size_t walk = self->walk + !found.next.has_place;
+    const size_t walk = self->walk + !found.next.has_position;
     hr_sweep_reset(self);
     *self = found.next;
-    step->has_more = walk < sizeof walks / sizeof *walks;
-    self->walk = step->has_more ? walk : 0;
+    slice->has_more = walk < sizeof walks / sizeof *walks;
+    self->walk = slice->has_more ? walk : 0;
     return true;
 }
 

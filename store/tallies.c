@@ -6,8 +6,8 @@
 
 static const int64_t MINUTE = 60 * HR_SECOND / HR_US;
 
-/* The place of the first tally that does not come before that minute and handler. */
-static size_t place_of(const hr_tallies *self, int64_t minute, const hr_handler *handler)
+/* The index of the first tally that does not come before that minute and handler. */
+static size_t index_of(const hr_tallies *self, int64_t minute, const hr_handler *handler)
 {
     size_t low = 0;
     for (size_t high = self->count; low < high;) {
@@ -39,12 +39,12 @@ static hr_run_tally *add_tally(hr_tallies *self, int64_t minute, const hr_handle
 {
     if (!make_room(self))
         return NULL;
-    const size_t expired = place_of(self, minute - HR_KEEP_TALLIES, NULL);
+    const size_t expired = index_of(self, minute - HR_KEEP_TALLIES, NULL);
     self->count -= expired;
     memmove(self->items, self->items + expired, self->count * sizeof *self->items);
-    const size_t place = place_of(self, minute, handler);
-    hr_run_tally *const tally = self->items + place;
-    memmove(tally + 1, tally, (self->count++ - place) * sizeof *tally);
+    const size_t index = index_of(self, minute, handler);
+    hr_run_tally *const tally = self->items + index;
+    memmove(tally + 1, tally, (self->count++ - index) * sizeof *tally);
     *tally = (hr_run_tally){.minute = minute, .handler = handler, .part = self->parts++};
     return tally;
 }
@@ -53,10 +53,10 @@ const hr_run_tally *hr_tally_run(hr_tallies *self, const hr_handler *handler,
                                  const hr_run_record *run)
 {
     const int64_t minute = run->ended - run->ended % MINUTE;
-    const size_t place = place_of(self, minute, handler);
-    const bool is_there = place < self->count && self->items[place].minute == minute &&
-                          self->items[place].handler == handler;
-    hr_run_tally *const tally = is_there ? &self->items[place] : add_tally(self, minute, handler);
+    const size_t index = index_of(self, minute, handler);
+    const bool is_there = index < self->count && self->items[index].minute == minute &&
+                          self->items[index].handler == handler;
+    hr_run_tally *const tally = is_there ? &self->items[index] : add_tally(self, minute, handler);
     if (!tally)
         return NULL;
     const int64_t waited = hr_max(hr_subtract(run->started, run->due), 0);

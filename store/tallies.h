@@ -5,7 +5,7 @@
 
 #include "store/handler.h"
 
-/* A day's chart is whole for as long as it takes to draw. */
+/* Tallies are kept for 25 hours, so that a chart of the last day is complete. */
 #define HR_KEEP_TALLIES (INT64_C(25) * 3600 * 1000000)
 
 typedef struct {
@@ -13,7 +13,7 @@ typedef struct {
     const hr_handler *handler;
     int64_t part; /* no other tally of this replica has it */
     int64_t runs, failures, total_wait, longest_wait, total_run, longest_run;
-    bool is_written;  /* as it is now */
+    bool is_written;  /* the table has these sums */
     int64_t recorded; /* how many went into the history since it was last pruned for them */
 } hr_run_tally;
 

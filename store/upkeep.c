@@ -7,8 +7,8 @@ static const int64_t AFTER_LOCK = HR_SECOND;
 
 static const struct {
     int64_t first;  /* from the start until it is first due */
-    int64_t period; /* from its last step until it begins again */
-    int64_t rest;   /* between its steps, in times what a step took */
+    int64_t period; /* from its last slice until it begins again */
+    int64_t rest;   /* the pause between its slices, as a multiple of what a slice took */
 } pace[HR_DUTIES] = {[HR_NOTE_REPLICA] = {HR_NEVER, MINUTE, 0},
                      [HR_WRITE_TALLIES] = {MINUTE, MINUTE, 1},
                      [HR_PRUNE_CROWDED] = {HR_NEVER, HR_NEVER, 0},
@@ -50,7 +50,7 @@ static hr_run_record run_of(hr_planned_write planned, const hr_write *write)
 
 void hr_upkeep_note_batch(hr_upkeep *self, const hr_batch_plan *plan, bool succeeded, int64_t now)
 {
-    self->batches_work = self->has_turn = succeeded;
+    self->batches_work = self->batch_came_last = succeeded;
     for (size_t i = 0; succeeded && i < plan->batch.write_count; i++) {
         const hr_run_record run = run_of(plan->planned[i], &plan->batch.writes[i]);
         if (run.outcome == HR_NO_RUN)
@@ -62,7 +62,7 @@ void hr_upkeep_note_batch(hr_upkeep *self, const hr_batch_plan *plan, bool succe
     }
 }
 
-/* ---- steps ---- */
+/* ---- slices ---- */
 
 /* A run that has ended needs its lease until it has been written. */
 static int64_t first_lease_end(const hr_replica *replica, int64_t now)
@@ -82,15 +82,16 @@ hr_duty hr_upkeep_next(const hr_upkeep *self)
     return next;
 }
 
-/* Under a backlog a batch is always due, and then batches and steps take turns. A lease is renewed
- * with two thirds of it left, so one that has less than half is late already. */
+/* Under a backlog a batch is always due, and then batches and slices alternate. A lease is renewed
+ * with two thirds of it left, so if one has less than half left, its renewal is late and no slice
+ * may start. */
 int64_t hr_upkeep_due(hr_upkeep *self, int64_t now, bool batch_is_due)
 {
     const hr_replica *const replica = self->replica;
     if (self->kinds != replica->handler_count)
         bring_forward(self, HR_NOTE_REPLICA, now + self->delay);
     self->kinds = replica->handler_count;
-    if (replica->closing || !self->batches_work || (batch_is_due && !self->has_turn))
+    if (replica->closing || !self->batches_work || (batch_is_due && !self->batch_came_last))
         return HR_NEVER;
     const int64_t due = self->due[hr_upkeep_next(self)];
     return due <= now && first_lease_end(replica, now) < now + replica->lease / 2 ? HR_NEVER : due;
@@ -102,24 +103,24 @@ int64_t hr_upkeep_deadline(const hr_upkeep *self, int64_t now)
     return lease_ends == HR_NEVER ? HR_NEVER : now + (lease_ends - now) / 2;
 }
 
-/* A step that fails once may only be the first to meet an outage, which the next batch reports. */
-static bool note_health(hr_upkeep *self, hr_duty duty, hr_step_result result)
+/* A slice that fails once may only be the first to meet an outage, which the next batch reports. */
+static bool note_health(hr_upkeep *self, hr_duty duty, hr_slice_result result)
 {
-    if (result < HR_STEP_GAVE_WAY)
+    if (result < HR_SLICE_GAVE_WAY)
         self->health[duty] = HR_DUTY_WORKS;
-    if (result < HR_STEP_FAILED || self->health[duty] == HR_DUTY_REPORTED)
+    if (result < HR_SLICE_FAILED || self->health[duty] == HR_DUTY_REPORTED)
         return false;
-    const bool tells = result == HR_STEP_WAS_REJECTED || self->health[duty] == HR_DUTY_FAILED;
+    const bool tells = result == HR_SLICE_WAS_REJECTED || self->health[duty] == HR_DUTY_FAILED;
     self->health[duty] = tells ? HR_DUTY_REPORTED : HR_DUTY_FAILED;
     return tells;
 }
 
-bool hr_upkeep_note_step(hr_upkeep *self, hr_duty duty, hr_step_result result, int64_t began,
-                         int64_t now)
+bool hr_upkeep_note_slice(hr_upkeep *self, hr_duty duty, hr_slice_result result, int64_t began,
+                          int64_t now)
 {
-    self->has_turn = false;
-    self->due[duty] = hr_add(now, result == HR_STEP_LEFT_MORE  ? pace[duty].rest * (now - began)
-                                  : result == HR_STEP_GAVE_WAY ? AFTER_LOCK
-                                                               : pace[duty].period);
+    self->batch_came_last = false;
+    self->due[duty] = hr_add(now, result == HR_SLICE_LEFT_MORE  ? pace[duty].rest * (now - began)
+                                  : result == HR_SLICE_GAVE_WAY ? AFTER_LOCK
+                                                                : pace[duty].period);
     return note_health(self, duty, result);
 }

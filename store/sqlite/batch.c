@@ -158,8 +158,8 @@ bool hr_sqlite_complete(hr_engine *engine, hr_call *call, hr_write *write, int64
 
 /* ---- batches, and a full disk ---- */
 
-/* After a failure: whether the disk was full, and there is more to be tried. Each time it gives up
- * the reserve, and lets a commit touch fewer jobs. */
+/* Call this after a failure. If the disk was full, it gives up the reserve and lowers how many jobs
+ * a commit may touch. Returns whether another try is worthwhile. */
 static bool makes_room(hr_sqlite_engine *self, const hr_sqlite_use *failed)
 {
     enum { AT_FIRST = 512, DIVISOR = 8 };
@@ -174,7 +174,8 @@ static bool makes_room(hr_sqlite_engine *self, const hr_sqlite_use *failed)
     return could_shrink;
 }
 
-/* Makes the writes from `*written` on, and moves that. If it comes to their end, it claims too. */
+/* Commits up to `most_rows` writes from `*written` on, and advances `*written`. The commit that
+ * makes the last write also claims. */
 static bool commit_part(hr_sqlite_jobs *self, hr_batch *batch, int64_t most_rows, size_t *written,
                         int64_t *claimed)
 {
@@ -182,7 +183,8 @@ static bool commit_part(hr_sqlite_jobs *self, hr_batch *batch, int64_t most_rows
     const size_t until = is_last ? batch->write_count : *written + (size_t)most_rows;
     bool well = apply_all(self, batch, *written, until) &&
                 (!is_last || hr_sqlite_claim(self, batch, most_rows, claimed));
-    /* For jobs that other programs insert. If there is no room for it, the batch goes on. */
+    /* Jobs that other programs insert need a reserve too. If there is no room for it, the batch
+     * goes on. */
     if (well && *claimed > 0 && !self->on.own->short_of_room)
         hr_sqlite_keep_reserve(self, (hr_sqlite_growth){0});
     well = hr_sqlite_jobs_end(self, well);

@@ -4,7 +4,7 @@
 
 #include "store/engine.h"
 
-/* As in hr_engine_ops. */
+/* The engine's `batch` and `complete`: see hr_engine_ops. */
 bool hr_sqlite_batch(hr_engine *engine, hr_call *call, hr_batch *batch);
 bool hr_sqlite_complete(hr_engine *engine, hr_call *call, hr_write *write, int64_t lease);
 

@@ -47,7 +47,7 @@ static const char survey[] =
         BIT_IF_OPEN("-2", "1") " + " BIT_IF_OPEN("-1", "2") " + " BIT_IF_OPEN("0", "4") " + "
         BIT_IF_OPEN("1", "8") " + " BIT_IF_OPEN("2", "16");
 
-/* The next open lane after the one whose first job was at a place. */
+/* The next open lane after the one whose first job has that `due` and id. */
 static const char find_lane[] =
     "SELECT l.group_name, l.is_last, l.first_due, l.first_id,"
         HR_GROUPS_ALLOWANCE("l.group_name", "l.is_last") ", l.priority"
@@ -61,8 +61,8 @@ static const char find_only[] =
 static const char find_priority[] =
     "SELECT priority FROM horae_jobs WHERE id = :id AND NOT (" HR_IS_GONE(":kind", ":id") ")";
 
-/* Jobs are read source by source, and those of many sources are then leased together. SQLite
- * forgets a row as it is deleted, so it has no use for the cursors' places. */
+/* Jobs are read lane by lane, and those of many lanes are then leased together. SQLite forgets a
+ * row as soon as it is deleted, so it has no use for the cursors' positions. */
 #define READ(jobs) "SELECT " HR_CLAIMED(HR_AS_SQL) "j.due, " HR_WRITTEN_IF_NEW jobs " LIMIT :most"
 static const char plain_jobs[] = READ(HR_PLAIN_JOBS(":kind", ""));
 static const char crashed_jobs[] = READ(HR_CRASHED_JOBS(":kind"));
@@ -90,8 +90,8 @@ typedef struct {
     int64_t left;      /* how many more of its jobs may be claimed */
     int64_t plain_due; /* of its first plain job; INT64_MAX if none is due, or they were taken */
     bool has_crashed;
-    unsigned priorities; /* a bit for each that it has a source at, from the lowest */
-    unsigned lanes;      /* and for each at which one of those is a lane */
+    unsigned priorities; /* a bit for each at which it has jobs, from the lowest */
+    unsigned lanes;      /* a bit for each priority at which it has an open lane */
 } offer;
 
 typedef struct {
@@ -216,13 +216,13 @@ static bool find_offer(claiming *self, hr_cursor *cursor, offer *found)
     return well;
 }
 
-/* ---- taking a source's jobs ---- */
+/* ---- taking the jobs of a lane, or a kind's plain jobs ---- */
 
 /* A lane, or a cursor's `only` job. */
 typedef struct {
-    char *group; /* NULL if there is no such source */
+    char *group; /* NULL if none was found */
     int64_t priority, is_last, due, id, allowed;
-} source;
+} lane_info;
 
 static bool take_found(void *context, const hr_value columns[])
 {
@@ -234,9 +234,10 @@ static bool take_found(void *context, const hr_value columns[])
     return self->batch->take(self->batch->context, columns);
 }
 
-/* Until this, the jobs that were taken still wait in the table. So it must come before their source
- * is read again, and before their group's allowance is next worked out. One turn reads each source
- * once, and only one of a group's lanes in it can be allowed any job. */
+/* Leases the jobs that have been taken. Until then they still wait in the table, so this must come
+ * before their lane is read again, and before their group's allowance is next worked out. One call
+ * of take_from_kind reads each lane once, and only one of a group's lanes in that call can be
+ * allowed any job. */
 static bool lease_taken(claiming *self)
 {
     const hr_batch *const batch = self->batch;
@@ -266,11 +267,11 @@ static bool charge_rule(claiming *self, const char *kind, const char *group, int
 }
 
 /* Takes the jobs that `sql` finds, until the batch has `until`. `from` is NULL for plain jobs. */
-static bool take(claiming *self, const char *sql, const char *kind, const source *from,
+static bool take(claiming *self, const char *sql, const char *kind, const lane_info *from,
                  int64_t until)
 {
-    static const source none;
-    const source *const lane = from ? from : &none;
+    static const lane_info none;
+    const lane_info *const lane = from ? from : &none;
     const int64_t first = self->count;
     const hr_parameter parameters[] = {
         {":most", hr_integer(until - first)},      {":kind", hr_text(kind)},
@@ -284,9 +285,9 @@ static bool take(claiming *self, const char *sql, const char *kind, const source
                      hr_sqlite_do(self->jobs, wake_lane, parameters, COUNT));
 }
 
-static bool note_source(void *context, const hr_value columns[])
+static bool note_lane(void *context, const hr_value columns[])
 {
-    source *const self = context;
+    lane_info *const self = context;
     self->is_last = columns[1].integer;
     self->due = columns[2].integer;
     self->id = columns[3].integer;
@@ -296,7 +297,7 @@ static bool note_source(void *context, const hr_value columns[])
 }
 
 /* Moves `*found` on to what `sql` finds. */
-static bool find_source(claiming *self, const char *sql, const char *kind, source *found)
+static bool next_lane(claiming *self, const char *sql, const char *kind, lane_info *found)
 {
     free(found->group);
     found->group = NULL;
@@ -305,27 +306,27 @@ static bool find_source(claiming *self, const char *sql, const char *kind, sourc
                                   {":priority", hr_integer(found->priority)},
                                   {":due", hr_integer(found->due)}, {":id", hr_integer(found->id)},
                                   {":holder", hr_integer(self->batch->holder)}),
-                          note_source, found);
+                          note_lane, found);
 }
 
-/* ---- the kinds' turns ---- */
+/* ---- going round the kinds ---- */
 
 static bool take_only(claiming *self, const hr_cursor *cursor)
 {
-    source job = {.id = cursor->only};
+    lane_info job = {.id = cursor->only};
     const bool well =
-        find_source(self, find_only, cursor->kind, &job) &&
+        next_lane(self, find_only, cursor->kind, &job) &&
         (job.allowed == 0 || take(self, only_job, cursor->kind, &job, self->count + 1));
     free(job.group);
     return well;
 }
 
-/* Goes through a kind's sources at one priority, until the batch has `until` jobs. */
+/* Goes through a kind's plain jobs and lanes at one priority, until the batch has `until` jobs. */
 static bool take_in_order(claiming *self, offer *from, int priority, int64_t until)
 {
     const char *const kind = from->cursor->kind;
     int64_t plain_due = priority == 0 ? from->plain_due : INT64_MAX;
-    source lane = {.priority = priority, .due = INT64_MIN};
+    lane_info lane = {.priority = priority, .due = INT64_MIN};
     bool well = true;
     if (priority == 0 && from->has_crashed) {
         from->has_crashed = false;
@@ -333,8 +334,8 @@ static bool take_in_order(claiming *self, offer *from, int priority, int64_t unt
                     least(until, self->count + from->cursor->most_crashed));
     }
     do {
-        well = well &&
-               (!(from->lanes & bit_of(priority)) || find_source(self, find_lane, kind, &lane));
+        well =
+            well && (!(from->lanes & bit_of(priority)) || next_lane(self, find_lane, kind, &lane));
         if (well && plain_due != INT64_MAX && (!lane.group || plain_due <= lane.due)) {
             plain_due = INT64_MAX;
             well = take(self, plain_jobs, kind, NULL, until);
@@ -346,7 +347,7 @@ static bool take_in_order(claiming *self, offer *from, int priority, int64_t unt
     return well;
 }
 
-static bool take_turn(claiming *self, offer *from, int priority, int64_t most)
+static bool take_from_kind(claiming *self, offer *from, int priority, int64_t most)
 {
     const int64_t first = self->count;
     const int64_t until = least(first + least(most, from->left), self->total);
@@ -361,7 +362,7 @@ static bool take_turn(claiming *self, offer *from, int priority, int64_t most)
            (!self->owes_group || lease_taken(self));
 }
 
-static bool take_turns(claiming *self)
+static bool take_from_kinds(claiming *self)
 {
     offer *const offers = calloc(self->kind_count + 1, sizeof *offers);
     if (!offers)
@@ -375,10 +376,10 @@ static bool take_turns(claiming *self)
     for (int priority = HR_HIGHEST_PRIORITY; priority >= HR_LOWEST_PRIORITY; priority--) {
         const bool has_lower = priorities & (bit_of(priority) - 1);
         for (size_t i = 0; i < self->kind_count && well; i++)
-            well = take_turn(self, &offers[i], priority, self->kinds[i]->share);
+            well = take_from_kind(self, &offers[i], priority, self->kinds[i]->share);
         well = well && lease_taken(self);
         for (size_t i = 0; i < self->kind_count && well && has_lower; i++)
-            well = take_turn(self, &offers[i], priority, self->kinds[i]->most);
+            well = take_from_kind(self, &offers[i], priority, self->kinds[i]->most);
         well = well && lease_taken(self);
     }
     free(offers);
@@ -415,7 +416,7 @@ bool hr_sqlite_claim(hr_sqlite_jobs *jobs, hr_batch *batch, int64_t most_rows, i
                      .most_rows = most_rows};
     self.kinds = (hr_cursor **)malloc(batch->cursor_count * sizeof *self.kinds);
     self.ids = malloc(((size_t)self.total + 1) * sizeof *self.ids);
-    const bool well = self.kinds && self.ids ? prepare_kinds(&self) && take_turns(&self) &&
+    const bool well = self.kinds && self.ids ? prepare_kinds(&self) && take_from_kinds(&self) &&
                                                    (!batch->wants_soonest || look_ahead(&self))
                                              : hr_sqlite_refuse(&jobs->on.use, "out of memory");
     batch->cut_short |= self.count >= most_rows;

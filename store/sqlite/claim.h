@@ -4,8 +4,8 @@
 
 #include "store/sqlite/jobs.h"
 
-/* Each of its steps touches at most `most_rows` jobs. `*count` gets how many rows it has handed to
- * the batch's `take`, even if it fails. */
+/* Rescues and claims the batch's jobs. Each stage touches at most `most_rows` jobs. `*count` gets
+ * how many rows it has handed to the batch's `take`, even if it fails. */
 bool hr_sqlite_claim(hr_sqlite_jobs *jobs, hr_batch *batch, int64_t most_rows, int64_t *count);
 
 #endif

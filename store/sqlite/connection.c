@@ -56,7 +56,8 @@ bool hr_sqlite_connect(hr_sqlite_connection *own, hr_call *call, bool may_create
            (hr_sqlite_watch_start(&own->watch) || hr_sqlite_refuse(use, "cannot start a thread"));
 }
 
-/* This change meets a lock without waiting for it. */
+/* SQLite does not call the busy handler for a change of journal mode, so this does its own
+ * waiting. */
 bool hr_sqlite_use_log(hr_sqlite_connection *own, hr_sqlite_use *use)
 {
     for (int tries = 0; !hr_sqlite_execute(use, "PRAGMA journal_mode = WAL"); tries++)

@@ -1,5 +1,5 @@
-/* The engine's own connection, and transactions on it or on a caller's. They are synced, and never
- * wait past a deadline. Nothing here knows of jobs. */
+/* The engine's own connection, and transactions on it or on a caller's. Commits are synced to disk,
+ * and no call waits past a deadline. Nothing here knows of jobs. */
 #ifndef HORAE_STORE_SQLITE_CONNECTION_H
 #define HORAE_STORE_SQLITE_CONNECTION_H
 
@@ -15,30 +15,34 @@ typedef struct {
     hr_sqlite_guard guard;
     int64_t deadline;
     int log_pages;
-    bool short_of_room; /* so every commit gets a checkpoint, and the log need not grow */
+    /* The disk is full: each commit gets a checkpoint, so the log need not grow. */
+    bool short_of_room;
 } hr_sqlite_connection;
 
 typedef struct {
     hr_sqlite_use use;
     hr_sqlite_connection *own;
 
-    /* As they were when it began. */
-    bool nested; /* in one of the caller's */
+    /* These are as they were when the transaction began. */
+    bool nested; /* it is a savepoint in the caller's transaction */
     int changes;
     int64_t last_row;
     int64_t size; /* of the database and its log */
 } hr_sqlite_transaction;
 
-/* False if memory ran out. Otherwise close it, even if it never connects. */
+/* Returns false if memory ran out. Otherwise hr_sqlite_close must follow, even if it never
+ * connects. */
 bool hr_sqlite_init(hr_sqlite_connection *own, const char *path);
 void hr_sqlite_close(hr_sqlite_connection *own);
 
-/* On the connection that the call names, or else on the engine's. It has yet to begin. */
+/* Returns a transaction that has yet to begin. It is on the connection that the call names, or else
+ * on the engine's. */
 hr_sqlite_transaction hr_sqlite_transaction_for(hr_sqlite_connection *own, hr_call *call);
 
 /* Each of these that can fail returns false, and says why in the call. */
 
-/* Sets `*use`, even if it fails. It may be called again after that. */
+/* Opens and sets up the connection. It sets `*use` even if it fails, and may then be called
+ * again. */
 bool hr_sqlite_connect(hr_sqlite_connection *own, hr_call *call, bool may_create,
                        hr_sqlite_use *use);
 
@@ -47,7 +51,7 @@ bool hr_sqlite_use_log(hr_sqlite_connection *own, hr_sqlite_use *use);
 
 bool hr_sqlite_begin(hr_sqlite_transaction *self);
 
-/* For one that has begun: commits if all went `well`, and else rolls back. */
+/* Ends a transaction that has begun. It commits if all went `well`, and otherwise rolls back. */
 bool hr_sqlite_end(hr_sqlite_transaction *self, bool well);
 
 /* After a write of the engine's own has found the disk full: gives up the reserve, and empties the

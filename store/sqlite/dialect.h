@@ -4,7 +4,8 @@
 
 /* clang-format off */
 
-/* A blob's length is known without reading it. That of text is in characters. */
+/* length() of a blob does not read the blob. For text it counts characters, so text is cast
+ * first. */
 #define HR_PAYLOAD_SIZE                                                                            \
     "CASE typeof(j.payload) WHEN 'blob' THEN length(j.payload)"                                    \
     " ELSE length(CAST(j.payload AS BLOB)) END"
@@ -12,7 +13,7 @@
 #define HR_LEAST "min"
 #define HR_GREATEST "max"
 
-/* It is new only straight after hr_sqlite_take_id. */
+/* This id is unused only straight after hr_sqlite_take_id. */
 #define HR_NEW_ID "(SELECT seq FROM main.sqlite_sequence WHERE name = 'horae_jobs')"
 
 #define HR_IS_LOCKED(row) "false"

@@ -20,7 +20,7 @@ typedef struct {
 
 /* Each of these that returns text returns NULL, or a sentence that says what is wrong. */
 
-/* For a connection that has just been opened, and has yet to read. */
+/* Notes which file a connection has open. Call it after opening, before the first read. */
 const char *hr_sqlite_identify(hr_sqlite_file *self, sqlite3 *db);
 
 /* Call it when the connection is seen to use a log. Only the first call counts. */
@@ -32,9 +32,9 @@ const char *hr_sqlite_check_file(const hr_sqlite_file *self, int64_t *size);
 
 bool hr_sqlite_log_is_gone(const hr_sqlite_file *self);
 
-/* For a connection that is writing: takes again the lock that keeps other programs from deleting
- * the log, in case this process has lost it. It waits a second for one that is deleting the log
- * now, and then returns false. */
+/* Call this on a connection that is writing. It takes again the lock that keeps other programs from
+ * deleting the log, in case this process has lost it. It waits a second for one that is deleting
+ * the log now, and then returns false. */
 bool hr_sqlite_hold_log(const hr_sqlite_file *self, sqlite3 *db);
 
 /* Whether another connection has this file as its main database, and shares its log. */
@@ -43,7 +43,7 @@ const char *hr_sqlite_check_shared(const hr_sqlite_file *self, sqlite3 *db);
 /* Opens a connection that waits for a lock until `*deadline`. Close it even if this fails. */
 bool hr_sqlite_open_file(const char *path, bool may_create, int64_t *deadline, sqlite3 **db);
 
-/* One such wait. Returns 0 if the time has come. */
+/* Sleeps once, briefly, as SQLite's busy handler. Returns 0 if the deadline has passed. */
 int hr_sqlite_wait_for_lock(void *deadline, int tries);
 
 #endif

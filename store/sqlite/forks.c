@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-/* There is no lock, which a fork could leave held. So marks are used again, and never freed. Only
- * its owner touches a mark's file, until a child reads its own copy. */
+/* There is no lock, which a fork could leave held. So marks are reused, and never freed. Only its
+ * owner touches a mark's file, until a child reads its own copy. */
 struct hr_sqlite_mark {
     hr_sqlite_mark *next;
     _Atomic pid_t owner; /* 0 if it is free */

@@ -114,7 +114,7 @@ bool hr_sqlite_keep_reserve(hr_sqlite_jobs *self, hr_sqlite_growth growth)
                              "SELECT max(" HR_PAYLOAD_SIZE ") FROM horae_jobs j");
 }
 
-/* To take an id reads the table, so nothing is written to a file in which that is damaged. */
+/* Taking an id reads horae_jobs, so nothing is written to a file in which that table is damaged. */
 bool hr_sqlite_prepare_for_jobs(hr_engine *engine, hr_call *call)
 {
     hr_sqlite_jobs self;

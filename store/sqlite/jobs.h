@@ -25,17 +25,18 @@ typedef struct {
 
 typedef struct {
     hr_sqlite_transaction on;
-    hr_sqlite_prepared *prepared; /* the engine's, or else these, */
-    hr_sqlite_prepared callers;   /* which last for one call on the caller's connection */
+    hr_sqlite_prepared *prepared; /* the engine's statements, or else `callers` */
+    hr_sqlite_prepared callers;   /* these last for one call on the caller's connection */
 } hr_sqlite_jobs;
 
 /* Each of these that can fail returns false, and says why in the call. */
 
-/* Takes the write lock, and checks the tables' format. If it succeeds, end it. */
+/* Takes the write lock, and checks the tables' format. If this succeeds, hr_sqlite_jobs_end must
+ * follow. */
 bool hr_sqlite_jobs_begin(hr_sqlite_jobs *self, hr_engine *engine, hr_call *call);
 bool hr_sqlite_jobs_end(hr_sqlite_jobs *self, bool well);
 
-/* As hr_sqlite_run, for text that is a constant. */
+/* Runs a statement as hr_sqlite_run does, and keeps it prepared. `sql` must be a constant. */
 bool hr_sqlite_find(hr_sqlite_jobs *self, const char *sql, const hr_parameter parameters[],
                     size_t count, hr_take_row take, void *context);
 
@@ -61,18 +62,19 @@ enum { HR_SQLITE_FEW_IDS = 20, HR_SQLITE_MOST_IDS = 500 };
             start " id IN (" HR_FIVE(HR_FIVE(HR_TWENTY("?"))) ")" \
     }
 
-/* For 1 to HR_SQLITE_MOST_IDS jobs. */
+/* Makes the change to the jobs with these ids, of which there are 1 to HR_SQLITE_MOST_IDS. */
 bool hr_sqlite_change_jobs(hr_sqlite_jobs *self, const hr_sqlite_change *sql,
                            const hr_parameter parameters[], size_t count, const int64_t ids[],
                            size_t id_count);
 
-/* By the latest statement that could have. */
+/* Whether the latest INSERT, UPDATE or DELETE changed any row. */
 static inline bool hr_sqlite_changed_a_row(const hr_sqlite_jobs *self)
 {
     return sqlite3_changes(self->on.use.db) > 0;
 }
 
-/* Moves the ids forward to the time. The second also uses one up, for HR_NEW_ID. */
+/* Both move the next id forward to the time in microseconds. hr_sqlite_take_id also uses up one id,
+ * which HR_NEW_ID then gives. */
 bool hr_sqlite_advance_ids(hr_sqlite_jobs *self);
 bool hr_sqlite_take_id(hr_sqlite_jobs *self);
 
@@ -82,7 +84,7 @@ bool hr_sqlite_keep_reserve(hr_sqlite_jobs *self, hr_sqlite_growth growth);
  * other programs' inserts, and of the jobs in a file that came without a reserve. */
 bool hr_sqlite_prepare_for_jobs(hr_engine *engine, hr_call *call);
 
-/* As in hr_engine_ops. */
+/* The engine's `query`: see hr_engine_ops. */
 bool hr_sqlite_query(hr_engine *engine, hr_call *call, hr_query *query);
 
 #endif

@@ -50,7 +50,7 @@ typedef struct {
 
 void hr_sqlite_watch_init(hr_sqlite_log_watch *self, hr_sqlite_file *file);
 
-/* For once the file is identified. False if the thread cannot start. */
+/* Starts the thread, once the file has been identified. Returns false if it cannot start. */
 bool hr_sqlite_watch_start(hr_sqlite_log_watch *self);
 
 void hr_sqlite_watch_destroy(hr_sqlite_log_watch *self);

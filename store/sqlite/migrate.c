@@ -20,8 +20,9 @@
 
 #define OLD "horae_jobs_of_format_1"
 
-/* Under these, the rename leaves the application's views, triggers and foreign keys as they are, so
- * that they lead to the new table. A row that breaks a CHECK is moved like any other. */
+/* Under these settings, the rename leaves the application's views, triggers and foreign keys as
+ * they are, so that they lead to the new table. A row that breaks a CHECK is moved like any
+ * other. */
 static const char change_settings[] =
     "PRAGMA foreign_keys = OFF; PRAGMA legacy_alter_table = ON;"
     "PRAGMA ignore_check_constraints = ON";
@@ -117,7 +118,8 @@ static bool name_sign(const hr_sqlite_file *file, char name[PATH_MAX])
     return snprintf(name, PATH_MAX, "%s-migration", file->name) < PATH_MAX;
 }
 
-/* -1 if it cannot be made. Other stores then wait only as long as for any lock. */
+/* Makes and locks the file NAME-migration, and returns its descriptor, or -1 if it cannot be made.
+ * Other stores then wait only as long as for any lock. */
 static int put_up_sign(const hr_sqlite_file *file, char name[PATH_MAX], int64_t deadline)
 {
     const int flags = O_RDONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK;

@@ -176,7 +176,7 @@ static bool note_other(void *context, const hr_value columns[])
     return true;
 }
 
-/* Sets `*any` if there were any. */
+/* Cancels the kind's recurring jobs that are not among the puts. Sets `*any` if there were any. */
 static bool cancel_others(hr_sqlite_jobs *self, const char *kind, const hr_put puts[], size_t count,
                           bool *any)
 {
@@ -212,7 +212,8 @@ bool hr_sqlite_put(hr_engine *engine, hr_call *call, const hr_put puts[], size_t
     bool well = hr_sqlite_advance_ids(&self) && put_all(&self, puts, count, &growth);
     well = well && (!whole_kind || cancel_others(&self, whole_kind, puts, count, &cancelled));
     if (well && growth.bytes == 0 && !cancelled) {
-        /* So a program can put its schedules, and start, on a full disk. */
+        /* Nothing has changed, so roll back. That lets a program put its schedules, and start, on a
+         * full disk. */
         hr_sqlite_jobs_end(&self, false);
         return true;
     }

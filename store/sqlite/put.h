@@ -4,7 +4,7 @@
 
 #include "store/engine.h"
 
-/* As in hr_engine_ops. */
+/* The engine's `put`: see hr_engine_ops. */
 bool hr_sqlite_put(hr_engine *engine, hr_call *call, const hr_put puts[], size_t count,
                    const char *whole_kind);
 

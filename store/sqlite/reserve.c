@@ -23,8 +23,9 @@ static int64_t clamp(int64_t value, int64_t most)
     return value < 0 ? 0 : value < most ? value : most;
 }
 
-/* For a checkpoint that adds so many bytes, and a claim. A claim rewrites its row. The log may then
- * get the payload twice, as the new pages and as the old ones wiped, and the database once. */
+/* The room that is needed for a checkpoint that adds `added` bytes, and for one claim. A claim
+ * rewrites its row. The log may then get the payload twice, as the new pages and as the old ones
+ * wiped, and the database once. */
 static int64_t room_for(int64_t added, hr_sqlite_growth growth)
 {
     return ((added + 3 * growth.largest_payload) / STEP + 2) * STEP;
@@ -71,7 +72,8 @@ static int grow(const hr_sqlite_file *file, const char *name, int64_t from, int6
     return error;
 }
 
-/* A reserve that cannot be made for any other reason is done without. */
+/* Grows the reserve, and returns true if the disk is too full for that. If it fails for any other
+ * reason, the store goes on without a reserve. */
 static bool lacks_room(const hr_sqlite_file *file, const char *name, int64_t held, int64_t wanted)
 {
     const int error = held < wanted ? grow(file, name, held, wanted) : 0;

@@ -12,7 +12,8 @@
 /* The reserve has room for a checkpoint that adds this many bytes to the database. */
 enum { HR_SQLITE_FULL_LOG = 5 << 20 };
 
-/* Finds how many the next one will add, which is negative if the database has shrunk. */
+/* Finds how many bytes the next checkpoint will add. That is negative if the database has
+ * shrunk. */
 bool hr_sqlite_checkpoint_adds(hr_sqlite_use *use, const hr_sqlite_file *file, int64_t *bytes);
 
 /* What a transaction has added. */
@@ -29,10 +30,10 @@ bool hr_sqlite_reserve(hr_sqlite_use *use, const hr_sqlite_file *file, int64_t s
 /* Whether the reserve has been made again, and the disk has ample room beside it. */
 bool hr_sqlite_room_is_back(const hr_sqlite_file *file);
 
-/* Frees as much of it as the next checkpoint on `db` will add. False if there is none. */
+/* Frees as much of the reserve as the next checkpoint on `db` will add. False if there is none. */
 bool hr_sqlite_spend_reserve(const hr_sqlite_file *file, sqlite3 *db);
 
-/* Deletes it. False if there was none. */
+/* Deletes the reserve. Returns false if there was none. */
 bool hr_sqlite_release_reserve(const hr_sqlite_file *file);
 
 #endif

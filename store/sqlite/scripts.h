@@ -4,11 +4,12 @@
 
 #include "store/sqlite/statements.h"
 
-/* The query's rows as one text, for sqlite3_free. NULL on failure. */
+/* Returns the query's rows joined into one text, or NULL on failure. Release it with
+ * sqlite3_free. */
 char *hr_sqlite_write_sql(hr_sqlite_use *use, const char *query, const hr_parameter parameters[],
                           size_t count);
 
-/* Runs that text. */
+/* Runs the query, and then runs its rows as SQL. */
 bool hr_sqlite_write_and_execute(hr_sqlite_use *use, const char *query,
                                  const hr_parameter parameters[], size_t count);
 

@@ -8,7 +8,7 @@
 /* clang-format off */
 
 /* How many pages to give back now: at most 1 MiB of them. 1 MiB and an eighth of the file stay free
- * for the jobs to come, so that a steady load does not shrink and grow it by turns. */
+ * for the jobs to come, so that a steady load does not shrink and grow it over and over. */
 static const char count_spare_pages[] =
     "SELECT min(freelist_count - page_count / 8 - step, step)"
     " FROM pragma_freelist_count, pragma_page_count, pragma_auto_vacuum,"

@@ -4,7 +4,7 @@
 
 #include "store/engine.h"
 
-/* As in hr_engine_ops. */
+/* The engine's `shrink`: see hr_engine_ops. */
 bool hr_sqlite_shrink(hr_engine *engine, hr_call *call, bool *has_more);
 
 #endif

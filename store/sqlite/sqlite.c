@@ -9,7 +9,8 @@
 #include "store/sqlite/schema.h"
 #include "store/sqlite/shrink.h"
 
-/* A file that is read-only or locked must still open, so the last step is only tried. */
+/* A file that is read-only or locked must still open, so a failure of hr_sqlite_prepare_for_jobs is
+ * ignored. */
 static bool open_engine(hr_engine *engine, hr_call *call, bool may_create)
 {
     hr_sqlite_connection *const own = &((hr_sqlite_engine *)engine)->own;
@@ -22,8 +23,8 @@ static bool open_engine(hr_engine *engine, hr_call *call, bool may_create)
     return true;
 }
 
-/* With no job left to finish there is no need for a reserve. Without the write lock, a put that has
- * yet to commit could be counting on it. */
+/* Deletes the reserve if no job is left to finish. This takes the write lock, because a put that
+ * has yet to commit could be counting on the reserve. */
 static void tidy_up(hr_sqlite_connection *own)
 {
     hr_call call = {.deadline = 0};

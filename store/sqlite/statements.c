@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-/* A long path loses its start, to leave room for the cause. */
+/* A long path is cut at its start, to leave room for the cause. */
 bool hr_sqlite_refuse(const hr_sqlite_use *self, const char *why)
 {
     enum { LONGEST_PATH = 200 };

@@ -25,13 +25,14 @@ typedef struct {
 bool hr_sqlite_run(hr_sqlite_use *self, const char *sql, sqlite3_stmt **kept,
                    const hr_parameter parameters[], size_t count, hr_take_row take, void *context);
 
-/* Runs one that gives a single integer. */
+/* Runs a statement that gives a single integer. */
 bool hr_sqlite_ask(hr_sqlite_use *self, const char *sql, int64_t *answer);
 
-/* Runs several that have no parameters. */
+/* Runs one or more statements that have no parameters. */
 bool hr_sqlite_execute(hr_sqlite_use *self, const char *sql);
 
-/* For straight after a call of SQLite's that failed. Clear errno before that call. */
+/* Records why a call of SQLite's has just failed, and returns false. Clear errno before that
+ * call. */
 bool hr_sqlite_fail(hr_sqlite_use *self);
 
 bool hr_sqlite_refuse(const hr_sqlite_use *self, const char *why);

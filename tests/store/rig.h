@@ -111,7 +111,7 @@ void handle(const replica *self, const char *kind, run_log *log, horae_job_optio
 /* The payloads of the runs that have started, one after another. Valid until the next call. */
 const char *payloads_of(const run_log *log);
 
-/* Returns once the replica has claimed all that it may. It needs a free slot. */
+/* Returns once the replica has claimed all that it may. It needs room for one more run. */
 void let_it_claim(replica *self);
 
 #define PLAINLY .retry = NULL

@@ -10,15 +10,15 @@
 /* Returns whether it tried to write. */
 static bool sweep(const replica *idle)
 {
-    hr_sweep place = {0};
-    hr_step step;
+    hr_sweep position = {0};
+    hr_slice slice;
     bool wrote = false;
     do {
-        step = (hr_step){.store = idle->store, .call = {.deadline = HR_NEVER}};
-        if (!hr_sweep_on(&step, &place))
-            fail_msg("%s", step.call.why);
-        wrote |= step.woke_jobs;
-    } while (step.has_more);
+        slice = (hr_slice){.store = idle->store, .call = {.deadline = HR_NEVER}};
+        if (!hr_sweep_on(&slice, &position))
+            fail_msg("%s", slice.call.why);
+        wrote |= slice.woke_jobs;
+    } while (slice.has_more);
     return wrote;
 }
 
@@ -70,7 +70,7 @@ static void a_sweep_writes_nothing_if_nothing_is_wrong(void **state)
     assert_int_equal(WOKEN, 0);
 }
 
-/* There are more than one step looks at, and their lanes differ in every column. */
+/* There are more than one slice looks at, and their lanes differ in every column. */
 static void it_finds_every_order_and_lane_that_was_never_woken(void **state)
 {
     (void)state;

@@ -41,17 +41,17 @@ static void come_to_rest(void)
     }
 }
 
-static bool has_free_slot(const process *self)
+static bool has_room_for(const process *self)
 {
     const hr_replica *const own = &self->replica;
     return self->frozen_until <= world_now() && !hr_replica_is_barred(own) &&
-           hr_count_in(own->counts, HR_HELD_STATES) < hr_replica_slots(own);
+           hr_count_in(own->counts, HR_HELD_STATES) < hr_replica_capacity(own);
 }
 
 static void require_no_job_waits_in_vain(void)
 {
     for (const process *each = processes; each < processes + PROCESSES; each++) {
-        if (!has_free_slot(each))
+        if (!has_room_for(each))
             continue;
         EACH_ROW (row) {
             const bool lapsed = row->state == HORAE_STORED_RUNNING && row->due <= world_time();
@@ -545,7 +545,8 @@ static void ordered_groups_start_jobs_as_they_fell_due(void **state)
     for (uint64_t i = 0; i < seed_count; i++) {
         begin(first_seed + i, 1, KINDS);
         world.calm = true;
-        for (int64_t busy = hr_replica_slots(&processes[0].replica) - 2 - roll(4); busy > 0; busy--)
+        for (int64_t busy = hr_replica_capacity(&processes[0].replica) - 2 - roll(4); busy > 0;
+             busy--)
             put((model_job){.kind = PLAIN, .duration = 2 * LEASE});
         for (int step = 0; step < STEPS; step++) {
             const int64_t choice = roll(100);

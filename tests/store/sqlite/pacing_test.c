@@ -30,7 +30,7 @@ static void steps_take_turns_with_batches_and_wait_while_those_fail(void **state
 {
     (void)state;
     assert_true(step_is_due(true));
-    hr_upkeep_note_step(&upkeep, hr_upkeep_next(&upkeep), HR_STEP_LEFT_MORE, NOW_IS, NOW_IS);
+    hr_upkeep_note_slice(&upkeep, hr_upkeep_next(&upkeep), HR_SLICE_LEFT_MORE, NOW_IS, NOW_IS);
     assert_true(!step_is_due(true) && step_is_due(false));
     note_batch(true);
     assert_true(step_is_due(true));

@@ -1,17 +1,17 @@
-#include "store/step.h"
+#include "store/slice.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "store/database.h"
 
-bool hr_step_query(hr_step *self, hr_query *query)
+bool hr_slice_query(hr_slice *self, hr_query *query)
 {
     query->gives_way = query->by_index = true;
     return hr_database_tend(self->store, &self->call, query);
 }
 
-bool hr_step_lacks_memory(hr_step *self)
+bool hr_slice_lacks_memory(hr_slice *self)
 {
     (void)snprintf(self->call.why, sizeof self->call.why, "out of memory");
     return false;
