@@ -1,7 +1,8 @@
 /* Checks that only the project's own test builds make.
  *
- * HORAE_CHECKED turns on assertions and the witness, which checks the lock order and that no lock
- * is held when user code runs. HORAE_CHAOS yields at random at synchronisation points. */
+ * HORAE_CHECKED turns on assertions and the witness. As in FreeBSD, the witness tracks the locks
+ * that each thread holds. It checks the lock order, and that no lock is held when user code runs.
+ * HORAE_CHAOS makes threads yield at random at synchronisation points. */
 #ifndef HORAE_BASE_CHECKS_H
 #define HORAE_BASE_CHECKS_H
 
@@ -12,7 +13,7 @@ typedef enum {
     HR_RANK_SCHEDULER, /* a scheduler's helper threads */
     HR_RANK_POOL,      /* an executor's workers and state */
     HR_RANK_TASK_SET,  /* a set of tasks; a queue, or its putting end */
-    HR_RANK_TAKE,      /* the taking end of a two-ended queue; a source's own */
+    HR_RANK_TAKE,      /* a two-lock queue's taking end; a run queue's own lock */
     HR_RANK_STOP,      /* a stop token */
     HR_RANK_CLOCK,     /* a manual clock */
     HR_RANK_PROCESS,   /* tables that the whole process shares */

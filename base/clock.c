@@ -44,8 +44,9 @@ static bool offset_holds(int64_t offset, int64_t now)
            offset == atomic_load_explicit(&kept_offset, memory_order_relaxed);
 }
 
-/* A new offset always comes from a full reading. Where the system does not report steps, that is
- * how one that is soon undone gets noticed. */
+/* Each thread reuses its last reading while the offset holds, and otherwise takes a full one. On a
+ * system that does not report steps, that full reading is what records a step, even one that is
+ * soon undone. */
 hr_reading hr_clock_read_at(const horae_clock *clock, int64_t now)
 {
     static _Thread_local hr_reading last = {.offset = HR_NEVER};
@@ -175,13 +176,14 @@ void hr_clock_dismiss(horae_clock *clock)
     hr_unlock(&clock->lock);
 }
 
-/* The link to go before. Most alarms are later than those set before them. */
-static hr_link *place_for(horae_clock *clock, int64_t at)
+/* Returns the link that an alarm for `at` goes in front of. The search starts from the end, because
+ * most alarms are later than those set before them. */
+static hr_link *position_for(horae_clock *clock, int64_t at)
 {
-    hr_link *place = &clock->alarms;
-    while (place->prev != &clock->alarms && alarm_of(place->prev)->at > at)
-        place = place->prev;
-    return place;
+    hr_link *position = &clock->alarms;
+    while (position->prev != &clock->alarms && alarm_of(position->prev)->at > at)
+        position = position->prev;
+    return position;
 }
 
 static void set(horae_clock *clock, hr_alarm *alarm, int64_t at, bool resting)
@@ -193,7 +195,7 @@ static void set(horae_clock *clock, hr_alarm *alarm, int64_t at, bool resting)
     } else {
         alarm->at = at;
         alarm->resting = resting;
-        hr_list_append(at == HR_NEVER ? &clock->never : place_for(clock, at), &alarm->link);
+        hr_list_append(at == HR_NEVER ? &clock->never : position_for(clock, at), &alarm->link);
         if (resting)
             one_less_busy(clock);
     }

@@ -1,9 +1,11 @@
 /* The manual clock, as the library sees it.
  *
- * Time moves only while no thread that works for the clock is busy. Such a thread is busy from
- * when it is engaged until it is dismissed, except while it rests on an alarm. Whoever wakes it
- * counts it as busy again at once, before it has run, so there is no moment at which work is on
- * its way but the clock sees none. */
+ * A thread "works for" a manual clock if it runs the tasks of an executor that uses the clock. It
+ * counts as busy from hr_clock_engage until hr_clock_dismiss, except while it sleeps on an alarm
+ * (hr_alarm_rest). The clock's time moves only while no such thread is busy.
+ *
+ * Whoever wakes a thread counts it as busy again at once, before it has run. So the clock never
+ * sees every thread idle while work is on its way. */
 #ifndef HORAE_BASE_CLOCK_H
 #define HORAE_BASE_CLOCK_H
 
@@ -13,8 +15,8 @@
 #include "base/lock.h"
 #include "base/time.h"
 
-/* Rings once: when the clock reaches `at`. Starts zeroed but for `ring` and
- * `after_others`; the clock's lock guards it. */
+/* A one-shot timer on a manual clock: `ring` is called when the clock reaches `at`. The owner
+ * zeroes it and sets `ring` and `after_others`. After that, the clock's lock guards it. */
 typedef struct hr_alarm {
     hr_link link;
     int64_t at;
@@ -23,7 +25,8 @@ typedef struct hr_alarm {
     void (*ring)(struct hr_alarm *alarm); /* called under the clock's lock */
 } hr_alarm;
 
-/* Is told when the wall time has been set, or moved by a suspend. */
+/* A callback for steps of a manual clock. A step is a jump of the wall time, by a set or a
+ * suspend. */
 typedef struct hr_step_observer {
     hr_link link;
     void (*stepped)(
@@ -38,23 +41,25 @@ struct horae_clock {
     _Atomic int64_t offset; /* wall time less `now` */
     int64_t suspended;
     hr_link alarms; /* earliest first */
-    hr_link never;  /* those that wait only to be cancelled */
+    hr_link never;  /* alarms set for HR_NEVER, which can only be cancelled */
     hr_link observers;
-    const hr_step_observer *telling; /* the one that is being told */
+    const hr_step_observer *telling; /* the observer whose callback is running */
     size_t busy;
     bool moving;    /* one call at a time moves the clock */
-    hr_link movers; /* waiting for any of those three to change */
+    hr_link movers; /* threads that wait for `telling`, `busy` or `moving` to change */
 };
 
 /* The manual clock that this thread works for, if any. */
 extern _Thread_local horae_clock *hr_clock_served;
 
-/* The system's wall time less its monotonic time. It is the same number from one step to the next,
- * so equal wall times make equal deadlines; and never too large, so those are not early. */
+/* Returns the system's wall time minus its monotonic time. The result stays the same until the wall
+ * clock steps, so equal wall times convert to equal deadlines. It is never too large, so those
+ * deadlines are never early. */
 int64_t hr_system_offset(void);
 
-/* On macOS, which slews only its wall clock, that offset also drifts all the time. So a change of
- * less than 10 ms is followed, but does not count as a step. */
+/* Whether a change in the offset is a step of the wall clock. macOS slews only its wall clock, so
+ * there the offset drifts all the time. A change of less than 10 ms is therefore followed, but does
+ * not count as a step. */
 static inline bool hr_is_step(int64_t offset_before, int64_t offset)
 {
     const int64_t change = hr_subtract(offset, offset_before);
@@ -70,11 +75,12 @@ typedef struct {
     int64_t suspended; /* time spent suspended so far */
 } hr_reading;
 
-/* In these five, a NULL clock is the system's. The first two take a manual clock's lock. */
+/* In the next five functions, a NULL clock means the system's. hr_clock_read and hr_clock_read_at
+ * take a manual clock's lock. */
 hr_reading hr_clock_read(const horae_clock *clock);
 
-/* The same, for a caller that has just read `now`. Unless the system's clock has stepped, this
- * makes one clock call where that makes ten. */
+/* A faster hr_clock_read, for a caller that has just read the monotonic time `now`. Unless the
+ * system's clock has stepped, it makes one clock call instead of ten. */
 hr_reading hr_clock_read_at(const horae_clock *clock, int64_t now);
 
 static inline int64_t hr_clock_now(const horae_clock *clock)
@@ -97,7 +103,8 @@ static inline int64_t hr_clock_wall(const horae_clock *clock)
 /* Whether this thread, which works for the clock, is the only one that is busy. False for NULL. */
 bool hr_clock_waits_for_me(horae_clock *clock);
 
-/* On return from the second, the observer is not being told and will not be. */
+/* Add and remove an observer. Once hr_clock_unobserve returns, the observer's callback is not
+ * running and will not be called again. */
 void hr_clock_observe(horae_clock *clock, hr_step_observer *observer);
 void hr_clock_unobserve(horae_clock *clock, hr_step_observer *observer);
 
@@ -109,7 +116,8 @@ void hr_clock_dismiss(horae_clock *clock);
 /* Sets or moves the alarm. One that is already due rings at once. */
 void hr_alarm_set(horae_clock *clock, hr_alarm *alarm, int64_t at);
 
-/* The same, for a thread that is about to sleep until it rings or is cancelled. */
+/* Sets the alarm, for a thread that is about to sleep until the alarm rings or is cancelled. If the
+ * thread works for this clock, it does not count as busy until then. */
 void hr_alarm_rest(horae_clock *clock, hr_alarm *alarm, int64_t at);
 
 /* On return the alarm is not ringing and will not ring. */

@@ -15,11 +15,12 @@ typedef struct hr_entry {
     };
     int64_t key;                          /* smallest first: a deadline, or a negated priority */
     __extension__ uint64_t sequence : 60; /* breaks ties: the order of arrival */
-    __extension__ uint64_t container : 2; /* for the container: which of its parts holds this */
-    __extension__ uint64_t tag : 2; /* for whatever this is part of; 0 if it has no use for it */
+    __extension__ uint64_t container : 2; /* which part of its container holds the entry */
+    __extension__ uint64_t tag : 2;       /* for the struct that embeds it; 0 if unused */
 } hr_entry;
 
-/* A `sequence` is a time of arrival, or a count. A count leaves the low bits to the container. */
+/* A `sequence` is either a time of arrival (HR_STAMP) or a count of arrivals (HR_SEQUENCE). A count
+ * is shifted left, so that the container may use the low HR_SPARE_BITS. */
 enum { HR_SPARE_BITS = 8 };
 #define HR_STAMP(time) ((time) & (UINT64_MAX >> 4))
 #define HR_SEQUENCE(count) HR_STAMP((uint64_t)(count) << HR_SPARE_BITS)

@@ -14,9 +14,9 @@ enum { LONGEST_LINE = 12 << 10 };
 
 typedef void (*log_function)(void *context, const char *line);
 
-/* A reader must get a function together with its own context, and cannot take a lock. So it reads
- * them again if `version` was odd, or changed meanwhile. All accesses are sequentially consistent.
- * Writers hold hr_process_lock. */
+/* A seqlock. A reader must get a function together with its own context, and cannot take a lock. So
+ * it reads both again if `version` was odd, or changed meanwhile. All accesses are sequentially
+ * consistent. Writers hold hr_process_lock. */
 static atomic_uint version;
 static _Atomic(log_function) function;
 static _Atomic(void *) function_context;

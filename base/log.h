@@ -8,8 +8,8 @@
  * text that came from a user, with hr_escape. No lock held. */
 __attribute__((format(printf, 1, 2))) void hr_log(const char *format, ...);
 
-/* Gives a whole line to the program's log. False if the program has set none. This takes no lock,
- * so it can also report that locks do not work. */
+/* Passes a whole line to the program's log function, or returns false if the program has set none.
+ * It takes no lock, so it can be used to report that locks do not work. */
 bool hr_log_offer(const char *line);
 
 #endif

@@ -5,10 +5,10 @@
 
 #include <stddef.h>
 
-/* Uninitialised, or NULL. */
+/* Returns uninitialised memory, or NULL if memory ran out. */
 void *hr_pages_alloc(size_t size);
 
-/* `size` is what was allocated. */
+/* `size` must be the size that was passed to hr_pages_alloc. */
 void hr_pages_free(void *block, size_t size);
 
 #endif

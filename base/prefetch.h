@@ -8,7 +8,7 @@ static inline void hr_prefetch(const void *base, uintptr_t offset)
 {
     const uintptr_t address = (uintptr_t)base + offset;
 #ifdef __x86_64__
-    /* Left to itself the compiler asks for a shared copy, which the write must then upgrade. */
+    /* __builtin_prefetch would fetch a shared copy here, which the write must then upgrade. */
     __asm__ volatile("prefetchw (%0)" : : "r"(address));
 #else
     __builtin_prefetch((const void *)address, 1);

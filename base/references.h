@@ -13,7 +13,7 @@ static inline void hr_add_reference(atomic_size_t *references)
     atomic_fetch_add_explicit(references, 1, memory_order_relaxed);
 }
 
-/* True if it was the last. */
+/* Returns true if that was the last reference. */
 static inline bool hr_drop_reference(atomic_size_t *references)
 {
     hr_note_release(references);

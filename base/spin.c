@@ -9,11 +9,12 @@ enum { LONGEST_BACKOFF = 1023, PAUSES_BETWEEN_LOOKS = 8 };
 /* After this long, the awaited thread may be waiting for this very CPU. */
 static const int64_t YIELD_AFTER = 4 * HR_US;
 
-/* What a sleep and its wake-up cost the two threads, and how much of that a thread may save up. */
+/* SLEEP_COSTS is the CPU time that a sleep and its wake-up cost the two threads. A spin that
+ * succeeds earns that much credit, and a thread may save up to MOST_CREDIT. */
 static const int64_t SLEEP_COSTS = 20 * HR_US;
 static const int64_t MOST_CREDIT = 4 * HR_SPIN_FOR;
 
-static _Thread_local unsigned cpus; /* that this thread may use; 0 until asked */
+static _Thread_local unsigned cpus; /* how many this thread may use; 0 until asked */
 
 bool hr_spinning_can_pay(void)
 {
@@ -42,7 +43,7 @@ bool hr_spin_begin(hr_spin *spin)
         return false;
     }
     if (spin->backoff > 0)
-        cpus = 0; /* a new affinity may be why it failed */
+        cpus = 0; /* count again: a new affinity may be why the last spin failed */
     if (!hr_spinning_can_pay()) {
         spin->skips = spin->backoff = LONGEST_BACKOFF;
         return false;

@@ -1,6 +1,7 @@
-/* Spinning before sleeping. Waking a thread on another core takes tens of microseconds, hundreds
- * of times more than handing over to one that spins; but a spin that ends in sleep anyway is
- * wasted. So each thread keeps its own record, and after each failure tries half as often. */
+/* Spinning before sleeping. Waking a thread on another core takes tens of microseconds, which is
+ * hundreds of times more than handing work to a thread that spins. But a spin that ends in a sleep
+ * anyway is wasted. So each thread keeps a record of its spins, and after each failure it spins
+ * half as often. */
 #ifndef HORAE_BASE_SPIN_H
 #define HORAE_BASE_SPIN_H
 
@@ -13,8 +14,8 @@
 
 /* What a thread has learnt about one kind of wait. Starts zeroed. */
 typedef struct {
-    uint16_t skips;   /* waits to sit out before the next spin */
-    uint16_t backoff; /* what the last failure set that to */
+    uint16_t skips;   /* how many waits go without a spin before the next try */
+    uint16_t backoff; /* the value that the last failure gave `skips` */
     int32_t credit;   /* for hr_spin_end_thriftily: nanoseconds that recent spins have saved */
     int64_t started;
 } hr_spin;
@@ -32,9 +33,11 @@ bool hr_spin_begin(hr_spin *spin);
 bool hr_spin_again(const hr_spin *spin, int64_t until);
 void hr_spin_end(hr_spin *spin, bool paid);
 
-/* In place of hr_spin_end, where only CPU time is at stake: the thread spins only while that costs
- * less, on the whole, than sleeping would. Of two threads that wait for each other, at most one may
- * use this. The other has to spin through the first one's waking, or both would sleep for good. */
+/* Replaces hr_spin_end where a spin saves only CPU time, not latency. The thread then spins only
+ * while that costs less, on average, than sleeping would.
+ *
+ * If two threads wait for each other, at most one may use this. The other has to keep spinning
+ * while the first wakes up, or from then on both would sleep in every wait. */
 void hr_spin_end_thriftily(hr_spin *spin, bool paid);
 
 #endif

@@ -8,7 +8,7 @@ void hr_stop_init(hr_stop *stop, horae_clock *clock)
     hr_list_init(&stop->clearers);
 }
 
-/* These two have the token's lock held. */
+/* announce and take_hook are called with the token's lock held. */
 static void announce(hr_stop *stop, unsigned reason)
 {
     hr_note_release(&stop->reasons);

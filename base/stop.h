@@ -7,7 +7,7 @@
 enum {
     HR_STOP_CANCELLED = 1,
     HR_STOP_TIMED_OUT = 2,
-    HR_STOP_HALTED = 4, /* by shutdown_now; outlasts the run, for any that was about to start */
+    HR_STOP_HALTED = 4, /* by shutdown_now; never reset, so it stops a run about to start too */
 };
 
 typedef struct {
@@ -16,17 +16,18 @@ typedef struct {
     /* Set by the running thread before the run starts. */
     horae_clock *clock; /* manual, or NULL */
     int64_t deadline;   /* the run's timeout on that clock, or HR_NEVER */
-    bool hooked;        /* it has set a hook and not yet cleared it */
+    bool hooked;        /* the run has set a hook and not yet cleared it */
 
     hr_mutex lock; /* guards the rest */
     hr_waiter *waiter;
     void (*hook)(void *arg);
     void *hook_arg;
     bool calling;     /* the hook has been taken for a call that has not returned */
-    hr_link clearers; /* waiting for that call */
+    hr_link clearers; /* threads that wait for that call to return */
 } hr_stop;
 
-/* The token of the run that this thread is in. NULL outside one, and so in hooks and cleanups. */
+/* The token of the run that this thread is in. It is NULL outside a run, which includes hooks and
+ * cleanups. */
 extern _Thread_local hr_stop *hr_stop_current;
 
 void hr_stop_init(hr_stop *stop, horae_clock *clock);
@@ -48,13 +49,15 @@ static inline bool hr_interrupted(void)
     return hr_stop_current && hr_stop_reasons(hr_stop_current);
 }
 
-/* Asks the run to stop and ends its wait. If it returns true the run has a hook: the caller must
- * release its locks and call hr_stop_call_hook, and the token lives until then. */
+/* Asks the run to stop, and wakes it if it is waiting. Returns true if the run has a hook. The
+ * caller must then release its locks and call hr_stop_call_hook; the token stays alive until it
+ * does. */
 bool hr_stop_request(hr_stop *stop, unsigned reason);
 void hr_stop_call_hook(hr_stop *stop);
 
-/* hr_stop_request in two steps, so that many runs can all be asked before any hook is called. Any
- * thread may take the second, which returns false unless the run has been asked. */
+/* These are the two halves of hr_stop_request, so that many runs can all be asked to stop before
+ * any hook is called. Any thread may call hr_stop_take_hook. It returns false unless the run has
+ * been asked to stop. */
 void hr_stop_announce(hr_stop *stop, unsigned reason);
 bool hr_stop_take_hook(hr_stop *stop);
 

@@ -12,8 +12,9 @@ size_t hr_cut_length(const char *text, size_t longest);
 
 #define HR_ESCAPED_SIZE(longest) ((size_t)(longest)*4 + sizeof "...")
 
-/* Copies up to `longest` bytes of `text`, and writes as \xNN those that are not UTF-8, could end
- * the line or steer a terminal or, if it is to be `quoted`, could end the quotes. */
+/* Copies up to `longest` bytes of `text` to `out`, which holds HR_ESCAPED_SIZE(longest). A byte is
+ * written as \xNN if it is not valid UTF-8, or could end the line or control a terminal. With
+ * `quoted`, so are quotation marks and backslashes. */
 void hr_escape(const char *text, size_t longest, bool quoted, char *out);
 
 #endif

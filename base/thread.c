@@ -7,7 +7,7 @@
 
 #include "base/options.h"
 
-/* The least is several times what the library's own deepest calls take. */
+/* LEAST_STACK is several times what the library's own deepest calls take. */
 enum { LEAST_STACK = 128 << 10, LEAST_DEFAULT_STACK = 1 << 20 };
 
 const char *hr_thread_options_check(const horae_thread_options *options)
@@ -76,7 +76,8 @@ static bool set_up(const hr_thread *thread)
 {
     const hr_thread_plan *const plan = thread->plan;
     set_name(thread);
-    /* What the options ask for must be had. The creator's settings are had where permitted. */
+    /* A setting that the options ask for must succeed. A setting that is only copied from the
+     * creator is skipped if the system refuses it. */
     if (plan->options.cpu_count == 0)
         hr_thread_restore_cpus(&plan->scheduling);
     else if (!hr_thread_set_cpus(&plan->scheduling.cpus))

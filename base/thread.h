@@ -7,12 +7,13 @@
 
 #include "base/wait.h"
 
-/* Options with their pointers resolved, and what was noted of the creating thread. */
+/* How to start a thread: a copy of the options that does not point into the caller's memory, and
+ * the settings of the thread that made the plan. */
 typedef struct {
-    horae_thread_options options; /* but for `name` and `cpus` */
+    horae_thread_options options; /* `name` and `cpus` are NULL here, and copied below */
     char name[16];
     sigset_t mask;
-    hr_scheduling scheduling; /* the creator's, but for CPUs that the options give */
+    hr_scheduling scheduling; /* the creator's, with the options' CPUs if they give any */
 } hr_thread_plan;
 
 typedef struct hr_thread {
@@ -26,7 +27,7 @@ typedef struct hr_thread {
     hr_link starter;
 } hr_thread;
 
-/* NULL, or a sentence that names the bad field. */
+/* Returns NULL if the options are valid, or else a sentence that names the bad field. */
 const char *hr_thread_options_check(const horae_thread_options *options);
 
 void hr_thread_plan_init(hr_thread_plan *plan, const horae_thread_options *options,

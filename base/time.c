@@ -13,8 +13,8 @@ static bounds measure_lead(clockid_t clock)
     return (bounds){time - hr_now(), time - before};
 }
 
-/* Most kernels slew their clocks alike, so only a step parts them. But no two measurements agree,
- * so one is kept until another rules it out. */
+/* Most kernels slew all their clocks alike, so the lead changes only at a step. But no two
+ * measurements of it agree exactly. So one value is kept until a measurement rules it out. */
 int64_t hr_system_lead(clockid_t clock, _Atomic int64_t *kept)
 {
     enum { TOLERANCE = 100 * HR_US, TRIES = 4 };

@@ -37,7 +37,7 @@ static inline int64_t hr_subtract(int64_t a, int64_t b)
     return __builtin_sub_overflow(a, b, &difference) ? (b < 0 ? INT64_MAX : INT64_MIN) : difference;
 }
 
-/* When a delay that starts at `now` ends. Negative means now. */
+/* Returns when a delay that starts at `now` ends. A negative delay counts as zero. */
 static inline int64_t hr_after(int64_t now, horae_duration delay)
 {
     return hr_add(now, hr_max(delay.ns, 0));
@@ -67,17 +67,17 @@ static inline int64_t hr_cpu_clock_time(clockid_t clock)
     return clock_gettime(clock, &used) == 0 ? (int64_t)used.tv_sec * HR_SECOND + used.tv_nsec : 0;
 }
 
-/* Sleeps for a millisecond, or until `until` if that is sooner. It stands in for a wait that the
- * system refused: callers try again at once, so that must still take time. */
+/* Sleeps for a millisecond, or until `until` if that is sooner. This replaces a wait that the
+ * system refused. Callers retry at once, so without the sleep they would spin. */
 void hr_nap(int64_t until);
 
-/* How far `clock` is ahead of the monotonic clock; never too much. It is the same number from one
- * step of `clock` to the next, unless the two drift. `*kept` starts at zero, and only this
- * function writes it. */
+/* Returns how far `clock` is ahead of the monotonic clock, and never overstates it. The result
+ * stays the same until `clock` steps, unless the two clocks drift. `*kept` caches it: it starts at
+ * zero, and only this function writes it. */
 int64_t hr_system_lead(clockid_t clock, _Atomic int64_t *kept);
 
-/* When a wait with this timeout must end, on the system's monotonic clock. The two common cases,
- * no waiting and no limit, do not read it. */
+/* Returns when a wait with this timeout must end, on the system's monotonic clock. The two common
+ * cases, no waiting and no limit, do not read the clock. */
 static inline int64_t hr_deadline(horae_duration timeout)
 {
     if (timeout.ns <= 0)

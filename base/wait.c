@@ -4,7 +4,7 @@
 
 enum { AWAKE, ASLEEP, WOKEN };
 
-/* True if the thread is in the kernel, or on its way there. */
+/* Returns true if the thread is asleep in the kernel, or about to be, and so needs a futex wake. */
 static bool mark_woken(hr_waiter *waiter)
 {
     /* Relaxed: the waiter takes the waker's lock before it reads anything. */
@@ -65,8 +65,9 @@ static hr_limit within_run(hr_limit limit, const hr_stop *stop)
     return limit;
 }
 
-/* Makes the waiter known to the stop token and the manual clock, in one step as far as a request
- * to stop can tell. False if such a request has come already. */
+/* Registers the waiter with the stop token and the manual clock. Both happen under the token's
+ * lock, so a request to stop sees both or neither. Returns false if the run has already been asked
+ * to stop. */
 static bool enrol(hr_waiter *waiter, hr_stop *stop, const hr_limit *limit)
 {
     atomic_store_explicit(&waiter->state, AWAKE, memory_order_relaxed);

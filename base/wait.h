@@ -19,7 +19,7 @@ typedef struct hr_waiter {
     hr_alarm alarm;
 } hr_waiter;
 
-/* What else ends a wait. */
+/* What ends a wait, other than hr_wake. */
 typedef struct {
     int64_t until;        /* on the system's monotonic clock; HR_NEVER for no limit */
     horae_clock *clock;   /* if set, the thread counts as waiting on this manual clock... */
@@ -40,8 +40,8 @@ static inline hr_limit hr_until(int64_t until)
     return hr_until_on(NULL, until);
 }
 
-/* For a wait on something that comes about as `clock` moves. A thread that works for that clock
- * then counts as waiting on it. */
+/* Extends `limit`, for a wait on something that happens as `clock` moves. If this thread works for
+ * that clock, it does not count as busy during the wait, so the clock can move. */
 static inline hr_limit hr_also_on(hr_limit limit, horae_clock *clock)
 {
     if (clock && clock == hr_clock_served) {
@@ -60,11 +60,13 @@ static inline hr_limit hr_also_on(hr_limit limit, horae_clock *clock)
  * awaited has happened: look again. */
 horae_status hr_wait(hr_waiter *waiter, hr_mutex *lock, hr_limit limit);
 
-/* Ends the wait. `lock` is held, and is one that the waiter must take before it can return. */
+/* Ends the wait. The caller holds `lock`, which must be a lock that the waiter takes before it
+ * returns. */
 void hr_wake(hr_waiter *waiter, hr_mutex *lock);
 
-/* The same over a list of waiters, longest waiting first. A waiter that hr_wake_first picks is
- * told HORAE_OK whatever else happened, so that the wake-up is not lost. */
+/* hr_wait and hr_wake for a list of waiters, with the longest waiting first. A waiter that
+ * hr_wake_first picks gets HORAE_OK even if it also timed out or was interrupted, so that the
+ * wake-up is not lost. */
 horae_status hr_wait_in(hr_link *list, hr_mutex *lock, hr_limit limit);
 bool hr_wake_first(hr_link *list, hr_mutex *lock);
 void hr_wake_all(hr_link *list, hr_mutex *lock);

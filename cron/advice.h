@@ -1,11 +1,13 @@
-/* Better refusals for text that was written for another scheduler, or set by a word processor.
- * They come only after the parser has refused, so they change nothing that it accepts. */
+/* Advice is a better error message, for text that was written for another scheduler or altered by a
+ * word processor. It is looked for only after the parser has refused the text, so it does not
+ * change what the parser accepts. */
 #ifndef HR_CRON_ADVICE_H
 #define HR_CRON_ADVICE_H
 
 #include "cron/expression.h"
 
-/* Replaces the refusal in `report` if it has a better one. `refused` is what the parser left. */
+/* Replaces the error message in `report` if there is a better one. `refused` is as much as the
+ * parser filled in before it refused. */
 void hr_advise(const hr_report *report, horae_cron_dialect dialect, const hr_expression *refused);
 
 /* A refused schedule, as each adviser sees it. */
@@ -15,7 +17,8 @@ typedef struct {
     bool is_cut;      /* its end is missing, so it can be named but not rewritten */
 } hr_pasted;
 
-/* If the text is of its kind, each writes the message and returns true. */
+/* If the text is written for AWS, or for systemd, that function writes the message and returns
+ * true. */
 bool hr_advise_on_aws(const hr_pasted *pasted, horae_cron_error *error);
 bool hr_advise_on_systemd(const hr_pasted *pasted, horae_cron_error *error);
 

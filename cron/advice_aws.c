@@ -111,8 +111,9 @@ static void advise_on_at(const hr_pasted *pasted, hr_text inside, horae_cron_err
                        "AWS's at(...) is one time, in UTC by default; call horae_schedule_at");
 }
 
-/* AWS wants a ? in one day field. With the second first, those places are the hour and the month.
- */
+/* Whether the words look like AWS's fields without cron( ). AWS wants a ? in one day field. In an
+ * expression that starts with seconds, those two positions are the hour and the month, where a ? is
+ * not valid. */
 static bool is_bare_cron(const hr_words *words)
 {
     return words->count == FIELDS &&

@@ -171,9 +171,10 @@ static bool offer(const event *e, hr_text zone, horae_cron_error *error)
                             error);
 }
 
-/* ---- telling one ---- */
+/* ---- recognising an event ---- */
 
-/* "9-17" alone is more likely a piece of a cron expression than the 17th of September. */
+/* Whether the word shows that the text is a calendar event. "9-17" alone does not: it is more
+ * likely a piece of a cron expression than the 17th of September. */
 static bool is_telling(hr_text word)
 {
     hr_text rest = word;

@@ -8,22 +8,23 @@
 /* One zone's rules as they were at some time. Immutable and shared. */
 typedef struct hr_rules hr_rules;
 
-/* For an expression of the default dialect that horae_cron_parse has refused: whether that is
- * because this machine cannot load its zone. It reads a file, so no lock is held. */
+/* Whether horae_cron_parse refused this expression, in the default dialect, because this machine
+ * cannot load its zone. It reads a file, so the caller must hold no lock. */
 bool hr_cron_lacks_zone(const char *expression, const char *zone);
 
 /* Adds a reference, which horae_cron_destroy drops. Returns `cron`; cannot fail. */
 horae_cron *hr_cron_retain(const horae_cron *cron);
 
-/* A reference to the newest rules read so far for the cron's zone; it may outlive the cron. No I/O,
- * no allocation, cannot fail; may be called under any library lock. */
+/* Returns a reference to the newest rules read so far for the cron's zone. The reference may
+ * outlive the cron. This does no I/O and no allocation, cannot fail, and may be called under any
+ * library lock. */
 hr_rules *hr_cron_rules(const horae_cron *cron);
 
-/* Both may be called under any library lock. The second ignores NULL. */
+/* Both may be called under any library lock. hr_rules_release ignores NULL. */
 hr_rules *hr_rules_retain(hr_rules *rules);
 void hr_rules_release(hr_rules *rules);
 
-/* As horae_cron_next, under those rules. */
+/* Finds the next fire time like horae_cron_next, but with `rules` for the zone. */
 bool hr_cron_next_under(const horae_cron *cron, const hr_rules *rules, horae_wall_time after,
                         horae_wall_time *next);
 
@@ -41,8 +42,8 @@ uint64_t hr_zones_reload(void);
 /* Whether neither the minute nor the hour starts with a star. */
 bool hr_cron_is_fixed_time(const horae_cron *cron);
 
-/* The same for the same schedule and zone name in every process and release, whatever tzdata says.
- */
+/* Returns a hash of the schedule and the zone's name. It is the same in every process and release,
+ * and does not depend on tzdata. */
 uint64_t hr_cron_hash(const horae_cron *cron);
 
 #endif

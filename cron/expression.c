@@ -19,8 +19,8 @@ static bool continues_zone(hr_text word)
     return letters == 1 ? hr_text_peek(word) == '.' : letters > 1 && hr_text_peek(word) != '(';
 }
 
-/* No zone has a space in its name. One that is written so is taken whole, for its refusal to show.
- */
+/* No zone has a space in its name. If the user wrote one that has, take all of its words, so that
+ * the error message shows the whole name. */
 static void take_rest_of_zone(hr_text *text, hr_text *zone)
 {
     hr_text rest = *text, word;

@@ -120,7 +120,7 @@ static bool refuse_unexpected(const parser *p)
 
 /* ---- values ---- */
 
-/* Takes a name, or its first three or more letters, and gives its place in the list of names. */
+/* Takes a name, or its first three or more letters, and gives its index in the list of names. */
 static bool take_name(const field_kind *kind, hr_text *text, int *index)
 {
     hr_text rest = *text;
@@ -129,7 +129,7 @@ static bool take_name(const field_kind *kind, hr_text *text, int *index)
         return false;
     if (kind->names == weekday_names && hr_text_length(word) > 3 &&
         hr_text_equals((hr_text){word.end - 1, word.end}, "L"))
-        word.end--; /* FRIL */
+        word.end--; /* the L of FRIL is not part of the name */
 
     for (*index = 0; *index < kind->cycle; ++*index) {
         if (hr_text_abbreviates(word, kind->names[*index])) {
@@ -222,7 +222,7 @@ static bool parse_range_end(parser *p, range *r)
     return true;
 }
 
-/* After the slash. */
+/* Parses the step that follows a slash. */
 static bool parse_step(parser *p, range *r)
 {
     const char *start = p->rest.at;
@@ -269,7 +269,7 @@ static bool finish_range(parser *p, range r, bool closed)
 
 /* ---- the day fields' special forms ---- */
 
-/* After the L of L, LW, L-n or L-nW. */
+/* Parses what follows the L of L, LW, L-n or L-nW. */
 static bool parse_last_day(parser *p)
 {
     hr_day_rules *days = &p->fields->days;
@@ -284,7 +284,7 @@ static bool parse_last_day(parser *p)
     return true;
 }
 
-/* After an L with no weekday before it. */
+/* Parses what follows an L that has no weekday before it. */
 static bool parse_last_day_of_week(parser *p)
 {
     const char *start = p->rest.at - 1;
@@ -299,7 +299,7 @@ static bool parse_last_day_of_week(parser *p)
     return true;
 }
 
-/* After the # of d#n. */
+/* Parses what follows the # of d#n. */
 static bool parse_nth_weekday(parser *p, int weekday)
 {
     const char *start = p->rest.at;

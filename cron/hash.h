@@ -6,7 +6,7 @@
 #include "cron/pattern.h"
 #include "cron/text.h"
 
-/* The letter case of the name makes no difference, nor does the machine's byte order. */
+/* The result depends neither on the letter case of the name nor on the machine's byte order. */
 uint64_t hr_schedule_hash(const hr_pattern *pattern, hr_text zone_name);
 
 #endif

@@ -40,7 +40,7 @@ static hr_text without_blanks(const char *name)
     return hr_text_is_empty(hr_text_take_word(&rest)) ? word : hr_text_of(name);
 }
 
-/* Also gives the name that the zone goes by. */
+/* Loads the cron's zone, and gives the name that the zone goes by. */
 static horae_status load_zone(const hr_report *report, hr_text prefix, const char *option,
                               hr_text *name, hr_found_zone *found)
 {

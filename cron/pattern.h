@@ -7,14 +7,14 @@
 
 enum { HR_FIRST_YEAR = 1970, HR_LAST_YEAR = 2199 }; /* of the year field */
 
-/* Sets of bits, none empty but for some of `days`. */
+/* Each field is a set of bits. Only the sets inside `days` may be empty. */
 typedef struct {
     uint64_t seconds, minutes;
     uint64_t years[4]; /* counted from HR_FIRST_YEAR */
     hr_day_rules days;
     uint32_t hours;
     uint16_t months;
-    bool every_year; /* those outside the year field's range too */
+    bool every_year; /* matches years outside the year field's range too */
     bool fixed_time; /* neither the minute nor the hour starts with a star */
 } hr_pattern;
 

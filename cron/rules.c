@@ -73,9 +73,9 @@ uint64_t hr_reading_ticket(void)
     return atomic_fetch_add_explicit(&issued, 1, memory_order_relaxed) + 1;
 }
 
-/* Under the lock. Takes over a reference to `rules` and makes them the newest, unless a later
- * reading came first or nothing changed. Returns the reference that is left over, to be released.
- */
+/* Makes `rules` the source's newest, unless a later reading got there first or nothing changed.
+ * Takes over the caller's reference, and returns the reference that is left over, for the caller to
+ * release. hr_process_lock is held. */
 static hr_rules *offer(hr_zone_source *source, hr_rules *rules, uint64_t ticket,
                        hr_file_stamp stamp)
 {
@@ -91,7 +91,8 @@ static hr_rules *offer(hr_zone_source *source, hr_rules *rules, uint64_t ticket,
     return old;
 }
 
-/* Under the lock. Zones that have no file are told apart by their rules. */
+/* Finds the source for `path`. Zones that have no file are told apart by their rules.
+ * hr_process_lock is held. */
 static hr_zone_source *find(const char *path, const hr_zone *zone)
 {
     for (hr_link *link = sources.next; link != &sources; link = link->next) {
@@ -183,8 +184,9 @@ static void reload(hr_zone_source *source, hr_file_stamp before)
     hr_rules_release(left_over);
 }
 
-/* Joins the source after `previous`, or the first for NULL, and leaves `previous`. A source stays
- * in the list while it has a user, so the walk keeps its place without the lock. */
+/* Returns a reference to the source after `previous`, or to the first for NULL, and drops the
+ * reference to `previous`. A source stays in the list while it has a user, so the walk can release
+ * the lock between sources. */
 static hr_zone_source *move_on(hr_zone_source *previous, hr_file_stamp *stamp)
 {
     hr_lock(&hr_process_lock);

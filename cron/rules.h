@@ -13,11 +13,13 @@ typedef struct hr_zone_source hr_zone_source;
 
 const hr_zone *hr_rules_zone(const hr_rules *rules);
 
-/* Take one before reading a zone. It keeps a slow reader from undoing the work of a later one. */
+/* Returns a number that rises with each call. Take one before reading a zone's file, so that a slow
+ * reader cannot replace the rules that a later reader found. */
 uint64_t hr_reading_ticket(void);
 
-/* Gives references to the source of a zone that was just found, and to rules equal to its own.
- * Takes over `found->zone`, even when it fails for lack of memory. No lock held. */
+/* Registers a zone that was just loaded. Stores a reference to its source in `*source`, and one to
+ * rules that equal the loaded ones in `*rules`. Takes ownership of `found->zone`, even when it
+ * fails for lack of memory. The caller must hold no lock. */
 bool hr_zone_source_join(hr_found_zone *found, uint64_t ticket, hr_zone_source **source,
                          hr_rules **rules);
 

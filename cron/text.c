@@ -81,7 +81,8 @@ static bool take_invisible(hr_text *text)
     return take_any(text, marks);
 }
 
-/* Whether it starts with a character that is neither of those, as can be told from one byte. */
+/* Whether the first byte alone shows that `text` starts with neither a blank nor an invisible
+ * character. */
 static bool starts_visibly(hr_text text)
 {
     return !hr_text_is_empty(text) && *text.at > ' ' && *text.at <= '~';

@@ -85,7 +85,8 @@ typedef struct {
     horae_cron_error *error;
 } hr_report;
 
-/* Records a fault at `where` in the expression; NULL for one elsewhere. Returns false. */
+/* Writes the error. `where` points at the fault in the expression, or is NULL if the fault is
+ * elsewhere. Always returns false. */
 bool hr_refuse(const hr_report *report, const char *where, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 

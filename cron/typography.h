@@ -10,7 +10,8 @@ typedef struct {
     const char *name;  /* what it is, such as "an en dash" */
 } hr_retyped;
 
-/* Puts ASCII in their place. One space is left between words, and none around a dash. */
+/* Replaces each such character with ASCII. One space is left between words, and none around a
+ * dash. */
 hr_retyped hr_retype(hr_text text);
 
 #endif

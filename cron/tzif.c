@@ -117,7 +117,7 @@ static bool take_file(input *in, block *b, hr_text *rule)
         return false;
     rule->at = (const char *)in->at + 1;
     rule->end = memchr(rule->at, '\n', in->left - 1);
-    /* Only a version still to come may have more to say. */
+    /* Only a version after 4 may have more data after the rule. */
     return rule->end && (version > '4' || hr_text_length(*rule) == in->left - 2);
 }
 

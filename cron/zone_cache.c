@@ -15,7 +15,8 @@ static struct {
 } zones[HR_CACHED_ZONES];
 static size_t oldest;
 
-/* A file's times are coarse, so one that has only just changed may change again and keep them. */
+/* File times are coarse, so a file that has only just changed could change again and keep the same
+ * time. Such a file gets the unknown stamp. */
 hr_file_stamp hr_stamp_of_file(const struct stat *file)
 {
     enum { COARSEST_SECONDS = 2 };

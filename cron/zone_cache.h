@@ -9,7 +9,8 @@
 
 #include <sys/stat.h>
 
-/* Tells one state of a file from another without reading it. All zeros tells nothing. */
+/* Identifies one version of a file without reading it. A stamp of all zeros means "unknown", and
+ * matches nothing. */
 typedef struct {
     dev_t device;
     ino_t inode;
@@ -22,10 +23,11 @@ hr_file_stamp hr_stamp_of_path(const char *path);
 /* Whether both are known to be the same file, with the same contents. */
 bool hr_stamps_match(hr_file_stamp a, hr_file_stamp b);
 
-/* No zone in tzdata has more transitions. One that does is not kept. */
+/* No zone in tzdata has more than HR_CACHED_TRANSITIONS. A zone with more is not cached. */
 enum { HR_CACHED_ZONES = 128, HR_CACHED_TRANSITIONS = 320 };
 
-/* Keeps a copy, in place of the oldest. `stamp` is of the open file, from before it was read. */
+/* Caches a copy of the zone, and evicts the oldest. `stamp` must be taken from the open file before
+ * it is read. */
 void hr_zone_cache_put(hr_file_stamp stamp, const hr_zone *zone);
 
 /* Gives the caller its own copy. False if there is none, or memory ran out. */

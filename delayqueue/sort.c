@@ -9,9 +9,9 @@ enum {
     AND_BEYOND = 63, /* what follows an entry is mostly used along with it */
 };
 
-static inline hr_heap_slot slot_for(hr_link *link)
+static inline hr_heap_cell cell_for(hr_link *link)
 {
-    return (hr_heap_slot){hr_entry_of(link)->key, hr_entry_of(link)};
+    return (hr_heap_cell){hr_entry_of(link)->key, hr_entry_of(link)};
 }
 
 void hr_sorter_gather(hr_sorter *self, const hr_link *const lists[], size_t count)
@@ -23,13 +23,13 @@ void hr_sorter_gather(hr_sorter *self, const hr_link *const lists[], size_t coun
         back[open] = lists[i]->prev;
         open += !hr_list_empty(lists[i]);
     }
-    hr_heap_slot *end = self->gathered;
+    hr_heap_cell *end = self->gathered;
     while (open > 0) {
         for (size_t i = open; i-- > 0;) {
             hr_link *const first = front[i], *const last = back[i];
-            *end++ = slot_for(first);
+            *end++ = cell_for(first);
             if (last != first)
-                *end++ = slot_for(last);
+                *end++ = cell_for(last);
             if (last == first || first->next == last) {
                 front[i] = front[--open];
                 back[i] = back[open];
@@ -42,20 +42,20 @@ void hr_sorter_gather(hr_sorter *self, const hr_link *const lists[], size_t coun
     self->count = (size_t)(end - self->gathered);
 }
 
-static inline bool precedes(hr_heap_slot a, hr_heap_slot b)
+static inline bool precedes(hr_heap_cell a, hr_heap_cell b)
 {
     return a.key != b.key ? a.key < b.key : hr_entry_precedes(a.entry, b.entry);
 }
 
 /* Few are far from their places. */
-static void sort_by_insertion(hr_heap_slot slots[], size_t count)
+static void sort_by_insertion(hr_heap_cell cells[], size_t count)
 {
     for (size_t i = 1; i < count; i++) {
-        const hr_heap_slot slot = slots[i];
+        const hr_heap_cell cell = cells[i];
         size_t hole = i;
-        for (; hole > 0 && precedes(slot, slots[hole - 1]); hole--)
-            slots[hole] = slots[hole - 1];
-        slots[hole] = slot;
+        for (; hole > 0 && precedes(cell, cells[hole - 1]); hole--)
+            cells[hole] = cells[hole - 1];
+        cells[hole] = cell;
     }
 }
 
@@ -84,13 +84,13 @@ static size_t sort_into_bins(hr_sorter *self, int64_t first, uint64_t span)
 
     size_t left = 0;
     for (size_t i = 0; i < self->count; i++) {
-        const hr_heap_slot slot = self->gathered[i];
-        const uint64_t offset = (uint64_t)slot.key - (uint64_t)first;
+        const hr_heap_cell cell = self->gathered[i];
+        const uint64_t offset = (uint64_t)cell.key - (uint64_t)first;
         uint16_t *const bin = &bins[offset <= span ? offset >> shift : outside];
         if (*bin == LEFT_OUT)
-            self->gathered[left++] = slot;
+            self->gathered[left++] = cell;
         else
-            self->binned[(*bin)++] = slot;
+            self->binned[(*bin)++] = cell;
     }
     self->count = left;
     return total;

@@ -8,7 +8,7 @@ enum { HR_MOST_SORTED = 2048, HR_MOST_LISTS = 4 };
 
 /* Room to work in. It needs no initialising. */
 typedef struct {
-    hr_heap_slot gathered[HR_MOST_SORTED], binned[HR_MOST_SORTED];
+    hr_heap_cell gathered[HR_MOST_SORTED], binned[HR_MOST_SORTED];
     uint16_t bins[HR_MOST_SORTED + 1];
     size_t count; /* of `gathered` */
 } hr_sorter;

@@ -386,11 +386,11 @@ static void survey_queue(hr_survey *survey, const hr_link *queue)
 /* NOLINTNEXTLINE(misc-no-recursion): only as deep as the heap */
 static void survey_heap(hr_survey *survey, const hr_heap *heap, size_t index)
 {
-    if (!survey_entry(survey, heap->slots[index].key, hr_heap_at(heap, index)))
+    if (!survey_entry(survey, heap->cells[index].key, hr_heap_at(heap, index)))
         return;
     const size_t first = HR_HEAP_ARITY * index + 1;
     for (size_t child = first; child < first + HR_HEAP_ARITY && child < heap->count; child++)
-        if (heap->slots[child].key <= survey->until)
+        if (heap->cells[child].key <= survey->until)
             survey_heap(survey, heap, child);
 }
 

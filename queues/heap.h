@@ -1,5 +1,6 @@
-/* A 4-ary min-heap of entries. Keys are copied beside the pointers, so sifting reads no entry
- * unless two keys tie. No lock; room is made ahead, so that adding cannot fail. */
+/* A 4-ary min-heap of entries. Each key is copied beside its pointer, so sifting reads no entry
+ * unless two keys tie. The heap has no lock. The caller reserves room first, so that adding cannot
+ * fail. */
 #ifndef HORAE_QUEUES_HEAP_H
 #define HORAE_QUEUES_HEAP_H
 
@@ -8,11 +9,11 @@
 typedef struct {
     int64_t key;
     hr_entry *entry;
-} hr_heap_slot;
+} hr_heap_cell;
 
 /* Starts zeroed. */
 typedef struct hr_heap {
-    hr_heap_slot *slots;
+    hr_heap_cell *cells;
     size_t count, capacity;
 } hr_heap;
 
@@ -37,12 +38,12 @@ void hr_heap_destroy(hr_heap *heap);
 
 static inline hr_entry *hr_heap_at(const hr_heap *heap, size_t index)
 {
-    return heap->slots[index].entry;
+    return heap->cells[index].entry;
 }
 
 static inline hr_entry *hr_heap_first(const hr_heap *heap)
 {
-    return heap->count > 0 ? heap->slots[0].entry : NULL;
+    return heap->count > 0 ? heap->cells[0].entry : NULL;
 }
 
 void hr_heap_add(hr_heap *heap, hr_entry *entry);

@@ -13,7 +13,7 @@ typedef struct block {
     void *items[BLOCK_ITEMS];
 } block;
 
-/* Moves to the next block only when it needs a slot there. */
+/* A position in the chain. It moves on to the next block only when it needs a cell there. */
 typedef struct {
     block *block;
     size_t index;
@@ -30,8 +30,8 @@ static linked_queue *linked_of(horae_queue *queue)
     return HR_CONTAINER(queue, linked_queue, queue);
 }
 
-/* Returns the slot at the cursor, and steps past it. */
-static void **step(cursor *at)
+/* Returns the cell at the cursor, and moves the cursor past it. */
+static void **advance(cursor *at)
 {
     if (at->index == BLOCK_ITEMS)
         *at = (cursor){.block = at->block->next};
@@ -47,21 +47,21 @@ static bool push(horae_queue *queue, void *item, horae_duration delay)
         if (!tail->block->next)
             return false;
     }
-    *step(tail) = item;
+    *advance(tail) = item;
     return true;
 }
 
 static void *peek(horae_queue *queue)
 {
     cursor at = linked_of(queue)->head;
-    return *step(&at);
+    return *advance(&at);
 }
 
 static void *pop(horae_queue *queue)
 {
     cursor *const head = &linked_of(queue)->head;
     block *const spent = head->index == BLOCK_ITEMS ? head->block : NULL;
-    void *const item = *step(head);
+    void *const item = *advance(head);
     free(spent);
     return item;
 }
@@ -71,16 +71,16 @@ static bool remove_item(horae_queue *queue, const void *item)
     const size_t count = horae_queue_size(queue);
     cursor at = linked_of(queue)->head;
     size_t ahead = 0;
-    while (ahead < count && *step(&at) != item)
+    while (ahead < count && *advance(&at) != item)
         ahead++;
     if (ahead == count)
         return false;
-    /* The items ahead of it each move back one slot. */
+    /* Each item ahead of the removed one moves back by one cell. */
     void *carried = pop(queue);
     for (at = linked_of(queue)->head; ahead > 0; ahead--) {
-        void **const slot = step(&at);
-        void *const displaced = *slot;
-        *slot = carried;
+        void **const cell = advance(&at);
+        void *const displaced = *cell;
+        *cell = carried;
         carried = displaced;
     }
     return true;

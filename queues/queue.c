@@ -97,7 +97,7 @@ static void wake(hr_queue_end *end, request *call)
     hr_wake(&call->waiter, end->lock);
 }
 
-/* When a take may next succeed, if nothing changes. */
+/* Returns the earliest time at which a take could succeed, if nothing changes. */
 static int64_t item_ready_at(const horae_queue *queue)
 {
     if (stored(queue) == 0)
@@ -111,7 +111,8 @@ static bool is_spent(const horae_queue *queue)
     return queue->closed && item_ready_at(queue) == HR_NEVER;
 }
 
-/* When a call at this end may next end, if nothing changes. */
+/* Returns the earliest time at which a call that waits at `end` could finish, if nothing
+ * changes. */
 static int64_t ready_at(const horae_queue *queue, const hr_queue_end *end)
 {
     if (end == &queue->putting)
@@ -134,8 +135,8 @@ static void prompt_under_its_lock(const horae_queue *queue, hr_queue_end *end)
     hr_unlock(end->lock);
 }
 
-/* Ends the next waiter's call with success, if this queue serves its waiters and has one. The
- * caller gives or takes its item before unlocking. */
+/* If this queue serves its waiters and has one at `end`, completes that waiter's call and returns
+ * it. The caller must give or take the waiter's item before it unlocks. */
 static request *serve(const horae_queue *queue, hr_queue_end *end)
 {
     if (queue->service == HR_WAKE_TO_RETRY || queue->closed)
@@ -228,7 +229,7 @@ static void leave(horae_queue *queue, hr_queue_end *end, bool retained)
         release(queue);
 }
 
-/* True if the call was woken before it had to sleep. */
+/* Spins with the lock released. Returns true if the call was woken, and so need not sleep. */
 static bool spin(hr_queue_end *end, const request *call, int64_t deadline)
 {
     if (!hr_spin_begin(&spin_record))

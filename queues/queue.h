@@ -13,20 +13,24 @@
 #define HR_QUEUE_ALIGNMENT 64 /* a cache line */
 
 typedef struct {
-    /* Under the putting lock, when there is room. False if memory ran out. */
+    /* Adds an item. Called under the putting lock, when there is room. Returns false if memory ran
+     * out. */
     bool (*push)(horae_queue *queue, void *item, horae_duration delay);
 
-    /* Under the taking lock, when there is an item. `pop` returns NULL if none is due. */
+    /* Both are called under the taking lock, when there is an item. `pop` returns NULL if no item
+     * is due yet. */
     void *(*pop)(horae_queue *queue);
     void *(*peek)(horae_queue *queue);
 
-    /* Optional; called as those are. When `pop` should next be tried, on the queue's clock. */
+    /* Optional. Returns when `pop` should next be tried, on the queue's clock. Called under the
+     * taking lock, when there is an item. */
     int64_t (*ready_at)(const horae_queue *queue);
 
-    /* Under both locks, when there is an item. */
+    /* Called under both locks, when there is an item. */
     bool (*remove)(horae_queue *queue, const void *item);
 
-    /* Under no lock, and last: gives up the `count` items and frees what held them. */
+    /* Passes the `count` items to `destroy_item`, and frees the storage. This is the last call, and
+     * no lock is held. */
     void (*dispose)(horae_queue *queue, size_t count, void (*destroy_item)(void *item));
 
     bool two_locks; /* `push` may run at the same time as `pop` or `peek` */
@@ -60,7 +64,8 @@ struct horae_queue {
     horae_clock *clock; /* manual and retained, or NULL */
 };
 
-/* A zeroed struct of `size` bytes that starts with an open, empty queue; or NULL. */
+/* Allocates a zeroed struct of `size` bytes that starts with an open, empty queue. Returns NULL if
+ * memory ran out. */
 void *hr_queue_new(size_t size, const hr_storage *storage, size_t capacity);
 
 horae_status hr_queue_put(horae_queue *queue, void *item, horae_duration delay,

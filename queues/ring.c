@@ -1,11 +1,11 @@
-/* The array queue, and the synchronous queue, which is a ring with no slots. */
+/* The array queue, and the synchronous queue, which is a ring with no cells. */
 #include <stdlib.h>
 
 #include "queues/queue.h"
 
 typedef struct {
     horae_queue queue;
-    void **slots;
+    void **cells;
     size_t head;
 } ring_queue;
 
@@ -14,24 +14,24 @@ static ring_queue *ring_of(horae_queue *queue)
     return HR_CONTAINER(queue, ring_queue, queue);
 }
 
-/* The slot that is `offset` behind the head. */
-static void **slot(horae_queue *queue, size_t offset)
+/* The cell that is `offset` behind the head. */
+static void **cell(horae_queue *queue, size_t offset)
 {
     const ring_queue *const ring = ring_of(queue);
     const size_t index = ring->head + offset;
-    return &ring->slots[index < queue->capacity ? index : index - queue->capacity];
+    return &ring->cells[index < queue->capacity ? index : index - queue->capacity];
 }
 
 static bool push(horae_queue *queue, void *item, horae_duration delay)
 {
     (void)delay;
-    *slot(queue, horae_queue_size(queue)) = item;
+    *cell(queue, horae_queue_size(queue)) = item;
     return true;
 }
 
 static void *peek(horae_queue *queue)
 {
-    return *slot(queue, 0);
+    return *cell(queue, 0);
 }
 
 static void *pop(horae_queue *queue)
@@ -47,12 +47,12 @@ static bool remove_item(horae_queue *queue, const void *item)
 {
     const size_t count = horae_queue_size(queue);
     size_t offset = 0;
-    while (offset < count && *slot(queue, offset) != item)
+    while (offset < count && *cell(queue, offset) != item)
         offset++;
     if (offset == count)
         return false;
     for (; offset > 0; offset--)
-        *slot(queue, offset) = *slot(queue, offset - 1);
+        *cell(queue, offset) = *cell(queue, offset - 1);
     pop(queue);
     return true;
 }
@@ -60,8 +60,8 @@ static bool remove_item(horae_queue *queue, const void *item)
 static void dispose(horae_queue *queue, size_t count, void (*destroy_item)(void *item))
 {
     for (size_t offset = 0; destroy_item && offset < count; offset++)
-        destroy_item(*slot(queue, offset));
-    free((void *)ring_of(queue)->slots);
+        destroy_item(*cell(queue, offset));
+    free((void *)ring_of(queue)->cells);
 }
 
 static const hr_storage storage = {
@@ -82,8 +82,8 @@ horae_queue *hr_ring_queue_new(const horae_queue_options *options)
         return &ring->queue;
     }
     ring->queue.service = options->fair ? HR_SERVE_IN_ORDER : HR_WAKE_TO_RETRY;
-    ring->slots = (void **)malloc(options->capacity * sizeof *ring->slots);
-    if (!ring->slots) {
+    ring->cells = (void **)malloc(options->capacity * sizeof *ring->cells);
+    if (!ring->cells) {
         free(ring);
         return NULL;
     }

@@ -31,8 +31,8 @@ typedef int64_t time_field;
 typedef long time_field;
 #endif
 
-/* Says once that the system refuses the call, as a seccomp filter may. It avoids `stderr`, whose
- * lock is a futex too. */
+/* Reports, once, that the system refuses the futex call, as a seccomp filter may. This avoids
+ * `stderr`, whose lock is a futex too. */
 static void report_refusal(int error)
 {
     static atomic_flag reported = ATOMIC_FLAG_INIT;

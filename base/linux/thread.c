@@ -14,12 +14,12 @@
 
 enum {
     THIS_THREAD = 0,
-    MOST_THREADS_ASKED = 64, /* or starting thousands would take quadratic time */
+    MOST_THREADS_ASKED = 64, /* so that starting thousands of threads is not quadratic */
 };
 
 const bool hr_threads_have_nice_and_cpus = true;
 
-/* Empty if the system does not tell. */
+/* Leaves `*cpus` empty if the system does not tell. */
 static void get_cpus(pid_t thread, hr_cpu_set *cpus)
 {
     if (sched_getaffinity(thread, sizeof *cpus, (cpu_set_t *)cpus) != 0)

@@ -17,7 +17,7 @@ struct hr_wall_watch {
 
 struct hr_system_poller {
     int fd;    /* an epoll set of the next three */
-    int event; /* for now: a timerfd set in the past turns readable only a moment later */
+    int event; /* for a time already past, which a timerfd would report a moment late */
     int timer;
     int wall;
 };
@@ -42,7 +42,8 @@ static int open_wall(void)
     return fd;
 }
 
-/* The failing read also readies the descriptor for the next step. */
+/* Returns whether the wall clock has stepped. The read that reports a step also readies the
+ * descriptor for the next one. */
 static bool take_step(int fd)
 {
     uint64_t expirations;

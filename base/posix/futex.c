@@ -32,7 +32,8 @@ static void empty_table(void)
         table[i] = (bucket){.lock = PTHREAD_MUTEX_INITIALIZER};
 }
 
-/* Not left until the first wait, which may be in a fork handler, where no other can be added. */
+/* The handler is registered at load time. The first wait would be too late, because it may happen
+ * inside a fork handler, where no other handler can be added. */
 __attribute__((constructor)) static void watch_for_forks(void)
 {
     pthread_atfork(NULL, NULL, empty_table);
@@ -71,13 +72,13 @@ static int await_condition(pthread_cond_t *condition, pthread_mutex_t *lock, int
 }
 
 /* False if the system refused. */
-static bool sleep_in(bucket *place, const hr_futex *word, int64_t until)
+static bool sleep_in(bucket *chain, const hr_futex *word, int64_t until)
 {
     sleeper self = {.word = word};
     if (!init_condition(&self.woken))
         return false;
-    hr_list_append(&place->sleepers, &self.link);
-    const int error = await_condition(&self.woken, &place->lock, until);
+    hr_list_append(&chain->sleepers, &self.link);
+    const int error = await_condition(&self.woken, &chain->lock, until);
     if (hr_linked(&self.link))
         hr_unlink(&self.link);
     pthread_cond_destroy(&self.woken);
@@ -87,12 +88,12 @@ static bool sleep_in(bucket *place, const hr_futex *word, int64_t until)
 bool hr_futex_wait(hr_futex *word, uint32_t expected, int64_t until)
 {
     const int saved = errno;
-    bucket *const place = lock_bucket(word);
+    bucket *const chain = lock_bucket(word);
     /* Relaxed: a waker changes the word before it takes the bucket's lock. */
-    const bool waited = place && (atomic_load_explicit(word, memory_order_relaxed) != expected ||
-                                  sleep_in(place, word, until));
-    if (place)
-        pthread_mutex_unlock(&place->lock);
+    const bool waited = chain && (atomic_load_explicit(word, memory_order_relaxed) != expected ||
+                                  sleep_in(chain, word, until));
+    if (chain)
+        pthread_mutex_unlock(&chain->lock);
     if (!waited)
         hr_nap(until);
     errno = saved;
@@ -104,9 +105,9 @@ bool hr_futex_wait_punctually(hr_futex *word, uint32_t expected, int64_t until)
     return hr_futex_wait(word, expected, until);
 }
 
-static void wake_first(bucket *place, const hr_futex *word)
+static void wake_first(bucket *chain, const hr_futex *word)
 {
-    for (hr_link *link = place->sleepers.next; link != &place->sleepers; link = link->next) {
+    for (hr_link *link = chain->sleepers.next; link != &chain->sleepers; link = link->next) {
         sleeper *const each = HR_CONTAINER(link, sleeper, link);
         if (each->word == word) {
             hr_unlink(link);
@@ -119,10 +120,10 @@ static void wake_first(bucket *place, const hr_futex *word)
 void hr_futex_wake(hr_futex *word)
 {
     const int saved = errno;
-    bucket *const place = lock_bucket(word);
-    if (place) {
-        wake_first(place, word);
-        pthread_mutex_unlock(&place->lock);
+    bucket *const chain = lock_bucket(word);
+    if (chain) {
+        wake_first(chain, word);
+        pthread_mutex_unlock(&chain->lock);
     }
     errno = saved;
 }

@@ -22,7 +22,7 @@ struct hr_system_poller {
     bool closing;
 };
 
-/* Returns whether the reason held before. */
+/* Sets or clears one reason to be readable, and returns its old value. */
 static bool set_reason(hr_system_poller *poller, bool *reason, bool holds)
 {
     const bool held = *reason;
@@ -109,13 +109,13 @@ void hr_system_poller_close(hr_system_poller *poller)
         pthread_join(poller->thread.id, NULL);
         hr_wall_watch_close(poller->wall);
     }
-    /* The pipe may live on as another's. */
+    /* Another poller may share the pipe, so this one's bytes are taken out. */
     hr_system_poller_clear(poller);
     hr_system_poller_stepped(poller);
     free_poller(poller);
 }
 
-/* From now on the two keep their bytes in one pipe. */
+/* After this call, both pollers keep their bytes in one pipe. */
 bool hr_system_poller_include(hr_system_poller *poller, hr_system_poller *other)
 {
     bool shared = true;

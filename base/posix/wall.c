@@ -12,8 +12,8 @@ typedef struct {
     int64_t forward; /* the sum of those that went forward */
 } steps;
 
-/* Every reading for a job comes here, so a step counts even if it is undone before the next look.
- */
+/* Looks for a new step, and returns all the steps seen so far. Every full reading of the clock for
+ * a job calls this, so a step is counted even if it is undone before the watch next polls. */
 static steps steps_so_far(void)
 {
     static steps seen; /* these two are under hr_process_lock */

@@ -4,7 +4,7 @@
 
 #include "base/system.h"
 
-/* As hr_wall_watch_await, but it also returns once `until` has come. */
+/* Waits like hr_wall_watch_await, but also returns once `until` has come. */
 bool hr_wall_watch_await_until(hr_wall_watch *watch, int64_t until);
 
 #endif
