@@ -1,11 +1,7 @@
 #include "store/postgres/announcer.h"
 
-enum {
-    FIRST_PAUSE = 1,
-    AFTER_NOTIFY = 10,
-    LONGEST_PAUSE = 25,
-    /* ms */ LONGEST_WATCH = 600 /* s */
-};
+enum { FIRST_PAUSE = 1, AFTER_NOTIFY = 10, LONGEST_PAUSE = 25 }; /* milliseconds */
+enum { LONGEST_WATCH = 600 };                                    /* seconds */
 
 /* clang-format off */
 static const char find_ended[] =
@@ -86,13 +82,13 @@ void hr_pg_announcer_destroy(hr_pg_announcer *self)
 void hr_pg_announce_after(hr_pg_announcer *self, int64_t transaction)
 {
     pthread_mutex_lock(&self->lock);
-    size_t place = 0;
-    while (place < self->count && self->watched[place].id != transaction)
-        place++;
-    if (place < HR_PG_MOST_WATCHED) {
-        self->count += place == self->count;
-        self->watched[place].id = transaction;
-        self->watched[place].since = horae_clock_now(NULL).ns;
+    size_t index = 0;
+    while (index < self->count && self->watched[index].id != transaction)
+        index++;
+    if (index < HR_PG_MOST_WATCHED) {
+        self->count += index == self->count;
+        self->watched[index].id = transaction;
+        self->watched[index].since = horae_clock_now(NULL).ns;
     }
     if (!self->awake)
         self->awake = hr_chore_wake(&self->chore);

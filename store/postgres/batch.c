@@ -3,8 +3,9 @@
 #include "store/postgres/claim.h"
 #include "store/postgres/write.h"
 
-/* Whether its writes may let a job start that it does not claim itself: by giving jobs back while
- * it takes no more, or by ending a run where runs may hold up other jobs. */
+/* Whether the batch's writes may let a job start that the batch does not claim itself. That happens
+ * if it gives jobs back and claims none, or if it ends a run while `runs_hold_up` other jobs
+ * through an order or a limit. */
 static bool frees_jobs(const hr_batch *batch, bool runs_hold_up)
 {
     for (const hr_write *each = batch->writes; each < batch->writes + batch->write_count; each++)
@@ -40,7 +41,8 @@ static bool commit(batching *self, hr_pg_claim claim)
     return true;
 }
 
-/* If another batch keeps the lock, the leases must still be renewed. */
+/* Makes the writes and a full claim. If another batch keeps the lock too long, this makes only the
+ * writes, because the leases must still be renewed. */
 static bool claim_fully(batching *self)
 {
     if (commit(self, HR_PG_FULL_CLAIM))
@@ -51,8 +53,8 @@ static bool claim_fully(batching *self)
     return commit(self, HR_PG_NO_CLAIM);
 }
 
-/* It begins with the sort of claim that the last batch needed. If that will not do, it takes
- * nothing, and another commit follows. */
+/* Begins with the sort of claim that the last batch needed. If that sort will not do, it claims
+ * nothing, and another commit follows with the next sort. */
 static bool write_and_claim(batching *self)
 {
     const hr_pg_findings *const found = &self->findings;

@@ -4,7 +4,7 @@
 
 #include "store/postgres/sessions.h"
 
-/* As in hr_engine_ops. */
+/* Does hr_engine_ops.batch. */
 bool hr_pg_batch(hr_pg_sessions *sessions, hr_call *call, hr_batch *batch);
 
 #endif

@@ -9,9 +9,10 @@
 #define CURSORS                                                                                    \
     "(SELECT convert_from(name, 'UTF8') AS kind, c.*"                                              \
     " FROM unnest(:kind, :due, :id, :share, :most, :most_crashed, :only)"                          \
-    "   WITH ORDINALITY AS c (name, due, id, share, most, most_crashed, only_id, turn) OFFSET 0) k"
+    "   WITH ORDINALITY AS c (name, due, id, share, most, most_crashed, only_id, rank) OFFSET 0) k"
 
-/* Under an old snapshot the server cannot forget the rows before a cursor's place. */
+/* The search starts from the cursor, because under an old snapshot the server keeps the deleted
+ * rows before it. */
 #define PLAIN_JOBS HR_PLAIN_JOBS("k.kind", " AND (j.due, j.id) > (k.due, k.id)")
 #define HAS_CRASHED "(k.most_crashed > 0 AND (SELECT true" HR_CRASHED_JOBS("k.kind") " LIMIT 1))"
 
@@ -27,18 +28,18 @@
 
 /* `tableoid` and `ctid` are where a row is stored, in a partitioned table too. A row that changed
  * just as it was found waits for a later batch. */
-#define PLACE "SELECT j.tableoid AS part, j.ctid AS spot, " HR_PAYLOAD_SIZE " AS size"
+#define LOCATE "SELECT j.tableoid AS part, j.ctid AS spot, " HR_PAYLOAD_SIZE " AS size"
 #define BYTES_BEFORE "sum(size) OVER (ROWS UNBOUNDED PRECEDING) - size AS before"
-#define TAKE_LEASES(places)                                                                        \
+#define TAKE_LEASES(locations)                                                                     \
     "UPDATE horae_jobs j SET" HR_TAKE_LEASE ", claimed_written = " HR_WRITTEN_IF_NEW               \
-    " FROM " places " WHERE j.ctid = spot AND j.tableoid = part"
+    " FROM " locations " WHERE j.ctid = spot AND j.tableoid = part"
 #define CLAIMED_COLUMNS HR_CLAIMED(HR_AS_SQL) "j.claimed_due, j.claimed_written"
 
 #define FIND_PLAIN(more_columns)                                                                   \
     "WITH needs AS MATERIALIZED (SELECT " NEEDS_FULL " AS full_claim),"                            \
     " found AS MATERIALIZED ("                                                                     \
     "   SELECT jobs.* FROM " CURSORS ","                                                           \
-    "     LATERAL (" PLACE more_columns PLAIN_JOBS " LIMIT k.share FOR UPDATE SKIP LOCKED) jobs"   \
+    "     LATERAL (" LOCATE more_columns PLAIN_JOBS " LIMIT k.share FOR UPDATE SKIP LOCKED) jobs"  \
     "   WHERE NOT (SELECT full_claim FROM needs) LIMIT :total),"
 
 static const char claim_large[] =
@@ -47,9 +48,9 @@ static const char claim_large[] =
     " claimed AS (" TAKE_LEASES("kept") " AND before < :bytes)"
     " SELECT full_claim::integer FROM needs";
 
-/* A small claim sends its rows before it commits. They are too few to fill a socket's buffer, so the
- * server does not wait for the client. If they would be too many it claims none. Each row goes on
- * with the findings, and if there is none, a row of NULLs does. */
+/* A small claim sends its rows before it commits. They are too few to fill a socket's buffer, so
+ * the server never waits for the client. If the rows would be too large, it claims none. Each row
+ * ends with the two findings. If it claims no job, it returns them after a row of NULLs. */
 enum { SMALL_CLAIM = 8000, AROUND_ROW = 300 }; /* bytes */
 _Static_assert(HR_PG_MOST_COLUMNS == HR_MOST_COLUMNS + 2, "in SQL");
 static const char claim_small[] =
@@ -66,7 +67,8 @@ _Static_assert(SMALL_CLAIM == 8000 && AROUND_ROW == 300, "in SQL");
 
 /* ---- before a full claim ---- */
 
-/* A batch's renewals wait with it, so it waits for only a small part of a lease. */
+/* While a batch waits for the lock its renewals wait too, so the wait is only a small part of a
+ * lease. */
 static const char take_lock[] =
     "SELECT pg_advisory_xact_lock(1752134241, 'horae_jobs'::regclass::oid::integer)"
     " FROM set_config('lock_timeout', least(2000, :lease / 6000 + 1)::text, true)";
@@ -82,15 +84,18 @@ static const char rescue[] =
     "   WHERE :keep_history > 0)"
     " UPDATE horae_jobs j SET" HR_RESCUE " WHERE j.id = ANY (ARRAY(SELECT job FROM lapsed))";
 
-/* These two each give whether they may have left some woken, and note that until the commit. */
+/* give_turns and work_out_lanes each return whether they may have left woken rows behind. They also
+ * note that in the setting horae.backlog, which lasts until the commit, for HIGHEST_WOKEN to
+ * read. */
 #define NOTE_BACKLOG(condition)                                                                    \
     "CASE WHEN " condition " THEN set_config('horae.backlog', '1', true)::integer ELSE 0 END"
 #define TAKE_WOKEN(table, most)                                                                    \
     "DELETE FROM " table " WHERE ctid = ANY (ARRAY("                                               \
     "  SELECT ctid FROM " table " ORDER BY priority DESC LIMIT " most "))"
 
-/* An order whose first job is locked by another transaction is woken again, at a priority below all
- * the real ones. A later transaction gives a lower one, so such orders take turns. */
+/* Gives the turn to the first job of each woken order. If another transaction has locked that job,
+ * the order is woken again, at a priority below all the real ones. A later transaction uses a lower
+ * priority, so such orders are retried in rotation. */
 static const char give_turns[] =
     "WITH taken AS (" TAKE_WOKEN("horae_woken_orders", ":most_orders") " RETURNING *),"
     " nexts AS MATERIALIZED ("
@@ -126,10 +131,11 @@ static const char drop_empty_lanes[] = HR_DROP_EMPTY_LANES;
 
 /* ---- a full claim ---- */
 
-/* :now is from before the wait for the lock. */
+/* The present time. :now will not do for a rate, because it is from before the wait for the
+ * lock. */
 #define AFTER_WAIT "CAST(date_part('epoch', clock_timestamp()) * 1000000 AS bigint)"
 
-#define LOCKED(jobs) "SELECT * FROM (" PLACE jobs " FOR UPDATE SKIP LOCKED) locked"
+#define LOCKED(jobs) "SELECT * FROM (" LOCATE jobs " FOR UPDATE SKIP LOCKED) locked"
 
 /* The sources of the kind `k` at its `level`, in order. None is read before it is needed. */
 #define LANES(compared)                                                                            \
@@ -160,12 +166,14 @@ static const char drop_empty_lanes[] = HR_DROP_EMPTY_LANES;
     " UNION ALL " LOCKED(" FROM horae_jobs j WHERE l.source = 'only' AND j.id = l.first_id"        \
                          "   AND " HR_ONLY_JOB_IS_DUE("k.kind") " LIMIT l.permitted")
 
-/* Each statement has its own snapshot. So a put may commit after the lanes were worked out. Then its
- * plain jobs can be seen, but its others cannot. This is the highest priority that may be hidden so.
- * A claim takes nothing lower, and leaves that to the next batch.
+/* Each statement has its own snapshot, so a put may commit after the lanes were worked out. The
+ * claim can then see that put's plain jobs, but not its other jobs. HIGHEST_WOKEN is the highest
+ * priority of a job that may be hidden in that way. The claim takes no job of a lower priority, and
+ * leaves those to the next batch.
  *
  * Only a job that this batch could have taken counts, or a steady stream of puts would stop every
- * claim. Nor does it wait for a backlog of woken rows, which may be long and be of other kinds. */
+ * claim. The claim also does not wait for a backlog of woken rows, which may be long and be of
+ * other kinds. */
 #define IS_WANTED(row) row "due <= :now AND " row "kind IN (SELECT k.kind FROM " CURSORS ")"
 #define HIGHEST_OF(table, most)                                                                    \
     "(SELECT * FROM " table " ORDER BY priority DESC LIMIT " most ") w"
@@ -177,12 +185,13 @@ static const char drop_empty_lanes[] = HR_DROP_EMPTY_LANES;
     "  (SELECT max(w.priority) FROM " HIGHEST_OF("horae_woken_lanes", ":most_lanes")               \
     "   WHERE " IS_WANTED("w.") ")) END"
 
-/* `found` reads and locks jobs only until it has enough. Each of its turns and sources keeps within
- * what its kind and its group allow, but several may have the same kind or group. So `kept` drops
- * what is too much. The statement gives whether it has left jobs for either reason.
+/* `found` reads and locks jobs only until it has enough. Each pass over a kind, and each source,
+ * keeps within what its kind and its group allow. But several of them may have the same kind or
+ * group, so `kept` drops the excess. The statement returns whether it left jobs behind, either as
+ * excess or because of HIGHEST_WOKEN.
  *
- * `charged` never inserts, since it has locked each rule. An UPDATE might read them all for
- * each. */
+ * `charged` is an INSERT only because an UPDATE might read all the rules for each one that it
+ * changes. It never inserts, since it has locked each rule. */
 static const char claim_fully[] =
     "WITH bound AS MATERIALIZED (SELECT " HIGHEST_WOKEN " AS lowest),"
     " kinds AS MATERIALIZED ("
@@ -199,24 +208,24 @@ static const char claim_fully[] =
     "     WHEN level = 0 AND (has_crashed OR plain_due IS NOT NULL) THEN true"
     "     ELSE (SELECT true" HR_OPEN_LANES("k.kind") " AND l.priority = level"
     "           ORDER BY l.first_due LIMIT 1) END),"
-    " turns AS MATERIALIZED ("
+    " passes AS MATERIALIZED ("
     "   SELECT levels.*, skip, take"
     "   FROM levels, LATERAL (VALUES (1, 0, first), (2, first, allowed - first))"
     "     AS rounds (round, skip, take)"
     "   WHERE take > 0 AND (round = 1 OR level > (SELECT min(level) FROM levels))"
-    "   ORDER BY level DESC, round, turn),"
+    "   ORDER BY level DESC, round, rank),"
     " found AS MATERIALIZED ("
-    "   SELECT k.turn, k.allowed, jobs.* FROM turns k, LATERAL ("
+    "   SELECT k.rank, k.allowed, jobs.* FROM passes k, LATERAL ("
     "     SELECT l.group_name, l.permitted, each.*"
     "     FROM (SELECT k.kind, s.* FROM (" SOURCES ") s) l, LATERAL (" JOBS_OF_SOURCE ") each"
     "     OFFSET k.skip LIMIT k.take) jobs"
     "   LIMIT :total),"
     " kept AS ("
     "   SELECT part, spot FROM ("
-    "     SELECT *, row_number() OVER (PARTITION BY turn ORDER BY place) AS in_kind,"
-    "       row_number() OVER (PARTITION BY group_name ORDER BY place) AS in_group"
-    "     FROM (SELECT *, row_number() OVER (ROWS UNBOUNDED PRECEDING) AS place, " BYTES_BEFORE
-    "           FROM found) placed) counted"
+    "     SELECT *, row_number() OVER (PARTITION BY rank ORDER BY nth) AS in_kind,"
+    "       row_number() OVER (PARTITION BY group_name ORDER BY nth) AS in_group"
+    "     FROM (SELECT *, row_number() OVER (ROWS UNBOUNDED PRECEDING) AS nth, " BYTES_BEFORE
+    "           FROM found) numbered) counted"
     "   WHERE in_kind <= allowed AND in_group <= permitted AND before < :bytes),"
     " claimed AS (" TAKE_LEASES("kept")
     "   RETURNING j.priority, j.kind, coalesce(j.group_name, '') AS group_name, j.is_last,"
@@ -239,16 +248,16 @@ static const char claim_fully[] =
     "         OR (SELECT lowest FROM bound) > -2)::integer FROM lanes";
 
 static const char find_gone[] =
-    "SELECT k.turn FROM " CURSORS " WHERE k.only_id <> 0 AND " HR_IS_GONE("k.kind", "k.only_id");
+    "SELECT k.rank FROM " CURSORS " WHERE k.only_id <> 0 AND " HR_IS_GONE("k.kind", "k.only_id");
 
 /* ---- after a claim ---- */
 
 static const char find_soonest[] =
     "SELECT min(" HR_SOONEST("k.kind", "k.only_id") ") FROM " CURSORS;
 
-/* Any but a small claim sends no rows. A server that is sending to a frozen process waits, and would
- * keep its locks meanwhile. So a cursor that outlasts the commit copies the rows, and they are sent
- * once every lock is free. */
+/* A large or a full claim returns no rows itself. A server that is sending to a frozen process
+ * waits, and would keep its locks meanwhile. So a cursor that outlasts the commit copies the rows,
+ * and they are sent once every lock is free. */
 static const char copy_claimed[] =
     "DECLARE horae_claimed NO SCROLL CURSOR WITH HOLD FOR"
     " SELECT " CLAIMED_COLUMNS " FROM unnest(:kind) k"

@@ -16,7 +16,7 @@ typedef enum {
     HR_PG_FULL_CLAIM,
 } hr_pg_claim;
 
-/* What such a claim finds. */
+/* What a claim finds out about the jobs that are due. */
 typedef struct {
     hr_batch *batch;
     bool needs_full; /* a plain claim would not do, and so took nothing if it was tried */

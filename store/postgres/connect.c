@@ -56,9 +56,10 @@ static bool go_on(PGconn *db, PostgresPollingStatusType *state, int64_t deadline
     return true;
 }
 
-/* Only a libpq that blocks heeds connect_timeout, and goes on from an address that does not answer.
- * So here such an address goes to the end of the list, and libpq starts again. A try leaves at
- * least half of the time for those after it, and the last has all that is left. */
+/* libpq heeds connect_timeout, and moves on from an address that does not answer, only in its
+ * blocking calls. So this moves such an address to the end of the list, and has libpq start again.
+ * Each try leaves at least half of the time for the tries after it, and the last has all that is
+ * left. */
 static PGconn *reach(const request *asked, hr_call *call)
 {
     hr_pg_hosts hosts = {0};

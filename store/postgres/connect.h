@@ -4,11 +4,12 @@
 
 #include "store/postgres/wire.h"
 
-/* NULL on failure, or if the descriptor `stop`, which may be -1, turns readable. */
+/* Returns a connection. Returns NULL on failure, or if the descriptor `stop` turns readable first.
+ * `stop` may be -1. */
 PGconn *hr_pg_connect(const char *conninfo, hr_call *call, int stop);
 
-/* For when that has led to a server that is read-only. NULL if no host is writable, or if the
- * connection string says which sort of server it wants. */
+/* Looks for a writable host, after hr_pg_connect has reached a server that is `read_only`. Returns
+ * NULL if there is none, or if the connection string says which sort of server it wants. */
 PGconn *hr_pg_connect_writable(const char *conninfo, PGconn *read_only, int64_t deadline, int stop);
 
 #endif

@@ -21,7 +21,8 @@ static bool is_misread_in_uri(const PQconninfoOption *option)
            (is_named(option, "user") && strchr(value, ':'));
 }
 
-/* As in "user= password=...", or in a URI that is given as a database's name. */
+/* Whether a password has ended up in another option's value. That happens with "user=
+ * password=...", or when a URI is given as a database's name. */
 static bool has_swallowed_a_password(const PQconninfoOption *option)
 {
     const char *const value = option->val;

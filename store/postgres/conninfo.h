@@ -2,7 +2,7 @@
 #ifndef HORAE_STORE_POSTGRES_CONNINFO_H
 #define HORAE_STORE_POSTGRES_CONNINFO_H
 
-/* NULL if the connection string can be used, or a sentence that does not quote it. */
+/* Returns NULL if the connection string can be used, or else a message that does not quote it. */
 const char *hr_pg_check_conninfo(const char *conninfo);
 
 #endif

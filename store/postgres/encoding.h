@@ -10,7 +10,8 @@
 
 #include "store/postgres/statement.h"
 
-/* It keeps each column's latest conversion, since rows of one kind come together. */
+/* Converts rows to UTF-8. It remembers each column's latest conversion, since rows of one kind come
+ * together. */
 typedef struct {
     PGconn *db; /* NULL if there is nothing to convert */
     struct {
@@ -22,8 +23,9 @@ typedef struct {
 hr_pg_decoder hr_pg_decoder_for(PGconn *db);
 void hr_pg_decoder_free(hr_pg_decoder *self);
 
-/* Makes a row's text UTF-8, until the next call. A value that cannot be converted gets the byte
- * 0xff for each that is not ASCII, so it is plainly malformed. False if the database failed. */
+/* Points a row's text at UTF-8 copies, which last until the next call. In a value that cannot be
+ * converted, each byte that is not ASCII becomes 0xff, so the value is plainly malformed. Returns
+ * false if the database failed. */
 bool hr_pg_decode(hr_pg_decoder *self, hr_call *call, hr_value columns[], int count);
 
 /* If the database cannot store this UTF-8 text, `*plain` gets a copy to be freed, with a question

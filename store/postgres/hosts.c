@@ -11,7 +11,7 @@ enum { LONGEST_ITEM = 1024 };
 
 typedef char host[HR_PG_LISTS][LONGEST_ITEM];
 
-/* "" if it has none. */
+/* Returns "" if the option has no value. */
 static const char *value_of(const PQconninfoOption *options, const char *keyword)
 {
     for (const PQconninfoOption *each = options; each && each->keyword; each++)
@@ -106,7 +106,7 @@ void hr_pg_hosts_free(hr_pg_hosts *self)
         free(self->lists[i]);
 }
 
-/* ---- turning ---- */
+/* ---- rotating ---- */
 
 static void reverse(char *text, size_t length)
 {
@@ -141,8 +141,9 @@ void hr_pg_put_last(hr_pg_hosts *self, PGconn *db)
 {
     const char *const awaited[] = {PQhost(db), PQhostaddr(db), PQport(db)};
     bool found = false;
-    /* If it is not there, one turn more than a whole round still puts another first. */
-    for (size_t turns = 0; turns <= self->count && !found; turns++) {
+    /* If the address is not in the lists, the one extra rotation still puts another address
+     * first. */
+    for (size_t rotations = 0; rotations <= self->count && !found; rotations++) {
         found = true;
         for (int i = 0; i < HR_PG_LISTS; i++) {
             found &= starts_with_item(self->lists[i], awaited[i]);

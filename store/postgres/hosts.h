@@ -18,7 +18,7 @@ typedef struct {
 /* Looks up the connection's hosts, and lists each address apart. False if memory ran out. */
 bool hr_pg_list_addresses(hr_pg_hosts *self, PGconn *db);
 
-/* Turns the lists round until they end with the address that the connection is waiting for. */
+/* Rotates the lists until they end with the address that the connection is waiting for. */
 void hr_pg_put_last(hr_pg_hosts *self, PGconn *db);
 
 void hr_pg_hosts_free(hr_pg_hosts *self);

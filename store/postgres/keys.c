@@ -19,8 +19,8 @@ static int by_key(const void *one, const void *other)
     return order ? order : (first > second) - (first < second);
 }
 
-/* Whether a job makes no difference, given the next one with its key. To change one row many times
- * in a transaction takes quadratic time. */
+/* Whether the `earlier` job can be dropped, because the `later` one with its key undoes it. Such
+ * jobs are dropped because changing one row many times in a transaction takes quadratic time. */
 static bool is_overtaken(const hr_pg_keyed *earlier, const hr_put *later)
 {
     const horae_stored_job *const job = earlier->put->job;

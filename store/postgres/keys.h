@@ -9,7 +9,8 @@
 
 typedef struct {
     const hr_put *put;
-    /* NULL, or the last job before it with the same key. A statement cannot change a row twice. */
+    /* The latest earlier job with the same key, or NULL. The two need separate statements, since
+     * one statement cannot change a row twice. */
     const hr_put *follows;
 } hr_pg_keyed;
 
@@ -22,7 +23,7 @@ typedef struct {
     bool wants_ids; /* a job wants its id */
 } hr_pg_keys;
 
-/* Free `given`, even if this fails. */
+/* Fills in `self` for those puts. The caller frees `given`, even if this fails. */
 bool hr_pg_sort_keys(hr_pg_keys *self, hr_call *call, const hr_put puts[], size_t count);
 
 #endif

@@ -92,7 +92,8 @@ static const char is_migrating[] =
     " LOOP EXECUTE command; END LOOP;"                                                             \
     " EXECUTE triggers;"
 
-/* What has the same `xmin` as the version's row was written by this transaction. */
+/* These find the tables and the functions that this transaction made: their catalogue rows have the
+ * same `xmin` as the row of horae_schema. */
 #define NEW_TABLES                                                                                 \
     "SELECT oid::regclass::text AS name FROM pg_class"                                             \
     " WHERE relnamespace = jobs.relnamespace AND relkind = 'r' AND oid <> ALL (old_tables)"        \
@@ -187,7 +188,8 @@ static bool try_to_migrate(PGconn *db, hr_call *call, int64_t patience)
     return well || explain_failure(call, need == MIGRATE ? BEHIND : BARE);
 }
 
-/* A try that the deadline cut short would hide the lock behind a timeout. */
+/* This starts no try that the deadline could cut short, because the error would then name a timeout
+ * and not the lock. */
 bool hr_pg_migrate(PGconn *db, hr_call *call)
 {
     const int64_t began = horae_clock_now(NULL).ns, patience = call->deadline - began;

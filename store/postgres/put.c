@@ -10,7 +10,8 @@
 
 /* clang-format off */
 
-/* One new job, which is the usual put, and costs far less than the rest. */
+/* These put one job whose key, if it has one, is free. That is the usual put, and these cost far
+ * less than the statements for many jobs. */
 #define PUT_NEW(unless) HR_INSERT_JOBS "VALUES (" HR_ONE_JOB ")" unless " RETURNING id"
 static const char put_new[] = PUT_NEW("");
 static const char put_if_new[] = PUT_NEW(HR_UNLESS_KEY_IS_TAKEN);
@@ -39,14 +40,15 @@ static const char put_new_for_caller[] =
 static const char put_unkeyed[] = INSERT_MANY;
 static const char put_keyed[] = INSERT_MANY HR_PUT_BEHIND("false", REFUSE);
 
-/* This gives a row for each job, in order, but for those that were not put. :first says which
- * statement the row is from. */
+/* Puts many jobs, and returns a row for each job that was put, in order. :first is the index of the
+ * statement's first job, and tells the reader which statement a row is from. */
 static const char put_for_ids[] =
     INSERT_MANY HR_PUT_BEHIND("true", REFUSE)
     " RETURNING " HR_ID_OF_PUT ", convert_to(j.kind, 'UTF8'), convert_to(j.key, 'UTF8'), :first";
 
-/* These two reach rows by INSERT. An UPDATE would read the index, and so make SERIALIZABLE callers
- * fail each other. The first locks each key. For a new key it makes a dead job, to be replaced. */
+/* lock_keys and promote find their rows through INSERT ... ON CONFLICT. An UPDATE would read the
+ * index, and so make SERIALIZABLE callers fail each other. To lock a key that is free, lock_keys
+ * inserts a dead job, which the put then replaces. */
 #define ON_EACH_KEY                                                                                \
     "INSERT INTO horae_jobs AS j (kind, key, state)"                                               \
     " SELECT convert_from(kind, 'UTF8'), convert_from(key, 'UTF8'), 'dead'"                        \
@@ -75,11 +77,11 @@ typedef struct {
     hr_pg_keys keys;
     const char *whole_kind;
     size_t answered; /* how many of the jobs that count have had their ids, or been passed over */
-    bool
-        hopes_for_new; /* it has one job, and is to try as if its key were free; until that works */
+    /* The put has one job, and first tries it as if its key were free. Cleared if that works. */
+    bool hopes_for_new;
 } plan;
 
-/* How many go in one statement, from `first` on. */
+/* How many jobs go in the statement that begins with the job `first`. */
 static size_t run_length(const hr_pg_keys *keys, size_t first)
 {
     size_t length = 0;
@@ -110,7 +112,8 @@ static bool is_text(hr_value column, const char *text)
                 : column.type == HR_NULL;
 }
 
-/* Only a job that is kept out by another gives no row. */
+/* Takes a row of put_for_ids. A job has no row only if it has HORAE_PUT_KEEP and its key was
+ * taken. */
 static bool note_id(void *context, const hr_value columns[])
 {
     plan *const self = context;
@@ -137,7 +140,8 @@ static bool note_new_id(void *context, const hr_value columns[])
     return true;
 }
 
-/* These return the next statement. */
+/* Each add_ function fills in statements from `next` on, and returns the first that it left
+ * unused. */
 
 static hr_pg_statement *add_keys(hr_pg_statement *next, const char *sql, const hr_pg_keyed jobs[],
                                  size_t count)
@@ -213,15 +217,16 @@ static hr_pg_statement *add_jobs(hr_pg_statement *next, plan *self)
 
 /* ---- putting ---- */
 
-/* For a put that has failed. Returns false. */
+/* If the put failed on REFUSE, this gives the call the proper message. Returns false. */
 static bool note_refusal(hr_call *call)
 {
     const char *const quoted = call->rejected ? strstr(call->why, REFUSAL) : NULL;
     return quoted && hr_refuse_one_off(call, strtoul(quoted + strlen(REFUSAL), NULL, 10));
 }
 
-/* The hint is sent with the put, and so before it is known whether that is slow. If it was, a
- * second follows. Where every put is slow, the first says enough. */
+/* The hint is sent with the put, before it is known whether the put will be slow. If it was slow,
+ * HR_ANY_NEWS is sent afterwards. The put after a slow one sends HR_ANY_NEWS from the start, so a
+ * server on which every put is slow gets only one hint for each. */
 static bool put_on_own(hr_pg_sessions *sessions, hr_call *call, plan *jobs,
                        hr_pg_statement statements[])
 {
@@ -305,7 +310,7 @@ static bool note_new_job(void *context, const hr_value columns[])
     return true;
 }
 
-/* `*transaction` stays 0 if that changed nothing. */
+/* Tries to put one job through horae_put_new. `*transaction` gets 0 if that changed nothing. */
 static bool try_as_new(const hr_pg_sessions *sessions, hr_call *call, const hr_put *put,
                        int64_t *transaction)
 {

@@ -4,11 +4,13 @@
 
 #include "store/postgres/sessions.h"
 
-/* On the store's own connection. As in hr_engine_ops. */
+/* Does hr_engine_ops.put, on the call's `db` if it has one, and otherwise on the store's own
+ * connection. */
 bool hr_pg_put(hr_pg_sessions *sessions, hr_call *call, const hr_put puts[], size_t count,
                const char *whole_kind);
 
-/* On the caller's. `*transaction` gets the id of one that ends no sooner than the put's does. */
+/* Puts jobs on the caller's connection, having checked that it leads to the store's table.
+ * `*transaction` gets the id of a transaction that ends no sooner than the put's does. */
 bool hr_pg_put_for_caller(hr_pg_sessions *sessions, hr_call *call, const hr_put puts[],
                           size_t count, int64_t *transaction);
 

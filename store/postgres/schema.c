@@ -17,7 +17,8 @@ static const char create_tables[] =
     " END IF;"
     " END $$";
 
-/* The default path begins with the role's own schema, which nobody need have chosen for horae. */
+/* Finds where the tables are on the search_path. The default path begins with the role's own
+ * schema, which nobody need have chosen for horae, so tables after that one count as FOUND. */
 enum { MISSING, FOUND, FURTHER_ON };
 static const char find_tables[] =
     "SELECT CASE WHEN to_regclass('horae_schema') IS NULL THEN 0"
@@ -26,8 +27,9 @@ static const char find_tables[] =
     "     AND strpos(current_setting('search_path'), '$user') > 0 THEN 1"
     "   ELSE 2 END";
 
-/* For a role that may do all that a store does to horae_jobs: the rest that it needs, if it lacks
- * any. A role with less may only read or put, and needs no more for that. */
+/* If this role may do all that a store does to horae_jobs, but lacks other rights that a store
+ * needs, this returns a message with the GRANTs to run. A role with fewer rights to horae_jobs may
+ * only read or put, and needs no more for that. */
 #define NAMED_IN(sql, pattern) "(SELECT (regexp_matches(" sql ", '" pattern "', 'g'))[1])"
 #define MAY_USE(table)                                                                             \
     "(SELECT bool_and(has_table_privilege(" table ", privilege))"                                  \
@@ -60,9 +62,9 @@ static bool check_version(PGconn *db, hr_call *call)
 
 bool hr_pg_check_schema(PGconn *db, hr_call *call)
 {
-    int64_t place = MISSING;
-    return hr_pg_ask(db, call, find_tables, &place, 1) &&
-           (place == MISSING ? hr_pg_refuse(call, HR_NO_SCHEMA) : check_version(db, call));
+    int64_t found = MISSING;
+    return hr_pg_ask(db, call, find_tables, &found, 1) &&
+           (found == MISSING ? hr_pg_refuse(call, HR_NO_SCHEMA) : check_version(db, call));
 }
 
 /* Outside a BEGIN, SET TRANSACTION would put a warning in the server's log. */
@@ -98,15 +100,15 @@ static bool check_grants(PGconn *db, hr_call *call)
 /* To make new tables in front of others on the path would hide the jobs in those. */
 bool hr_pg_prepare_schema(PGconn *db, hr_call *call, bool may_create)
 {
-    int64_t place = MISSING;
-    if (!hr_pg_ask(db, call, find_tables, &place, 1))
+    int64_t found = MISSING;
+    if (!hr_pg_ask(db, call, find_tables, &found, 1))
         return false;
-    if (place == FURTHER_ON)
+    if (found == FURTHER_ON)
         return hr_pg_refuse(call, "the first schema of the search_path has no horae tables, but a "
                                   "later one has: to use those put their schema first, or to make "
                                   "new ones open once with only the first schema on the path");
-    if (place == MISSING && !may_create)
+    if (found == MISSING && !may_create)
         return hr_pg_refuse(call, HR_NO_SCHEMA);
-    return (place != MISSING || create(db, call)) && hr_pg_migrate(db, call) &&
+    return (found != MISSING || create(db, call)) && hr_pg_migrate(db, call) &&
            check_version(db, call) && check_grants(db, call);
 }

@@ -10,12 +10,12 @@
 
 /* clang-format off */
 
-/* These replace the server's defaults. They last for the session, or through a pooler until the
- * commit.
+/* These settings replace the server's defaults. They last for the session, or through a pooler
+ * until the commit.
  *
- * A queue's statistics are always out of date, so :by_index leaves the planner only the plan that is
- * right at every size. Its memory keeps the claimed rows off the disk, which may be full. NULL sets
- * the default again. */
+ * A queue's statistics are always out of date, so :by_index leaves the planner only the plan that
+ * is right at every size. It also raises work_mem, to keep the claimed rows off the disk, which may
+ * be full. A value of NULL restores the default. */
 #define SET(name, value) "set_config('" name "', " value ", :pooled = 1)"
 #define SET_IF_BY_INDEX(name, value) SET(name, "CASE WHEN :by_index = 1 THEN '" value "' END")
 static const char change_settings[] =
@@ -97,8 +97,8 @@ static bool dial(hr_pg_session *self, const char *conninfo, hr_call *call, int s
     return true;
 }
 
-/* It may reach another server than before, and then callers' connections to the old one will not
- * do. */
+/* The new connection may reach another server than before. So this reads :this_table again, and
+ * callers' connections to the old server are then refused. */
 static bool reconnect(hr_pg_sessions *self, hr_pg_session *session, hr_call *call)
 {
     int64_t table = 0;
@@ -169,7 +169,8 @@ void hr_pg_leave(hr_pg_session *session)
     pthread_mutex_unlock(&session->lock);
 }
 
-/* A writable server may have come up since it settled for a read-only one. */
+/* Whether the session can be used as it is. A read-only session serves only reads: for a write it
+ * is better to connect again, since a writable server may have come up. */
 static bool will_do(const hr_pg_session *self, hr_pg_purpose purpose)
 {
     return hr_pg_is_usable(self->db) && (purpose == HR_PG_READ || !self->read_only);
@@ -192,7 +193,7 @@ static bool check_standby(hr_pg_session *self, hr_call *call)
 
 typedef enum { AS_IT_IS, UNLESS_JUST_REFUSED, IN_ANY_CASE } when_to_connect;
 
-/* True with its lock held. `*dialled` is set if it tried to connect. */
+/* Returns true with the session locked and connected. Sets `*dialled` if it tried to connect. */
 static bool try_session(hr_pg_sessions *self, hr_pg_session *session, hr_pg_purpose purpose,
                         when_to_connect when, hr_call *call, bool *dialled)
 {

@@ -2,7 +2,7 @@
  *
  * If the server has no room for one of the first two, its work borrows the other. The listener
  * connects only after a batch has had a connection of its own. So listening never keeps a job from
- * being claimed, whichever replica's listener has taken the last place. */
+ * being claimed, whichever replica's listener has taken the last connection. */
 #ifndef HORAE_STORE_POSTGRES_SESSIONS_H
 #define HORAE_STORE_POSTGRES_SESSIONS_H
 
@@ -11,7 +11,8 @@
 
 #include "store/postgres/wire.h"
 
-/* HR_PG_BY_INDEX suits SQL that leads to the right indexes, whatever the statistics say. */
+/* The planner's settings. HR_PG_BY_INDEX forbids all plans but index scans and nested loops, and
+ * suits SQL that leads to the right indexes whatever the statistics say. */
 typedef enum { HR_PG_UNKNOWN_SETTINGS, HR_PG_BY_INDEX, HR_PG_BY_STATISTICS } hr_pg_settings;
 
 typedef struct {
@@ -37,7 +38,7 @@ typedef struct {
     atomic_bool may_listen;
     _Atomic int64_t putter; /* the process on the server that made this store's last put */
     bool needs_full_claim;  /* as the last batch found; see claim.h */
-    bool claims_are_large;  /* likewise */
+    bool claims_are_large;  /* as the last batch found */
 
     char *database;        /* its name, as the first connection had it; fixed once open */
     _Atomic int64_t table; /* :this_table, as it was last seen */
@@ -50,7 +51,7 @@ void hr_pg_sessions_destroy(hr_pg_sessions *self);
 /* Connects, checks or makes the schema, and sets the call's time. */
 bool hr_pg_sessions_open(hr_pg_sessions *self, hr_call *call, bool may_create);
 
-/* A session that is connected, for this thread alone until it leaves it. NULL on failure. */
+/* Returns a connected session, which this thread alone uses until hr_pg_leave. NULL on failure. */
 hr_pg_session *hr_pg_take(hr_pg_sessions *self, hr_pg_purpose purpose, hr_call *call);
 void hr_pg_leave(hr_pg_session *session);
 
@@ -59,20 +60,21 @@ enum { HR_PG_MOST_TO_BEGIN = 3 };
 hr_pg_statement *hr_pg_begin(hr_pg_statement *next, const hr_pg_session *session,
                              hr_pg_settings settings, hr_call *call);
 
-/* The statement that ends it, and one that may come after that to tell the listeners. NOTIFY holds
- * a lock on the whole server through its commit, so it is never part of a commit that is synced. */
+/* HR_PG_COMMIT ends such a transaction, and HR_PG_NOTIFY may follow it to tell the listeners.
+ * NOTIFY holds a lock on the whole server through its commit, so it is never part of a commit that
+ * is synced. */
 #define HR_PG_COMMIT ((hr_pg_statement){.sql = hr_pg_commit})
 #define HR_PG_NOTIFY ((hr_pg_statement){.sql = hr_pg_notify, .is_hint = true})
 extern const char hr_pg_commit[], hr_pg_notify[];
 
-/* Adds such a statement for a put, and returns the next. */
+/* Adds a NOTIFY that carries a put's hint, to follow the commit. Returns the next statement. */
 hr_pg_statement *hr_pg_add_hint(hr_pg_statement *next, hr_hint hint);
 
 /* Parsing and planning cost more than a put or a small batch does. But a plan that is kept must be
  * right at every size of the table. */
 typedef enum { HR_PG_PLAN_AFRESH, HR_PG_KEEP_PLANS } hr_pg_plans;
 
-/* Runs such a transaction, which began with those `settings`. */
+/* Runs the statements from `first` up to `end`, which hr_pg_begin began with those `settings`. */
 bool hr_pg_transact(hr_pg_session *session, hr_pg_settings settings, hr_pg_plans plans,
                     hr_call *call, hr_pg_statement *first, const hr_pg_statement *end);
 
@@ -84,7 +86,7 @@ bool hr_pg_has_same_name(const hr_pg_sessions *self, const PGconn *db);
  * :this_table, is the store's. */
 bool hr_pg_check_table(hr_pg_sessions *self, hr_call *call, int64_t table);
 
-/* As in hr_engine_ops. */
+/* Does hr_engine_ops.listen. */
 hr_hint hr_pg_listen(hr_pg_sessions *self, int stop);
 
 #endif

@@ -56,7 +56,7 @@ void hr_pg_add(hr_pg_statement *statement, const hr_parameter parameters[], size
     }
 }
 
-hr_pg_parameter *hr_pg_add_arrays(hr_pg_statement *statement, bool placed,
+hr_pg_parameter *hr_pg_add_arrays(hr_pg_statement *statement, bool indexed,
                                   const hr_parameter like[], size_t count)
 {
     hr_pg_parameter *const first = &statement->parameters[statement->parameter_count];
@@ -68,7 +68,7 @@ hr_pg_parameter *hr_pg_add_arrays(hr_pg_statement *statement, bool placed,
             append_integer(array, header[j], 4);
         array->type = array->type == BYTES ? BYTES_ARRAY : BIG_INTEGER_ARRAY;
         array->is_array = true;
-        array->is_placed = placed;
+        array->is_indexed = indexed;
     }
     return first;
 }
@@ -121,10 +121,10 @@ static void append_meaning(hr_pg_parameter *text, const hr_pg_statement *stateme
         const hr_pg_parameter *const each = &statement->parameters[i];
         if (!is_named(each->name, word, length))
             continue;
-        const bool converts = each->is_text && (!each->is_array || each->is_placed);
+        const bool converts = each->is_text && (!each->is_array || each->is_indexed);
         char meaning[60];
         (void)snprintf(meaning, sizeof meaning, "%s$%d%s%s", converts ? "convert_from(" : "", i + 1,
-                       each->is_placed ? "[place]" : "", converts ? ", 'UTF8')" : "");
+                       each->is_indexed ? "[item]" : "", converts ? ", 'UTF8')" : "");
         append_bytes(text, meaning, strlen(meaning));
         return;
     }

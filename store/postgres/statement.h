@@ -13,16 +13,17 @@ typedef struct {
     Oid type;
     bool is_text; /* it goes as UTF-8 bytes, so the connection's encoding does not matter */
     bool is_array, is_null;
-    bool is_placed; /* it is an array, and its name stands for the item at the column `place` */
+    bool is_indexed; /* its name stands for its element at the column `item` */
     char *bytes;
     size_t size, room;
     bool failed; /* memory ran out */
 } hr_pg_parameter;
 
-/* Starts zeroed but for the first three, and `is_hint`.
+/* Set `sql`, `take`, `context` and `is_hint`, and leave the rest zeroed.
  *
- * Besides its parameters the text may name :now and :this_table. The second is a number for the
- * horae_jobs that the session would use, which no other table on a running server shares. */
+ * Besides its parameters the text may name :now and :this_table. :this_table is a number that
+ * identifies the horae_jobs that the session would use. No other table on a running server has the
+ * same number. */
 typedef struct {
     const char *sql;
     hr_take_row take; /* may be NULL */
@@ -32,25 +33,26 @@ typedef struct {
     int parameter_count;
     bool is_hint; /* it comes after the commit, and may fail without failing the exchange */
 
-    /* The exchange's own. */
+    /* Only hr_pg_exchange uses these. */
     bool parsing;        /* the answer to its parse has yet to come */
-    const char **naming; /* its place among the session's names */
+    const char **naming; /* its entry in the session's names */
     PGresult *rows;
 } hr_pg_statement;
 
 void hr_pg_add(hr_pg_statement *statement, const hr_parameter parameters[], size_t count);
 
-/* Adds an empty array for each of `like`, with its name and its type. Returns the first. An array
- * of text is one of bytes to the statement, unless it is `placed`. */
-hr_pg_parameter *hr_pg_add_arrays(hr_pg_statement *statement, bool placed,
+/* Adds an empty array for each of `like`, with its name and its type, and returns the first. If
+ * they are `indexed`, each name in the SQL stands for the array's element at the column `item`.
+ * Otherwise it stands for the whole array, and the SQL sees text as bytea. */
+hr_pg_parameter *hr_pg_add_arrays(hr_pg_statement *statement, bool indexed,
                                   const hr_parameter like[], size_t count);
 
 /* Appends each item to its array. */
 void hr_pg_append(hr_pg_parameter arrays[], const hr_parameter items[], size_t count);
 
-/* The text as the server takes it, to be freed. NULL if memory ran out. In a transaction of the
- * engine's `own`, :now is when that began, so no job falls due between two of its statements. In a
- * caller's, which may be long, it is when the statement did. */
+/* Returns the text as the server takes it, to be freed, or NULL if memory ran out. In a transaction
+ * of the engine's `own`, :now is when the transaction began, so no job falls due between two of its
+ * statements. A caller's transaction may be long, so there :now is when the statement began. */
 char *hr_pg_expand(const hr_pg_statement *statement, bool own);
 
 hr_value hr_pg_column(const PGresult *result, int row, int column);

@@ -40,9 +40,10 @@
  * job. */
 #define HR_AS_OWNER " LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS "
 
-/* These two are for a caller's connection. There a statement is planned each time it is sent, but one
- * in a function is planned once. Each does only the usual case. Otherwise, or if the connection does
- * not lead to the table `store`, it changes nothing and gives NULL. */
+/* horae_put_new and horae_complete are called on a caller's connection. A statement that is sent
+ * there is planned each time, but a statement in a function is planned once. Each function handles
+ * only the usual case. In any other, or if the connection does not lead to the table `store`, it
+ * changes nothing and returns NULL. */
 #define HR_BEGIN_FOR_CALLER                                                                        \
     " BEGIN"                                                                                       \
     "   IF :this_table IS DISTINCT FROM store THEN RETURN; END IF;"                                \
@@ -62,9 +63,10 @@
     "   END IF;"                                                                                   \
     " END $body$;"
 
-/* Deletes a job that is running under that fence, with none behind it, and gives its id. Its
- * settings also hold for the application's triggers. One that must read a whole table then seems so
- * costly that the server would compile it, at each call. */
+/* Deletes a job that is running under that fence and has no job behind it, and returns its id. The
+ * function's settings also hold for the application's triggers. With enable_seqscan off, a trigger
+ * that must read a whole table seems so costly that the server would compile it at each call, so
+ * jit is off too. */
 #define HR_CREATE_COMPLETE                                                                         \
     "CREATE OR REPLACE FUNCTION horae_complete(bigint, bigint, ms bigint, store bigint,"           \
     "   OUT job bigint) LANGUAGE plpgsql SET enable_seqscan = off SET jit = off"                   \

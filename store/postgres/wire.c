@@ -35,8 +35,8 @@ bool hr_pg_await(int fd, short events, int64_t deadline, int stop)
     return false;
 }
 
-/* Sends what is left to send: all of it, or with `for_result`, until a result can be taken without
- * blocking. */
+/* Sends what libpq has buffered, and reads what arrives. It returns once all is sent or, with
+ * `for_result`, once a result can be taken without blocking. */
 static bool pump(PGconn *db, hr_call *call, bool for_result)
 {
     for (;;) {
@@ -80,25 +80,26 @@ static bool before_message(sender *self, size_t size)
     return well;
 }
 
-/* Where the statement is among the names, or else a free place; -1 if there is neither. */
-static int place_of(const hr_pg_names *names, const char *sql)
+/* Returns the statement's index among the names, or else a free index, or else -1. */
+static int index_of(const hr_pg_names *names, const char *sql)
 {
-    int place = -1;
+    int index = -1;
     for (int i = 0; names && i < HR_PG_MOST_NAMES; i++)
-        if (names->sql[i] == sql || (place < 0 && !names->sql[i]))
-            place = i;
-    return place;
+        if (names->sql[i] == sql || (index < 0 && !names->sql[i]))
+            index = i;
+    return index;
 }
 
-/* Makes it ready to run under `name`, which is left empty unless the session is to keep it. */
+/* Prepares the statement, unless the session has it already, and sets `name`. The name is left
+ * empty unless the session is to keep the statement. */
 static bool parse(sender *self, hr_pg_statement *statement, char *name)
 {
     const hr_pg_route route = self->route;
     hr_call *const call = self->call;
-    const int place = place_of(route.names, statement->sql);
-    if (place >= 0)
-        (void)snprintf(name, NAME_SIZE, "horae_%d", place);
-    if (place >= 0 && route.names->sql[place])
+    const int index = index_of(route.names, statement->sql);
+    if (index >= 0)
+        (void)snprintf(name, NAME_SIZE, "horae_%d", index);
+    if (index >= 0 && route.names->sql[index])
         return true;
     Oid types[HR_PG_MOST_PARAMETERS];
     for (int i = 0; i < statement->parameter_count; i++)
@@ -109,8 +110,8 @@ static bool parse(sender *self, hr_pg_statement *statement, char *name)
     statement->parsing = before_message(self, strlen(text) + sizeof types) &&
                          PQsendPrepare(route.db, name, text, statement->parameter_count, types);
     free(text);
-    if (statement->parsing && place >= 0) {
-        statement->naming = &route.names->sql[place];
+    if (statement->parsing && index >= 0) {
+        statement->naming = &route.names->sql[index];
         *statement->naming = statement->sql;
     }
     return statement->parsing || hr_pg_refuse(call, PQerrorMessage(route.db));
@@ -159,7 +160,8 @@ static bool note_error(const PGresult *result, hr_call *call)
     return hr_pg_refuse(call, message ? message : PQresultErrorMessage(result));
 }
 
-/* Keeps or clears a result that is for the statement. False if it is the exchange's failure. */
+/* Keeps or clears one of the statement's results. Returns false if the result is an error and
+ * `counts` as the exchange's failure. */
 static bool note_result(PGresult *result, hr_call *call, hr_pg_statement *statement, bool counts)
 {
     const ExecStatusType status = PQresultStatus(result);

@@ -1,5 +1,6 @@
-/* Talking to PostgreSQL: several statements in one round trip, never waiting past a deadline.
- * Unless it is given `names` it leaves nothing in the session, and so works through a pooler. */
+/* Talking to PostgreSQL. An *exchange* sends several statements in one round trip, and never waits
+ * past its deadline. Unless it is given `names` it leaves nothing in the session, and so works
+ * through a pooler. */
 #ifndef HORAE_STORE_POSTGRES_WIRE_H
 #define HORAE_STORE_POSTGRES_WIRE_H
 
@@ -7,8 +8,8 @@
 
 enum { HR_PG_MOST_NAMES = 40 };
 
-/* The statements that a session has parsed and planned for good, each named by its place here. A
- * statement's text is a constant, and always has the same parameters. Starts zeroed. */
+/* The statements that a session has prepared, each named after its index here. A statement's text
+ * is a constant, and always has the same parameters. Starts zeroed. */
 typedef struct {
     const char *sql[HR_PG_MOST_NAMES];
 } hr_pg_names;
@@ -19,14 +20,15 @@ typedef struct {
     bool has_begin;     /* the statements begin a transaction, and commit it */
 } hr_pg_route;
 
-/* NULL, or an error if the tables are of a newer format. Plain SQL cannot raise an error, so this
- * is a cast that fails. A migration locks horae_schema, and so waits for those that have looked. */
+/* An expression that is NULL, or that fails if the tables are of a newer format. Plain SQL cannot
+ * raise an error, so this is a cast that fails. A migration locks horae_schema, and so waits for
+ * every transaction that has made this check. */
 #define HR_PG_CHECK_FORMAT \
     "CAST((SELECT CAST('" HR_TOO_NEW "' AS text) FROM horae_schema WHERE version > 2) AS boolean)"
 _Static_assert(HR_STORE_FORMAT == 2, "in SQL");
 
-/* Sends the statements. If they all succeed, it hands over their rows. Either way it clears them.
- */
+/* Sends the statements. If they all succeed, each one's `take` gets its rows. The statements are
+ * cleared in either case. */
 bool hr_pg_exchange(hr_pg_route route, hr_call *call, hr_pg_statement statements[], size_t count);
 
 /* Runs one statement that has no parameters. `answers` gets the first `count` columns of its row,

@@ -10,17 +10,18 @@
 
 #define IS_STILL_HELD(id, fence) "(SELECT true FROM horae_jobs j WHERE " HR_PG_IS_HELD(id, fence) ")"
 
-/* :id, :fence, :action and :place have an item for each write. A write that needs its other values
- * has them at its `place` in the remaining arrays. An `outcome` of -1 means that the row was not
- * got. This gives the writes that were not simply made, by number, each with its hr_write result.
+/* Makes a batch's writes. The arrays :id, :fence, :action and :item have an element for each write.
+ * If a write needs its other values, `item` is their index in the remaining arrays. An `outcome` of
+ * -1 means that the row could not be locked under that fence. The statement returns the number and
+ * the result of each write whose result is not HR_WRITTEN.
  *
- * The ANY of one id keeps the planner to the index. */
+ * Comparing the id with ANY of a one-element array keeps the planner to the primary key. */
 #define WRITE(lock, record)                                                                        \
     "WITH seen AS MATERIALIZED ("                                                                  \
-    "   SELECT w.id AS job, w.fence AS lease, w.place, w.number, held.cancelled AS stopped,"       \
+    "   SELECT w.id AS job, w.fence AS lease, w.item, w.number, held.cancelled AS stopped,"        \
     "     coalesce(held.outcome, -1) AS outcome"                                                   \
-    "   FROM unnest(:id, :fence, :action, :place)"                                                 \
-    "     WITH ORDINALITY AS w (id, fence, action, place, number)"                                 \
+    "   FROM unnest(:id, :fence, :action, :item)"                                                  \
+    "     WITH ORDINALITY AS w (id, fence, action, item, number)"                                  \
     "   LEFT JOIN LATERAL ("                                                                       \
     "     SELECT j.cancelled, " HR_OUTCOME("w.action") " AS outcome FROM horae_jobs j"             \
     "     WHERE " HR_PG_IS_HELD("w.id", "w.fence") " " lock ") held ON true),"                     \
@@ -48,14 +49,15 @@ _Static_assert(HR_WRITTEN_BUT_CANCELLED == 1 && HR_LOCKED_OUT == 2 && HR_LOST ==
         HR_RECORD_RUN " FROM seen" HR_JOIN("horae_jobs", "j", "j.id = seen.job")                   \
     "   WHERE outcome > 0 AND :expires <> 0),"
 
-/* Each is a pair: for writes that record no run, and for any. In a batch, a row that another
- * transaction has locked must not hold up the rest. */
+/* In each pair, the first statement is for writes that record no run, and the second is for any
+ * writes. A batch skips a row that another transaction has locked, so that it does not hold up the
+ * rest. */
 static const char *const write_all[] = {WRITE("FOR UPDATE SKIP LOCKED", ""),
                                         WRITE("FOR UPDATE SKIP LOCKED", RECORD)};
 static const char *const write_one[] = {WRITE("FOR UPDATE", ""), WRITE("FOR UPDATE", RECORD)};
 
-/* What those do, for writes that each only delete a job with no key. Most batches have no other, and
- * this costs half as much. */
+/* Replaces write_all when every write only deletes a job that has no key. Most batches are like
+ * that, and this statement costs half as much. */
 static const char delete_all[] =
     "WITH deleted AS ("
     "   DELETE FROM horae_jobs gone"
@@ -120,7 +122,7 @@ static bool add_writes(hr_pg_statement *statement, const char *const pair[], PGc
     hr_write_parameters(writes, like);
     hr_pg_parameter *const values = hr_pg_add_arrays(statement, true, like, HR_WRITE_PARAMETERS);
     hr_pg_parameter *heads = NULL;
-    int64_t places = 0;
+    int64_t items = 0;
     for (const hr_write *each = writes; each < writes + batch->write_count; each++) {
         const bool has_values = !only_deletes(each);
         if (each->run.expires != 0)
@@ -128,7 +130,7 @@ static bool add_writes(hr_pg_statement *statement, const char *const pair[], PGc
         const hr_parameter head[] = {{":id", hr_integer(each->id)},
                                      {":fence", hr_integer(each->fence)},
                                      {":action", hr_integer(each->action)},
-                                     {":place", hr_integer(has_values ? ++places : 0)}};
+                                     {":item", hr_integer(has_values ? ++items : 0)}};
         heads = heads ? heads : hr_pg_add_arrays(statement, false, head, 4);
         hr_pg_append(heads, head, 4);
         if (has_values && !append_values(values, db, call, *each)) {
@@ -157,7 +159,7 @@ bool hr_pg_add_writes(hr_pg_statement *statement, PGconn *db, hr_call *call, con
     return true;
 }
 
-/* `*deleted` stays 0 if that changed nothing. */
+/* Tries to complete a job through horae_complete. `*deleted` stays 0 if that changed nothing. */
 static bool try_simply(const hr_pg_sessions *sessions, hr_call *call, const hr_write *write,
                        int64_t lease, int64_t *deleted)
 {

@@ -22,11 +22,11 @@
 
 /* clang-format on */
 
-/* Makes a zeroed statement into one for all of a batch's writes, which are at least one. On failure
- * it clears the statement. */
+/* Fills in a zeroed statement to make all of a batch's writes. The batch must have at least one. On
+ * failure it clears the statement. */
 bool hr_pg_add_writes(hr_pg_statement *statement, PGconn *db, hr_call *call, const hr_batch *batch);
 
-/* As in hr_engine_ops. */
+/* Does hr_engine_ops.complete. */
 bool hr_pg_complete(hr_pg_sessions *sessions, hr_call *call, hr_write *write, int64_t lease);
 
 #endif

@@ -30,7 +30,8 @@
 
 #define HR_DUE_BEFORE_LEASE HR_LEAST "(coalesce(j.claimed_due, j.due), :now)"
 
-/* No number that another program has left in a row can make these two overflow. */
+/* HR_RECORD_LOSS and HR_RESCUE cap a count before they add to it, so that no number that another
+ * program has left in a row can make them overflow. */
 #define HR_RECORD_LOSS                                                                             \
     HR_INSERT_HISTORY HR_LEAST "(j.attempts, " HR_ANY_NUMBER ") + 1,"                              \
     "   CASE WHEN NOT " HR_RECURS " THEN 0"                                                        \
@@ -39,9 +40,9 @@
         HR_DUE_BEFORE_LEASE ", " HR_LEAST "(coalesce(j.claimed_at, j.written), :now), :now,"       \
     "   'lost', 0, 'its process died or stalled, and its lease ran out', :now + :keep_history"
 
-/* A job that was cancelled or replaced under the lease is claimed once more, only to be deleted or
- * to hand over its row. It leaves its order and its group now, so that it waits for neither, and
- * holds up neither. */
+/* A job that was cancelled or replaced under the lost lease is claimed once more, only to be
+ * deleted or to hand its row to its replacement. The rescue takes it out of its order and its
+ * group, so that it neither waits for them nor holds them up. */
 #define HR_UNLESS_SUPERSEDED(column, otherwise)                                                    \
     ", " column " = CASE WHEN j.cancelled = 0 AND j.next_due IS NULL THEN j." column               \
     "                    ELSE " otherwise " END"
@@ -64,8 +65,9 @@
 #define HR_OPEN_LANES(kind)                                                                        \
     " FROM horae_lanes l WHERE l.kind = " kind " AND l.opens_at = 0 AND l.first_due IS NOT NULL"
 
-/* For a cursor's `only` job, which stands for a lane of one. After a restore, its id may be that of
- * a job of another kind. */
+/* These two test the job that a cursor names as its `only` one, which is treated as a lane of one
+ * job. They check the kind too, because after a restore the id may belong to a job of another
+ * kind. */
 #define HR_ONLY_JOB_IS_DUE(kind)                                                                   \
     "j.kind = " kind " AND j.state = 'waiting' AND j.due <= :now"                                  \
     " AND (j.has_turn OR j.order_name IS NULL)"
@@ -74,7 +76,8 @@
     "   AND j.kind = " kind " AND (j.has_turn OR j.order_name IS NULL)"                            \
     "   AND NOT (j.is_last AND " HR_HAS_MEMBERS("j.group_name") ")) IS NULL"
 
-/* If none of these holds for any of a batch's kinds, it need only claim their plain jobs. */
+/* If nothing is woken, and none of a batch's kinds has a rule or a lane, the batch need only claim
+ * plain jobs. */
 #define HR_ANYTHING_IS_WOKEN                                                                       \
     "((SELECT true FROM horae_woken_orders LIMIT 1)"                                               \
     " OR (SELECT true FROM horae_woken_lanes LIMIT 1))"
@@ -86,19 +89,20 @@
 
 /* ---- claiming ---- */
 
-/* NULL if the job has been claimed before. */
+/* Gives the row's `written`, or NULL if the job has been claimed before. */
 #define HR_WRITTEN_IF_NEW "CASE WHEN j.fence = 0 THEN j.written END"
 
-/* The lease's end takes the place of `due`. Until a cron's first run only `due` has its slot, so
- * that is moved to `slot`. */
+/* While a job runs, `due` holds the end of its lease. Before a cron's first run its slot is stored
+ * only in `due`, so the claim copies that to `slot`. */
 #define HR_TAKE_LEASE                                                                              \
     " state = 'running', fence = :fence, held_by = :holder, due = :now + :lease, written = :now,"  \
     " claimed_at = NULL, claimed_due = j.due,"                                                     \
     " slot = CASE WHEN j.slot = 0 AND j.cron IS NOT NULL AND j.next_due IS NULL THEN j.due"        \
     "             ELSE j.slot END"
 
-/* The first time after now at which a job of the kind may be claimed, or a lease of it ends. A
- * lane tells only of its first job, which need not be the `only` one. */
+/* HR_SOONEST is the first time after now at which a job of the kind may be claimed, or one of the
+ * kind's leases ends. It looks up the `only` job by itself, because a lane's row describes only the
+ * lane's first job. */
 #define HR_FIRST_AFTER_NOW(time, from)                                                             \
     "coalesce((SELECT " time from " AND " time " > :now ORDER BY 1 LIMIT 1), " HR_LARGEST ")"
 #define HR_SOONEST(kind, only)                                                                     \

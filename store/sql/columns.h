@@ -4,7 +4,7 @@
 
 /* clang-format off */
 
-/* What is read from the row `j`. Each list gives both a column's place and its SQL. */
+/* These lists name what is read from the row `j`. Each entry has a column's index and its SQL. */
 
 /* A listed row and a claimed one both begin with these. A payload past the limit reads as NULL. */
 #define HR_DESCRIPTION(X)                                                                          \
@@ -27,8 +27,8 @@
     X(HR_COLUMN_ATTEMPTS, "j.attempts")                                                            \
     X(HR_COLUMN_LAST_ERROR, "j.last_error")
 
-/* A claimed row goes on with these. It is superseded if its job was cancelled or replaced under a
- * lease that was then lost. */
+/* A claimed row has these columns next. A row is *superseded* if its job was cancelled or replaced
+ * under a lease that was then lost. */
 #define HR_CLAIMED(X)                                                                              \
     HR_DESCRIPTION(X)                                                                              \
     X(HR_COLUMN_SLOT, "j.slot")                                                                    \

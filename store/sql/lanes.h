@@ -28,14 +28,15 @@
 #define HR_LANE_OF(row)                                                                            \
     row "priority, " row "kind, coalesce(" row "group_name, ''), " row "is_last"
 
-/* A woken lane's `due` is no later than that of any job that has just joined it. A change to any
- * lane of a group wakes them all, so a lane that does not exist will do to wake a whole group. */
+/* A woken lane's `due` is no later than that of any job that has just joined the lane. Waking any
+ * lane of a group wakes all of the group's lanes, so HR_WHOLE_GROUP can name a lane that does not
+ * exist. */
 #define HR_WOKEN_ORDERS "horae_woken_orders (priority, order_name)"
 #define HR_WOKEN_LANES "horae_woken_lanes (" HR_LANE ", due)"
 #define HR_WHOLE_GROUP(group) "2, '', " group ", false, " HR_LARGEST
 
-/* The id of the job that is to be given an order's turn. NULL if a job has the turn, or if the next
- * was put behind a run that has yet to end. */
+/* The id of the job that is to be given an order's turn. It is NULL if a job already has the turn,
+ * or if the order's next job was put behind a run that has yet to end. */
 #define HR_NEXT_IN_ORDER(name)                                                                     \
     "(SELECT CASE WHEN NOT o.has_turn AND ("                                                       \
     "     SELECT true FROM horae_jobs n WHERE n.next_order = o.order_name AND n.next_id < o.id"    \
@@ -43,10 +44,10 @@
     " FROM horae_jobs o WHERE o.order_name = " name " AND o.state <> 'dead'"                       \
     " ORDER BY o.has_turn DESC, o.id LIMIT 1)"
 
-/* The lanes of a kind whose time has come, as rows of woken lanes.
+/* Selects the lanes of a kind whose `opens_at` has come, with the columns of horae_woken_lanes.
  *
- * A search of a kind's lanes always has an ORDER BY. It keeps PostgreSQL from the primary key,
- * which it would read whole, and which it may prefer while the table is empty. */
+ * Every search of a kind's lanes has an ORDER BY. Without one, PostgreSQL may plan to use the
+ * primary key while the table is empty, and would later read that whole index. */
 #define HR_RIPE_LANES(kind)                                                                        \
     "SELECT " HR_LANE ", " HR_LARGEST " FROM horae_lanes l"                                        \
     " WHERE l.kind = " kind " AND opens_at BETWEEN 1 AND :now AND first_due IS NOT NULL"           \
@@ -58,17 +59,18 @@
     "j.kind = " kind " AND j.priority = " priority " AND j.is_last = " is_last                     \
     " AND coalesce(j.group_name, '') = (" group " || '') AND " HR_IS_IN_LANE("j.")
 
-/* The jobs of the lane `l`, as `j`, in order from a place on. */
+/* The jobs of the lane `l`, as `j`, in order, starting from that `due` and `id`. */
 #define HR_LANES_JOBS(due, id, more)                                                               \
     " FROM horae_jobs j WHERE " HR_IS_IN("l.priority", "l.kind", "l.group_name", "l.is_last")      \
     "   AND (j.due, j.id) >= (" due ", " id ")" more                                               \
     " ORDER BY j.due, j.id"
 
-/* Works out the lanes in the relation `woken`, and the others of their groups. A lane's first job
- * is sought from where it was, since PostgreSQL may be unable to forget the rows before that.
+/* Updates horae_lanes for the lanes in the relation `woken`, and for the other lanes of their
+ * groups. The search for a lane's first job starts from the previous first job, because under an
+ * old snapshot PostgreSQL keeps the deleted rows before it.
  *
- * A group that is at its limit is woken when one of its runs ends. It is also looked at after a
- * lease, in case such a run is lost and is of a kind that nobody rescues. */
+ * A group that is at its limit is woken when one of its runs ends. It is also looked at again after
+ * one lease, in case such a run is lost and no replica rescues its kind. */
 #define HR_WORK_OUT_LANES                                                                          \
     "INSERT INTO horae_lanes AS stored (" HR_LANE ", first_due, first_id, opens_at)"               \
     " SELECT l.priority, l.kind, l.group_name, l.is_last, head.due, head.id,"                      \
@@ -104,14 +106,16 @@
 
 /* clang-format on */
 
-/* How many woken orders a batch takes, highest priority first. It keeps up with what its own writes
- * wake, and gains on a backlog without holding up its renewals for long. */
+/* How many woken orders a batch takes, highest priority first. The number covers all that the
+ * batch's own writes can wake. It also works off part of any backlog, but not so much that the
+ * batch's renewals wait long. */
 static inline int64_t hr_most_woken_orders(const hr_batch *batch)
 {
     return (int64_t)batch->write_count + 1000;
 }
 
-/* Each turn that is given may wake a lane, and so may each write and each of the last claims. */
+/* How many woken lanes a batch takes. A lane may be woken by each turn that the batch gives, by
+ * each of its writes, and by each claim of the batch before it. */
 static inline int64_t hr_most_woken_lanes(const hr_batch *batch)
 {
     return 3 * hr_most_woken_orders(batch);

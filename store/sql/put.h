@@ -1,7 +1,7 @@
 /* The SQL of a put.
  *
- * A put whose key is taken has two steps. First its job is put *behind* the one in the row: the row
- * gets the new payload and schedule, and these columns describe the job that is to come.
+ * A put whose key is taken has two stages. First its job is put *behind* the one in the row: the
+ * row gets the new payload and schedule, and these columns describe the job that is to come.
  *
  *     next_id, next_due, next_priority, next_order, next_group, next_last
  *     started   when it was put; 0 if it was put for a given time
@@ -43,11 +43,12 @@ _Static_assert(HORAE_PUT_KEEP == 1 && HORAE_PUT_UPDATE == 2, "in SQL");
     "(excluded.if_present = 2"                                                                     \
     " AND (j.next_due IS NOT NULL OR (j.state = 'waiting' AND j.cancelled = 0)))"
 
-/* The first step. If the job stays the `same`, it gets only the payload. An unchanged schedule with
- * an unchanged payload is written only if `anyway` is true. A one-off job on a recurring job's key
- * changes nothing: `refusal` is a condition that is false, or that fails the statement.
+/* Puts a job behind the one that has its key. If the put leaves the job the `same`, only the
+ * payload changes. A schedule that is put again with the same payload is written only if `anyway`
+ * is true. A one-off job on a recurring job's key changes nothing: `refusal` is a condition that is
+ * false, or that fails the statement.
  *
- * A cron that another program inserted is due at once, but owes nothing until it has a slot. */
+ * A cron that another program inserted is due at once, but owes no run until it has a slot. */
 #define HR_PUT_BEHIND(anyway, refusal)                                                             \
     " ON CONFLICT (kind, key) WHERE key IS NOT NULL DO UPDATE"                                     \
     " SET payload = excluded.payload,"                                                             \
@@ -78,22 +79,22 @@ _Static_assert(HORAE_PUT_KEEP == 1 && HORAE_PUT_UPDATE == 2, "in SQL");
     "              THEN " refusal                                                                  \
     "            ELSE true END"
 
-/* After that step, the id of the job that was put. */
+/* After HR_PUT_BEHIND, this is the id of the job that was put. */
 #define HR_ID_OF_PUT "coalesce(j.next_id, j.id)"
 
-/* The second step. `waits`, `old_due` and `owes` say whether the old job was
- * still to run, when, and whether that was for a slot that has come.
+/* Promotes the job that was put behind the one in the row. `waits` says whether the old job was
+ * still to run, `old_due` when, and `owes` whether that was for a slot that has come.
  *
- * The new job keeps the old one's place in the queue if it is due now, as a periodic job is. A
- * cron keeps it if a slot is owed. It is then due before its first tick, which makes a run out of
- * turn, and `missed` marks that run as a slot's.
+ * The new job keeps the old one's position in the queue if it is due now, as a periodic job is. A
+ * cron keeps the position if a slot is owed. The cron is then due before its first tick, which
+ * makes an extra run, and `missed` marks that run as being for a slot.
  *
  * If the clock has been set back since the put, the new job is moved as a repair would move it.
  *
- * A job that version 0.2 put behind a run has no `next_id`.
+ * A job that version 0.2 put behind a run has no `next_id`, so it gets a new id here.
  *
- * If a put has only just committed, PostgreSQL first tries this on the row as it was before, where
- * `next_due` is NULL. */
+ * If a put has only just committed, PostgreSQL first evaluates this on the row as it was before the
+ * put. So it must not fail where `next_due` is NULL. */
 #define HR_PROMOTE(waits, old_due, owes)                                                           \
     " id = coalesce(j.next_id, " HR_NEW_ID "), priority = coalesce(j.next_priority, 0),"           \
     " order_name = j.next_order, group_name = j.next_group,"                                       \
@@ -120,7 +121,7 @@ _Static_assert(HORAE_PUT_KEEP == 1 && HORAE_PUT_UPDATE == 2, "in SQL");
     "              THEN j.next_due - j.started + :now"                                             \
     "            WHEN j.cron IS NULL OR j.started > :now + " HR_THREE_HOURS " THEN :now"           \
     "            ELSE j.next_due END AS new_due"                                                   \
-    "     ) put) place)"
+    "     ) put) queued)"
 
 #define HR_PROMOTE_AT_ONCE HR_PROMOTE("j.state = 'waiting'", "j.due", "true")
 #define HR_CAN_PROMOTE "j.state <> 'running' AND j.next_due IS NOT NULL"

@@ -16,9 +16,9 @@
 #define HR_IS_GROUPS_RULE(group) "r.kind = '' AND r.group_name = " group
 #define HR_RULE_HOLDS "(r.most > 0 OR r.spacing > 0 OR r.paused_until > :now)"
 
-/* The live leases. A batch's own are live whatever the clock says, since it does not rescue them.
- * So is one whose handler has locked the row in order to complete it, since it cannot be
- * renewed. */
+/* Counts the live leases under a rule. A batch's own leases count whatever the clock says, since
+ * the batch does not rescue them. A lease also counts if its handler has locked the row in order to
+ * complete the job, since it cannot be renewed meanwhile. */
 #define HR_COUNT_LEASES(column, also)                                                              \
     "(SELECT count(*) FROM horae_jobs m WHERE m." column " = r." column                            \
     "   AND m.state = 'running' AND (m.due > :now OR " also "))"
@@ -54,11 +54,12 @@
     "     WHEN " is_last " AND " HR_HAS_MEMBERS(group) " THEN 0"                                   \
     "     ELSE " HR_ALLOWANCE("group_name", HR_IS_GROUPS_RULE(group)) " END"
 
-/* Pays for that many claims, which are made at `time`. It is for the rules that have a rate. */
+/* Charges a rule that has a rate for that many claims, which are made at `time`. */
 #define HR_CHARGE(claims, time)                                                                    \
     " paid_until = " HR_GREATEST "(r.paid_until, " time ") + " claims " * r.spacing, written = :now"
 
-/* Brings back the times of the rules that were written by a clock that has since been set back. */
+/* HR_REPAIR_RULES moves a rule's times back, if they were written by a clock that has since been
+ * set back. */
 #define HR_IF_RULE_IS_AHEAD " WHERE written > :now + " HR_MINUTE
 #define HR_MOVE_BACK(time)                                                                         \
     time " = CASE WHEN " time " <= written THEN 0"                                                 \

@@ -65,7 +65,8 @@
         HR_BLOB("saved") ", "                                                                      \
         HR_PAYLOAD("payload") ");"
 
-/* A job that has not died is in one of the first four, unless it is behind another in its order. */
+/* A job that is not dead is in one of the first four indexes, unless it waits behind another job in
+ * its order. */
 #define HR_CREATE_INDEXES                                                                          \
     "CREATE INDEX horae_jobs_due ON horae_jobs (kind, due, id)"                                    \
     " WHERE state = 'waiting' AND " HR_IS_PLAIN("") " AND crashes <= 0" HR_BY_KIND ";"             \
@@ -99,7 +100,8 @@
         HR_COUNTER("written") ", "    /* the clock when those two were set */                      \
         "PRIMARY KEY (kind, group_name))" HR_KEYED ";"
 
-/* lanes.h explains these three. They can all be worked out again from the jobs. */
+/* The lanes, the woken lanes and the woken orders, which lanes.h explains. The contents of all
+ * three tables can be worked out again from the jobs. */
 #define HR_LANE_COLUMNS                                                                            \
     "priority integer NOT NULL, "                                                                  \
     HR_NAME("kind") " NOT NULL, "                                                                  \
@@ -157,8 +159,9 @@
         "seen bigint NOT NULL, "                                                                   \
         "PRIMARY KEY (replica, kind))" HR_KEYED ";"
 
-/* The runs of a kind that ended in the minute from `minute` on, in parts that are to be summed.
- * Only one replica writes each row, and with whole sums, so to write one again does no harm. */
+/* Sums over the runs of a kind that ended in the minute from `minute` on. A minute may have several
+ * rows, which a reader adds up. Only one replica writes each row, and it writes totals and not
+ * increments, so repeating a write does no harm. */
 #define HR_CREATE_TALLIES                                                                          \
     "CREATE TABLE IF NOT EXISTS horae_tallies ("                                                   \
         "minute bigint NOT NULL, "                                                                 \
@@ -173,8 +176,8 @@
         "longest_run bigint NOT NULL, "                                                            \
         "PRIMARY KEY (minute, kind, replica, part))" HR_KEYED ";"
 
-/* All that format 2 has beside the jobs and the version. These may be there already, if somebody
- * has dropped only those two tables in order to start afresh. */
+/* The tables of format 2 other than horae_jobs and horae_schema. They may exist already, if
+ * somebody has dropped only those two in order to start afresh. */
 #define HR_CREATE_OTHER_TABLES                                                                     \
     HR_CREATE_RULES HR_CREATE_LANES HR_CREATE_HISTORY HR_CREATE_REPLICAS HR_CREATE_TALLIES
 
@@ -191,7 +194,7 @@ _Static_assert(HR_STORE_FORMAT == 2, "in SQL");
 /* In nanoseconds: how long an open waits for a migration. */
 #define HR_LONGEST_MIGRATION horae_hours(1).ns
 
-/* NULL if tables of that version can be used, or else why not. */
+/* Returns NULL if tables of that version can be used, or else the reason why they cannot. */
 static inline const char *hr_check_version(int64_t version)
 {
     if (version > HR_STORE_FORMAT)

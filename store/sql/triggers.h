@@ -29,7 +29,7 @@
     " coalesce(OLD.order_name, OLD.group_name, OLD.next_order, OLD.next_group) IS NOT NULL"        \
     " OR (OLD.priority <> 0 AND OLD.state = 'waiting'))"
 
-/* These are hr_check_job's rules, for a plain INSERT. */
+/* Applies the rules of hr_check_job to a row that another program inserts. */
 #define HR_NEW_RECURS "(NEW.cron IS NOT NULL OR NEW.period IS NOT NULL)"
 #define HR_CHECK_NEW                                                                               \
     HR_REFUSE_IF("NEW.priority NOT IN (-2, -1, 0, 1, 2)", "a priority must be from -2 to 2")       \
@@ -50,7 +50,8 @@
     HR_APPEND_IF("(" row "group_name IS NOT NULL OR (" HR_IS_IN_LANE(row) "))", HR_WOKEN_LANES,    \
                  HR_LANE_OF(row) ", " due)
 
-/* For a job that has left its order, its lane or its group, and for one that has joined them. */
+/* HR_WAKE_FOR_OLD wakes the order, the lane and the group that a job has left. HR_WAKE_FOR_NEW
+ * wakes those that it has joined. */
 #define HR_WAKE_FOR_OLD                                                                            \
     HR_WAKE_ORDER_IF("", "OLD.", "order_name")                                                     \
     HR_WAKE_ORDER_IF("", "OLD.", "next_order")                                                     \

@@ -18,7 +18,8 @@
 
 /* clang-format off */
 
-/* A clock that goes back by more than the first was wrong. A cron ignores less than the second. */
+/* A clock that goes back by more than a minute is taken to have been wrong. A cron ignores a step
+ * back of less than three hours. */
 #define HR_MINUTE "60000000"
 #define HR_THREE_HOURS "10800000000"
 
@@ -27,10 +28,11 @@
 
 #define HR_RECURS "(j.cron IS NOT NULL OR j.period IS NOT NULL)"
 
-/* A *plain* job has no priority, order or group. Any other job is claimed through its *lane*, and
- * is in that while it waits, unless it is behind another in its order. See lanes.h.
+/* A *plain* job has no priority, order or group. Any other job is claimed through its *lane*. A job
+ * is in its lane while it waits, unless it is behind another job in its order. See lanes.h.
  *
- * `row` is a prefix, such as "j.". An index is used only if a statement repeats its condition. */
+ * `row` is a prefix, such as "j.". These are conditions of partial indexes, and a database uses
+ * such an index only for a statement that repeats its condition. */
 #define HR_IS_PLAIN(row)                                                                           \
     row "priority = 0 AND " row "order_name IS NULL AND " row "group_name IS NULL"
 #define HR_IS_IN_LANE(row)                                                                         \

@@ -35,7 +35,8 @@ _Static_assert(HR_NO_RUN == 0 && HR_RUN_SUCCEEDED == 1, "in SQL");
     HR_PROMOTE(":requeues = 1 AND j.cancelled = 0", ":due",                                        \
                "(:due <= :now OR :attempts > 0 OR :started < 0)")
 
-/* For a write whose run `expires`, and a row `j` that it holds. */
+/* Adds a run to the history. Use it if the run's `expires` is not 0, and `j` is the row that the
+ * write holds. */
 #define HR_RECORD_RUN                                                                              \
     HR_INSERT_HISTORY ":run_attempt, :run_slot, :run_due, :run_started, :run_ended,"               \
     "   CASE WHEN :run_outcome = 1 THEN 'ok' ELSE 'failed' END, :last_error, :explanation, :expires"
@@ -44,7 +45,8 @@ _Static_assert(HR_NO_RUN == 0 && HR_RUN_SUCCEEDED == 1, "in SQL");
 
 enum { HR_WRITE_PARAMETERS = 20 };
 
-/* All but the id, the fence and the action, which are enough for a delete that is not recorded. */
+/* Lists a write's parameters, other than its id, its fence and its action. A delete that is not
+ * recorded in the history needs only those three. */
 static inline void hr_write_parameters(const hr_write *write, hr_parameter out[HR_WRITE_PARAMETERS])
 {
 #define HR_AS_PARAMETER(column) {":" #column, hr_integer(write->progress.column)},

@@ -24,7 +24,8 @@ static void a_hint_makes_a_replica_look_only_for_its_kind(void **state)
 {
     (void)state;
     enum { KINDS = 100, JOBS = 60, SCANS_IN_SURVEY = 3 * KINDS, SURVEYS_AT_START = 15 };
-    /* It and the next put are told of as any news. Each has a claim, a write and a rewind. */
+    /* A slow put and the next one each send HR_ANY_NEWS. Each costs a claim, a write and a
+     * rewind. */
     enum { SURVEYS_FOR_SLOW_PUT = 6 };
     replica *const producer = DEFAULT_REPLICA, *const worker = DEFAULT_REPLICA;
     run_log *const log = new_log(NULL, false);

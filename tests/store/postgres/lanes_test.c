@@ -76,7 +76,8 @@ static void leases_are_renewed_while_another_batch_keeps_the_lock(void **state)
     assert_eventually(log->started == 2);
 }
 
-/* The same as for plain jobs in plans_test.c. */
+/* A plan for lanes that is made while the tables are empty must not read them whole once they are
+ * large. plans_test.c tests that for plain jobs. */
 static void plans_made_for_empty_tables_suit_large_ones(void **state)
 {
     (void)state;

@@ -22,8 +22,8 @@ static void a_server_that_crashes_is_an_outage(void **state)
     assert_rides_out(crash, server_start, "PostgreSQL: ");
 }
 
-/* As a failover leaves it: the sessions that begin meanwhile stay read-only for as long as they
- * last. */
+/* A failover can leave a server read-only for a while. The sessions that begin meanwhile stay
+ * read-only for as long as they last. */
 static void turn_read_only(void)
 {
     sql("ALTER DATABASE postgres SET default_transaction_read_only = on");
@@ -99,7 +99,8 @@ static void a_full_disk_refuses_puts_and_lets_jobs_finish(void **state)
     assert_ok(horae_store_put(one->store, &large, 1));
 }
 
-/* Else the server would keep a process waiting for each such put, and make them all in the end. */
+/* If it did not, the server would keep a process waiting for each such put, and make them all in
+ * the end. */
 static void the_server_gives_up_a_put_that_waits_for_a_locked_table(void **state)
 {
     (void)state;
@@ -170,7 +171,7 @@ static bool count_row(void *count, const hr_value columns[])
     return true;
 }
 
-/* Else it would wait for the next poll. */
+/* A job that was neither claimed nor foreseen would wait for the next poll. */
 static void a_job_that_falls_due_during_a_batch_is_claimed_or_foreseen(void **state)
 {
     (void)state;

@@ -190,7 +190,7 @@ static void a_connection_that_leads_to_another_table_is_refused(void **state)
     }
 }
 
-/* As after a failover that leaves the old primary up, with a caller still connected to it. */
+/* A failover may leave the old primary up, with a caller still connected to it. */
 static void so_is_one_to_the_table_that_the_store_has_left(void **state)
 {
     (void)state;
