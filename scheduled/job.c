@@ -46,7 +46,7 @@ static horae_status watch_deadline(horae_run *run, bool deferred)
     const bool in_loop = deferred && scheduler->caller_driven;
     if (job->extras->timeout && !in_loop)
         return HORAE_OK;
-    horae_future *timer = NULL;
+    hr_timeout *timer = NULL;
     const horae_status status = hr_time_out_run(scheduler, run, in_loop, &timer);
     if (status == HORAE_OK) {
         hr_lift_run_timeout(&job->extras->timeout);

@@ -18,8 +18,8 @@ typedef struct {
     hr_twin twin;
 
     /* For the runner that has claimed the job. */
-    hr_advice advice;      /* of its run, if it is only an `attempt` */
-    horae_future *timeout; /* the timer that asks its run to stop, if one was needed */
+    hr_advice advice;           /* of its run, if it is only an `attempt` */
+    struct hr_timeout *timeout; /* the timer that asks its run to stop, if one was needed */
 } hr_job_extras;
 
 /* The start of one block from malloc. After it come only the parts that this job needs: its

@@ -35,6 +35,17 @@ static void set_cutoff(horae_scheduler *scheduler, int64_t cutoff)
     hr_unlock(&shard->task_set.lock);
 }
 
+/* Returns when the loop must next call, for a task or for a timeout. The pool's lock is held. */
+static int64_t next_call(horae_scheduler *scheduler)
+{
+    const hr_pool *const pool = &scheduler->pool;
+    const int64_t next = pool->run_queue->next(pool);
+    const int64_t for_tasks =
+        pool->slack > 0 && next > hr_now() ? pool->run_queue->wake_time(pool, HR_AT_ONCE) : next;
+    hr_timeouts *const timeouts = hr_timeouts_of(scheduler, true);
+    return timeouts ? hr_min(for_tasks, timeouts->ops->wake_time(timeouts)) : for_tasks;
+}
+
 /* Pool's lock held; releases it meanwhile. Runs up to `limit` of the tasks that are due, and
  * returns how many. */
 static size_t drive(horae_scheduler *scheduler, size_t limit)
@@ -50,7 +61,9 @@ static size_t drive(horae_scheduler *scheduler, size_t limit)
     hr_runner_enter(scheduler->runner);
     if (stepped)
         hr_follow_wall_clock(scheduler);
-    hr_run_loop_timeouts(scheduler);
+    hr_timeouts *const timeouts = hr_timeouts_of(scheduler, true);
+    if (timeouts)
+        timeouts->ops->expire(timeouts);
     set_cutoff(scheduler, hr_clock_now(pool->clock));
     while (scheduler->runner->runs < limit && hr_run_next(&scheduler->runner)) {
     }
@@ -61,9 +74,7 @@ static size_t drive(horae_scheduler *scheduler, size_t limit)
     scheduler->driving = false;
     scheduler->poller_time = HR_NEVER;
     hr_pool_publish_look(pool);
-    const int64_t next = pool->run_queue->next(pool); /* after publishing: see `next_look` */
-    scheduler->poller_time =
-        pool->slack > 0 && next > hr_now() ? pool->run_queue->wake_time(pool, HR_AT_ONCE) : next;
+    scheduler->poller_time = next_call(scheduler); /* after publishing: see `next_look` */
     hr_pool_publish_look(pool);
     hr_poller_set(&scheduler->poller, scheduler->poller_time);
     hr_runner_dismiss(scheduler->runner);

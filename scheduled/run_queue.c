@@ -1,4 +1,6 @@
 /* The timers as a pool's run queue of work. */
+#include <stdlib.h>
+
 #include "executor/drop.h"
 #include "executor/runner.h"
 #include "scheduled/deadlines.h"
@@ -6,6 +8,7 @@
 #include "scheduled/rush.h"
 #include "scheduled/slack.h"
 #include "scheduled/snooze.h"
+#include "scheduled/timeouts.h"
 #include "scheduled/timer.h"
 #include "scheduled/wall.h"
 
@@ -304,6 +307,32 @@ static void settle(hr_runner *runner)
     }
 }
 
+static void close_scheduler(hr_pool *pool)
+{
+    horae_scheduler *const scheduler = hr_scheduler_of(pool);
+    for (int in_loop = 0; in_loop < 2; in_loop++) {
+        hr_timeouts *const timeouts = hr_timeouts_of(scheduler, in_loop);
+        if (timeouts)
+            timeouts->ops->close(timeouts);
+    }
+    hr_wall_close(scheduler);
+    if (scheduler->caller_driven)
+        hr_poller_close(&scheduler->poller);
+}
+
+static void free_parts(hr_pool *pool)
+{
+    horae_scheduler *const scheduler = hr_scheduler_of(pool);
+    for (int in_loop = 0; in_loop < 2; in_loop++) {
+        hr_timeouts *const timeouts = hr_timeouts_of(scheduler, in_loop);
+        if (timeouts)
+            timeouts->ops->free(timeouts);
+    }
+    free(scheduler->runner);
+    for (unsigned i = 0; i < pool->shard_count; i++)
+        hr_timers_destroy(&scheduler->shards[i].timers);
+}
+
 const hr_run_queue hr_timer_run_queue = {
     .has_clock = true,
     .put = put,
@@ -320,6 +349,6 @@ const hr_run_queue hr_timer_run_queue = {
     .cover_time = cover_time,
     .begin_sleep = hr_rush_begin_sleep,
     .end_sleep = hr_rush_end_sleep,
-    .close = hr_scheduler_close,
-    .destroy = hr_scheduler_free_parts,
+    .close = close_scheduler,
+    .destroy = free_parts,
 };

@@ -1,7 +1,5 @@
-/* Making and freeing a scheduler. */
+/* Making a scheduler. Its run queue closes and frees it. */
 #include "scheduled/scheduler.h"
-
-#include <stdlib.h>
 
 #include "base/options.h"
 #include "base/system.h"
@@ -10,7 +8,6 @@
 #include "scheduled/loop.h"
 #include "scheduled/rush.h"
 #include "scheduled/slack.h"
-#include "scheduled/timeouts.h"
 #include "scheduled/wall.h"
 
 enum { MOST_DEFAULT_THREADS = 256 };
@@ -139,20 +136,4 @@ horae_executor *horae_scheduler_executor(horae_scheduler *scheduler)
 void horae_scheduler_destroy(horae_scheduler *scheduler)
 {
     horae_executor_destroy(horae_scheduler_executor(scheduler));
-}
-
-void hr_scheduler_close(hr_pool *pool)
-{
-    horae_scheduler *const scheduler = hr_scheduler_of(pool);
-    hr_timeouts_close(scheduler);
-    hr_wall_close(scheduler);
-    if (scheduler->caller_driven)
-        hr_poller_close(&scheduler->poller);
-}
-
-void hr_scheduler_free_parts(hr_pool *pool)
-{
-    free(hr_scheduler_of(pool)->runner);
-    for (unsigned i = 0; i < pool->shard_count; i++)
-        hr_timers_destroy(&hr_scheduler_of(pool)->shards[i].timers);
 }

@@ -73,8 +73,8 @@ struct horae_scheduler {
     hr_mutex awaits_lock; /* for timer.c: guards which firing waits for which */
 
     /* Helpers, made when first needed. */
-    hr_mutex lock;                /* guards these */
-    horae_scheduler *timeouts[2]; /* on a thread; and in the caller's loop */
+    hr_mutex lock; /* guards these, but `timeouts` may be read without it */
+    _Atomic(struct hr_timeouts *) timeouts[2]; /* with a thread; and in the caller's loop */
     struct hr_step_thread *step_thread;
 
     _Alignas(HR_CACHE_LINE) hr_published published[HR_MOST_SHARDS];
@@ -118,9 +118,5 @@ static inline hr_request hr_request_after(const hr_pool *pool, const horae_task 
 {
     return hr_request_from(hr_clock_now(pool->clock), task, delay, future);
 }
-
-/* The run queue's `close` and `destroy`. */
-void hr_scheduler_close(hr_pool *pool);
-void hr_scheduler_free_parts(hr_pool *pool);
 
 #endif

@@ -71,35 +71,56 @@ static void survey_shard(window *self, hr_timer_shard *shard, int64_t pour_until
     self->is_crowded |= self->survey.steps < 0;
 }
 
+/* `next` is the earliest time at which anything needs attention. */
+static void open_window(window *self, const hr_pool *pool, int64_t next, int64_t after)
+{
+    self->survey = (hr_survey){.until = after == HR_AT_ONCE ? hr_add(next, pool->slack) : HR_NEVER,
+                               .longest_lead = pool->slack / LEADS_IN_SLACK,
+                               .steps = MOST_STEPS,
+                               .found = found};
+    self->pool = pool;
+    self->after = after;
+    self->is_crowded = false;
+    self->count = 0; /* `deadlines` is too large to zero */
+}
+
+static int64_t choose_wake_time(const window *self, int64_t next)
+{
+    const int64_t until = self->survey.until;
+    int64_t first = HR_NEVER, last = next;
+    for (size_t i = 0; i < self->count; i++) {
+        first = hr_min(first, self->deadlines[i]);
+        last = self->deadlines[i] <= until ? hr_max(last, self->deadlines[i]) : last;
+    }
+    if (self->after != HR_AT_ONCE)
+        return self->is_crowded || last <= self->after ? HR_NEVER : last;
+    /* If the survey gave up, assume that the deadlines it missed fill the window, unless those that
+     * it saw are all equal. Leave an eighth of the window for running so many. */
+    return self->is_crowded && last > first ? until - (until - first) / 8 : last;
+}
+
 int64_t hr_slack_wake_time(const hr_pool *pool, int64_t after)
 {
     horae_scheduler *const scheduler = hr_scheduler_of(pool);
-    const bool is_next = after == HR_AT_ONCE;
     const int64_t next = pool->run_queue->next(pool);
     const int64_t pour_until = hr_now() + POUR_AHEAD;
-    window self; /* `deadlines` is too large to zero */
-    self.survey = (hr_survey){.until = is_next ? hr_add(next, pool->slack) : HR_NEVER,
-                              .longest_lead = pool->slack / LEADS_IN_SLACK,
-                              .steps = MOST_STEPS,
-                              .found = found};
-    self.pool = pool;
-    self.after = after;
-    self.is_crowded = false;
-    self.count = 0;
+    window self;
+    open_window(&self, pool, next, after);
     admit(&self, atomic_load(&scheduler->zones_due), 0); /* for both, see `next_look` */
     for (unsigned i = 0; i < pool->shard_count; i++)
         if (atomic_load(&scheduler->published[i].work) < self.survey.until)
             survey_shard(&self, &scheduler->shards[i], pour_until);
+    return choose_wake_time(&self, next);
+}
 
-    const int64_t until = self.survey.until;
-    int64_t first = HR_NEVER, last = next;
-    for (size_t i = 0; i < self.count; i++) {
-        first = hr_min(first, self.deadlines[i]);
-        last = self.deadlines[i] <= until ? hr_max(last, self.deadlines[i]) : last;
-    }
-    if (!is_next)
-        return self.is_crowded || last <= after ? HR_NEVER : last;
-    /* The deadlines that it has not seen are taken to fill the window, unless those that it has
-     * seen are all the same. An eighth is left for running so many. */
-    return self.is_crowded && last > first ? until - (until - first) / 8 : last;
+int64_t hr_slack_wake_time_of(const hr_pool *pool, hr_timers *timers)
+{
+    const int64_t next = hr_timers_horizon(timers).work;
+    if (pool->slack == 0 || next == HR_NEVER || next <= hr_now())
+        return next;
+    window self;
+    open_window(&self, pool, next, HR_AT_ONCE);
+    admit(&self, hr_timers_survey(timers, &self.survey), 0);
+    self.is_crowded = self.survey.steps < 0;
+    return choose_wake_time(&self, next);
 }

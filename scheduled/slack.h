@@ -69,4 +69,8 @@ static inline int64_t hr_slack_patience(int64_t slack)
 /* The run queue's `wake_time`. */
 int64_t hr_slack_wake_time(const hr_pool *pool, int64_t after);
 
+/* Returns when to wake for timers that are not a shard's, but have been granted the pool's slack.
+ * The lock that guards them is held. */
+int64_t hr_slack_wake_time_of(const hr_pool *pool, hr_timers *timers);
+
 #endif

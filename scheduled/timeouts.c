@@ -3,154 +3,404 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "executor/submit.h"
 #include "futures/future.h"
+#include "scheduled/slack.h"
 
-static horae_status new_timeouts(const hr_pool *pool, bool in_loop, horae_scheduler **made)
+static const int64_t KEEP_ALIVE = 60 * HR_SECOND;
+
+static hr_timeout *timeout_of(hr_entry *entry)
 {
-    const horae_scheduler_options options = {.threads = !in_loop,
-                                             .keep_alive = horae_seconds(in_loop ? 0 : 60),
-                                             .caller_driven = in_loop,
-                                             .clock = pool->clock,
-                                             .slack = hr_scheduler_of(pool)->slack};
-    const horae_status status = horae_scheduler_create(&options, made);
-    if (status != HORAE_OK)
-        return status;
-    /* Stop hooks and cleanups run on its thread, so that is made as the user's workers are. */
+    return HR_CONTAINER(entry, hr_timeout, entry);
+}
+
+/* ---- expiring. The queue's lock is held, and is released around each timeout's `end`. ---- */
+
+static void take_out(hr_timeouts *queue, hr_entry *entry)
+{
+    hr_timers_remove(&queue->timers, entry);
+    hr_heap_trim(&queue->timers.heap, queue->timers.count);
+    entry->tag = 0;
+    if (queue->timers.count == 0 && queue->leaves_at == HR_NEVER)
+        hr_wake_all(&queue->sleeper, &queue->lock); /* to start its keep-alive */
+}
+
+static void expire_one(hr_timeouts *queue, hr_timeout *timeout)
+{
+    take_out(queue, &timeout->entry);
+    queue->ending = timeout;
+    queue->ender = pthread_self();
+    hr_unlock(&queue->lock);
+    timeout->end(timeout, true);
+    /* A forked child that has returned to here must not go on with its parent's timeouts. */
+    if (hr_pool_inherited(queue->pool))
+        pthread_exit(NULL);
+    hr_lock(&queue->lock);
+    queue->ending = NULL;
+    hr_wake_all(&queue->waiters, &queue->lock);
+}
+
+static void expire_due(hr_timeouts *queue)
+{
+    enum { MOST_SLICES_AHEAD = 16 }; /* so that pouring does not hold up a caller's loop */
+    hr_timers *const timers = &queue->timers;
+    const int64_t now = hr_clock_now(queue->pool->clock);
+    const uint64_t arrivals = queue->arrivals;
+    for (int slices_ahead = 0; slices_ahead < MOST_SLICES_AHEAD;) {
+        hr_entry *const first = hr_timers_first(timers);
+        if (first && first->key <= now && hr_entry_number(first) < arrivals) {
+            expire_one(queue, timeout_of(first));
+            continue;
+        }
+        slices_ahead += hr_timers_horizon(timers).due > now;
+        if (!hr_timers_pour(timers, now))
+            break;
+        hr_unlock_and_give_way(&queue->lock);
+        hr_lock(&queue->lock);
+    }
+    const int64_t work = hr_timers_horizon(timers).work;
+    queue->next = queue->next > now ? hr_min(queue->next, work) : work;
+}
+
+/* ---- the thread ---- */
+
+static int64_t next_wake_up(hr_timeouts *queue)
+{
+    const bool is_exact = queue->next >= hr_timers_horizon(&queue->timers).work;
+    return is_exact ? hr_slack_wake_time_of(queue->pool, &queue->timers) : queue->next;
+}
+
+/* The queue's lock is held, and released meanwhile. Returns false if the thread should leave. */
+static bool await_next(hr_timeouts *queue)
+{
+    horae_clock *const clock = queue->pool->clock;
+    if (queue->timers.count > 0)
+        queue->leaves_at = HR_NEVER;
+    else if (queue->closed || queue->leaves_at <= hr_now())
+        return false;
+    else if (queue->leaves_at == HR_NEVER)
+        queue->leaves_at = hr_add(hr_now(), queue->keep_alive);
+    queue->sleeps_until = next_wake_up(queue);
+    if (queue->sleeps_until <= hr_clock_now(clock))
+        return true;
+    hr_limit limit = hr_until_on(clock, queue->sleeps_until);
+    limit.until = hr_min(limit.until, queue->leaves_at);
+    limit.punctual = queue->timers.count > 0 && !clock;
+    hr_wait_in(&queue->sleeper, &queue->lock, limit);
+    return true;
+}
+
+static void serve(hr_timeouts *queue)
+{
+    hr_lock(&queue->lock);
+    queue->leaves_at = HR_NEVER;
+    do
+        expire_due(queue);
+    while (await_next(queue));
+    queue->state = HR_NO_THREAD; /* the next timeout starts another */
+    hr_unlock(&queue->lock);
+}
+
+static void depart(hr_timeouts *queue)
+{
+    hr_pool *const pool = queue->pool;
+    hr_lock(&queue->lock);
+    const bool joins = queue->has_leaver;
+    const pthread_t previous = queue->leaver;
+    queue->has_leaver = !queue->abandoned;
+    queue->leaver = pthread_self();
+    if (queue->abandoned)
+        pthread_detach(pthread_self());
+    queue->present--;
+    hr_wake_all(&queue->waiters, &queue->lock);
+    hr_unlock(&queue->lock);
+    hr_clock_served = NULL;
+    hr_clock_dismiss(pool->clock);
+    hr_pool_release(pool);
+    if (joins)
+        pthread_join(previous, NULL);
+}
+
+static void live(hr_thread *thread)
+{
+    hr_timeouts *const queue = HR_CONTAINER(thread, hr_timeouts, thread);
+    const horae_thread_options *const options = &queue->plan.options;
+    hr_lock(&queue->lock);
+    while (queue->state == HR_THREAD_STARTING)
+        hr_wait_in(&queue->waiters, &queue->lock, HR_UNTIL_WOKEN);
+    hr_unlock(&queue->lock);
+    hr_clock_served = queue->pool->clock; /* the starter has engaged it */
+    hr_frame frame = {.owner = queue};
+    hr_frame_enter(&frame);
+    if (options->on_start)
+        options->on_start(options->context);
+    serve(queue);
+    if (options->on_exit)
+        options->on_exit(options->context);
+    hr_frame_leave(&frame);
+    depart(queue);
+}
+
+/* The queue's lock is held, and released meanwhile. The thread gets a reference to the pool. */
+static bool start_thread(hr_timeouts *queue)
+{
+    hr_pool *const pool = hr_pool_retain(queue->pool);
+    queue->state = HR_THREAD_STARTING;
+    queue->starter = pthread_self();
+    queue->present++;
+    hr_unlock(&queue->lock);
+    hr_clock_engage(pool->clock);
+    hr_frame frame = {.owner = queue};
+    hr_frame_enter(&frame);
+    const bool started = hr_thread_start(&queue->thread, &queue->plan, 0, live);
+    hr_frame_leave(&frame);
+    if (!started) {
+        hr_clock_dismiss(pool->clock);
+        hr_pool_release(pool);
+    }
+    hr_lock(&queue->lock);
+    queue->state = started ? HR_THREAD_SERVING : HR_NO_THREAD;
+    queue->present -= !started;
+    hr_wake_all(&queue->waiters, &queue->lock);
+    return started;
+}
+
+/* The queue's lock is held, and may be released meanwhile. On success the queue is open, and its
+ * thread cannot leave before the lock is next released. */
+static horae_status need_thread(hr_timeouts *queue)
+{
+    while (queue->state == HR_THREAD_STARTING) {
+        if (pthread_equal(queue->starter, pthread_self()))
+            return HORAE_NO_THREAD; /* the call comes from the user's `create` function */
+        hr_wait_in(&queue->waiters, &queue->lock, HR_UNTIL_WOKEN);
+    }
+    if (!queue->closed && queue->state == HR_NO_THREAD && !start_thread(queue))
+        return HORAE_NO_THREAD;
+    return queue->closed ? HORAE_SHUT_DOWN : HORAE_OK;
+}
+
+/* ---- what the scheduler calls ---- */
+
+static void expire(hr_timeouts *queue)
+{
+    hr_lock(&queue->lock);
+    expire_due(queue);
+    hr_unlock(&queue->lock);
+}
+
+static int64_t wake_time(hr_timeouts *queue)
+{
+    hr_lock(&queue->lock);
+    const int64_t time = next_wake_up(queue);
+    hr_unlock(&queue->lock);
+    return time;
+}
+
+static bool pick_unexpired(hr_entry *entry, void *now)
+{
+    const bool picked = entry->key > *(const int64_t *)now;
+    entry->tag = !picked;
+    return picked;
+}
+
+static void drop_unexpired(hr_timeouts *queue)
+{
+    hr_link dropped;
+    hr_list_init(&dropped);
+    hr_lock(&queue->lock);
+    queue->closed = true;
+    hr_timers_extract(&queue->timers, pick_unexpired, &(int64_t){hr_clock_now(queue->pool->clock)},
+                      &dropped);
+    hr_wake_all(&queue->sleeper, &queue->lock);
+    hr_unlock(&queue->lock);
+    for (hr_link *link = dropped.next, *next; link != &dropped; link = next) {
+        next = link->next;
+        hr_timeout *const timeout = timeout_of(hr_entry_of(link));
+        timeout->end(timeout, false);
+    }
+}
+
+static void close_queue(hr_timeouts *queue)
+{
+    const bool is_inside = hr_inside_owner(queue);
+    drop_unexpired(queue);
+    hr_lock(&queue->lock);
+    queue->abandoned = is_inside;
+    while (!is_inside && queue->present > 0)
+        hr_wait_in(&queue->waiters, &queue->lock, HR_UNTIL_WOKEN);
+    if (!is_inside) /* only the loop's queue has any left, since a thread ends its own */
+        expire_due(queue);
+    const bool has_leaver = queue->has_leaver;
+    const pthread_t leaver = queue->leaver;
+    queue->has_leaver = false;
+    hr_unlock(&queue->lock);
+    if (has_leaver && is_inside)
+        pthread_detach(leaver);
+    else if (has_leaver)
+        pthread_join(leaver, NULL);
+}
+
+static void free_queue(hr_timeouts *queue)
+{
+    hr_timers_destroy(&queue->timers);
+    free(queue);
+}
+
+/* ---- setting and lifting ---- */
+
+static hr_timeouts *new_queue(hr_pool *pool)
+{
+    static const hr_timeouts_ops ops = {
+        .expire = expire, .wake_time = wake_time, .close = close_queue, .free = free_queue};
     static const char name[] = "horae-timeout";
-    (*made)->pool.thread_plan = pool->thread_plan;
-    memcpy((*made)->pool.thread_plan.name, name, sizeof name);
+    hr_timeouts *const queue = calloc(1, sizeof *queue);
+    if (!queue)
+        return NULL;
+    queue->ops = &ops;
+    queue->pool = pool;
+    /* Stop hooks and cleanups run on the thread, so it is made as the user's workers are. */
+    queue->plan = pool->thread_plan;
+    memcpy(queue->plan.name, name, sizeof name);
+    queue->lock = HR_MUTEX_INIT(HR_RANK_TASK_SET);
+    queue->next = HR_NEVER;
+    queue->keep_alive = KEEP_ALIVE;
+    hr_timers_init(&queue->timers);
+    hr_list_init(&queue->waiters);
+    hr_list_init(&queue->sleeper);
+    return queue;
+}
+
+static hr_timeouts *find_or_make(horae_scheduler *scheduler, bool in_loop)
+{
+    hr_timeouts *queue = hr_timeouts_of(scheduler, in_loop);
+    if (queue)
+        return queue;
+    hr_lock(&scheduler->lock);
+    queue = hr_timeouts_of(scheduler, in_loop);
+    if (!queue && (queue = new_queue(&scheduler->pool))) {
+        hr_note_release(&scheduler->timeouts[in_loop]);
+        /* Pairs with hr_timeouts_of. */
+        atomic_store_explicit(&scheduler->timeouts[in_loop], queue, memory_order_release);
+    }
+    hr_unlock(&scheduler->lock);
+    return queue;
+}
+
+/* The queue's lock is held. `*notice` gets the time by which the queue needs attention. */
+static horae_status file(hr_timeouts *queue, hr_entry *entry, int64_t now, int64_t *notice)
+{
+    if (!hr_heap_reserve(&queue->timers.heap, queue->timers.count + 1))
+        return HORAE_NO_MEMORY;
+    entry->sequence = HR_SEQUENCE(queue->arrivals++);
+    entry->tag = 1;
+    hr_slack_grant(queue->pool, entry, now);
+    *notice = hr_timers_add(&queue->timers, entry, now).work;
+    queue->next = hr_min(queue->next, *notice);
     return HORAE_OK;
 }
 
-static horae_scheduler *existing(horae_scheduler *scheduler, bool in_loop)
+static horae_status set_for_thread(hr_timeouts *queue, hr_entry *entry, int64_t now)
 {
-    hr_lock(&scheduler->lock);
-    horae_scheduler *const timeouts = scheduler->timeouts[in_loop];
-    hr_unlock(&scheduler->lock);
-    return timeouts;
-}
-
-static horae_status find_or_make(horae_scheduler *scheduler, bool in_loop,
-                                 horae_scheduler **timeouts)
-{
-    *timeouts = existing(scheduler, in_loop);
-    if (*timeouts)
-        return HORAE_OK;
-    horae_scheduler *made;
-    const horae_status status = new_timeouts(&scheduler->pool, in_loop, &made);
-    hr_lock(&scheduler->lock);
-    if (made && !scheduler->timeouts[in_loop] &&
-        (!in_loop || hr_poller_include(&scheduler->poller, &made->poller)))
-        scheduler->timeouts[in_loop] = made;
-    *timeouts = scheduler->timeouts[in_loop];
-    hr_unlock(&scheduler->lock);
-    if (*timeouts != made)
-        horae_scheduler_destroy(made);
-    if (*timeouts)
-        return HORAE_OK;
-    return status != HORAE_OK ? status : HORAE_NO_MEMORY;
-}
-
-void hr_run_loop_timeouts(horae_scheduler *scheduler)
-{
-    horae_scheduler *const timeouts = existing(scheduler, true);
-    if (timeouts)
-        horae_scheduler_run_due(timeouts, 0, NULL);
-}
-
-void hr_timeouts_close(horae_scheduler *scheduler)
-{
-    horae_scheduler_destroy(existing(scheduler, false));
-    horae_scheduler_destroy(existing(scheduler, true));
-}
-
-static int stop_run(void *arg, horae_run *own)
-{
-    (void)own;
-    horae_run *const run = arg;
-    if (hr_stop_request(&run->stop, HR_STOP_TIMED_OUT))
-        hr_deliver_stop(run);
-    return 0;
-}
-
-horae_status hr_time_out_run(horae_scheduler *scheduler, horae_run *run, bool in_loop,
-                             horae_future **timer)
-{
-    horae_scheduler *timeouts;
-    const horae_status status = find_or_make(scheduler, in_loop, &timeouts);
-    const horae_duration left = horae_ns(run->stop.deadline - hr_clock_now(run->stop.clock));
-    const horae_task task = {.fn = stop_run, .arg = run};
-    return timeouts ? horae_schedule(timeouts, task, left, timer) : status;
-}
-
-void hr_lift_run_timeout(horae_future **timer)
-{
-    if (!*timer)
-        return;
-    horae_future_cancel_and_wait(*timer);
-    horae_future_release(*timer);
-    *timer = NULL;
-}
-
-/* A timer that follows the future which it is to cancel, and is lifted when that is done. */
-typedef struct {
-    hr_full_task full;
-    hr_listener listener;
-} future_timeout;
-
-static int cancel_source(void *arg, horae_run *run)
-{
-    (void)arg;
-    horae_future_cancel(horae_run_source(run));
-    return 0;
-}
-
-static void lift(hr_listener *listener)
-{
-    hr_task *const timer = listener->target;
-    horae_future_cancel_if_waiting(timer);
-    horae_future_release(timer);
-}
-
-static horae_status set_future_timeout(hr_pool *timeouts, horae_future *future,
-                                       horae_duration delay)
-{
-    const horae_task task = {.fn = cancel_source};
-    hr_full_task *const full = hr_full_task_new(sizeof(future_timeout), &task, NULL);
-    if (!full)
-        return HORAE_NO_MEMORY;
-    hr_listener *const listener = &HR_CONTAINER(full, future_timeout, full)->listener;
-    hr_listener_init(full->follows = listener, future, &full->task, lift, HR_LISTENER_QUIET);
-    full->follow_count = 1;
-    listener->ignores_outcome = true;
-    hr_request request = hr_request_after(timeouts, &task, delay, NULL);
-    request.full = full;
-    horae_future_retain(future); /* the timer may fire, and its cleanup release the caller's */
-    bool accepted;
-    const horae_status status = hr_pool_offer(timeouts, &request, &accepted);
-    if (accepted) {
-        hr_listener_attach(listener);
-    } else {
-        horae_future_release(future);
-        free(full);
-    }
-    horae_future_release(future);
+    int64_t notice = HR_NEVER;
+    hr_lock(&queue->lock);
+    horae_status status = need_thread(queue);
+    if (status == HORAE_OK)
+        status = file(queue, entry, now, &notice);
+    if (notice < queue->sleeps_until)
+        hr_wake_all(&queue->sleeper, &queue->lock);
+    hr_unlock(&queue->lock);
     return status;
 }
 
-horae_status horae_future_cancel_after(horae_future *future, horae_scheduler *scheduler,
-                                       horae_duration timeout)
+/* The pool's lock is held throughout. Otherwise the timeout could act at once and destroy the
+ * scheduler, and this would then set a descriptor that has been closed. */
+static horae_status set_for_loop(hr_timeouts *queue, hr_entry *entry, int64_t now)
 {
-    if (!future || !scheduler)
-        return HORAE_INVALID;
-    const hr_pool *const pool = &scheduler->pool;
-    if (hr_pool_inherited(pool) || hr_pool_closing(pool) != HR_NOT_CLOSING ||
-        !hr_task_can_end(future))
+    hr_pool *const pool = queue->pool;
+    int64_t notice = HR_NEVER;
+    hr_lock(&pool->lock);
+    hr_lock(&queue->lock);
+    const horae_status status =
+        pool->state < HORAE_STATE_TIDYING ? file(queue, entry, now, &notice) : HORAE_SHUT_DOWN;
+    hr_unlock(&queue->lock);
+    hr_pool_wake(pool, notice, false);
+    hr_unlock(&pool->lock);
+    return status;
+}
+
+horae_status hr_timeout_set(horae_scheduler *scheduler, bool in_loop, hr_timeout *timeout,
+                            int64_t now, int64_t deadline)
+{
+    if (hr_pool_inherited(&scheduler->pool))
         return HORAE_SHUT_DOWN;
-    if (horae_future_is_done(future))
-        return HORAE_OK;
-    horae_scheduler *timeouts;
-    const horae_status status = find_or_make(scheduler, scheduler->caller_driven, &timeouts);
-    return timeouts ? set_future_timeout(&timeouts->pool, future, timeout) : status;
+    hr_timeouts *const queue = timeout->queue = find_or_make(scheduler, in_loop);
+    if (!queue)
+        return HORAE_NO_MEMORY;
+    timeout->entry.key = deadline;
+    return (in_loop ? set_for_loop : set_for_thread)(queue, &timeout->entry, now);
+}
+
+bool hr_timeout_withdraw(hr_timeout *timeout)
+{
+    hr_timeouts *const queue = timeout->queue;
+    if (hr_pool_inherited(queue->pool))
+        return false;
+    hr_lock(&queue->lock);
+    const bool waits = timeout->entry.tag;
+    if (waits)
+        take_out(queue, &timeout->entry);
+    hr_unlock(&queue->lock);
+    return waits;
+}
+
+/* ---- a run's timeout ---- */
+
+typedef struct {
+    hr_timeout timeout;
+    horae_run *run;
+} run_timeout;
+
+/* The timeout has always expired, since a scheduler is not closed while it has a run. */
+static void stop_run(hr_timeout *timeout, bool expired)
+{
+    (void)expired;
+    horae_run *const run = HR_CONTAINER(timeout, run_timeout, timeout)->run;
+    if (hr_stop_request(&run->stop, HR_STOP_TIMED_OUT))
+        hr_deliver_stop(run);
+}
+
+horae_status hr_time_out_run(horae_scheduler *scheduler, horae_run *run, bool in_loop,
+                             hr_timeout **timeout)
+{
+    run_timeout *const self = malloc(sizeof *self);
+    if (!self)
+        return HORAE_NO_MEMORY;
+    *self = (run_timeout){.timeout.end = stop_run, .run = run};
+    const horae_status status = hr_timeout_set(scheduler, in_loop, &self->timeout,
+                                               hr_clock_now(run->stop.clock), run->stop.deadline);
+    if (status == HORAE_OK)
+        *timeout = &self->timeout;
+    else
+        free(self);
+    return status;
+}
+
+static void await_end(const hr_timeout *timeout)
+{
+    hr_timeouts *const queue = timeout->queue;
+    hr_lock(&queue->lock);
+    /* Stopping a deferred run may settle it, and so lift its timeout from inside `end`. */
+    while (queue->ending == timeout && !pthread_equal(queue->ender, pthread_self()))
+        hr_wait_in(&queue->waiters, &queue->lock, hr_also_on(HR_UNTIL_WOKEN, queue->pool->clock));
+    hr_unlock(&queue->lock);
+}
+
+void hr_lift_run_timeout(hr_timeout **timeout)
+{
+    hr_timeout *const lifted = *timeout;
+    *timeout = NULL;
+    if (!lifted || hr_pool_inherited(lifted->queue->pool))
+        return;
+    if (!hr_timeout_withdraw(lifted))
+        await_end(lifted);
+    free(lifted);
 }

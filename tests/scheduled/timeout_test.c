@@ -2,7 +2,7 @@
 #include <poll.h>
 #include <unistd.h>
 
-#include "scheduled/scheduler.h"
+#include "scheduled/timeouts.h"
 #include "tests/scheduled/rig.h"
 
 #define LIMIT(seconds) .run_timeout = horae_seconds(seconds)
@@ -10,7 +10,11 @@
 /* No public call shows the timers behind timeouts. */
 static size_t timeouts_waiting(void)
 {
-    return horae_executor_stats(horae_scheduler_executor(rig.scheduler->timeouts[0])).queued;
+    hr_timeouts *const queue = hr_timeouts_of(rig.scheduler, false);
+    hr_lock(&queue->lock);
+    const size_t count = queue->timers.count;
+    hr_unlock(&queue->lock);
+    return count;
 }
 
 static void giving_up_at_a_run_timeout_is_a_failure(void **state)
@@ -339,6 +343,174 @@ static void cancel_after_waits_for_no_continuation(void **state)
     }
 }
 
+/* A promise that nobody keeps, so only a timeout ends its future. */
+typedef struct {
+    horae_promise *promise;
+    horae_future *future;
+} awaited_reply;
+
+static awaited_reply expect_reply(int (*then)(void *arg, horae_run *run), void *arg)
+{
+    awaited_reply made;
+    assert_ok(horae_promise_create(&made.promise, &made.future));
+    if (then)
+        assert_ok(horae_future_then(made.future, NULL, (horae_task){.fn = then, .arg = arg}, NULL));
+    return made;
+}
+
+static void time_out(awaited_reply awaited, horae_duration timeout)
+{
+    assert_ok(horae_future_cancel_after(awaited.future, rig.scheduler, timeout));
+}
+
+static void assert_timed_out(awaited_reply awaited)
+{
+    assert_status(await_and_release(awaited.future), HORAE_CANCELLED);
+    horae_promise_release(awaited.promise);
+}
+
+static atomic_int threads_started, threads_exited;
+
+static void count_start(void *context)
+{
+    (void)context;
+    threads_started++;
+}
+
+static void count_exit(void *context)
+{
+    (void)context;
+    threads_exited++;
+}
+
+static void start_counting_threads(void)
+{
+    threads_started = threads_exited = 0;
+    START(.threads = 1, .thread = {.on_start = count_start, .on_exit = count_exit});
+}
+
+static void the_thread_leaves_only_when_no_timeout_waits_and_comes_back(void **state)
+{
+    (void)state;
+    start_counting_threads();
+    const awaited_reply late = expect_reply(NULL, NULL), soon = expect_reply(NULL, NULL);
+    time_out(late, horae_hours(1));
+    time_out(soon, horae_seconds(1));
+    hr_timeouts *const queue = hr_timeouts_of(rig.scheduler, false);
+    hr_lock(&queue->lock);
+    queue->keep_alive = 0;
+    hr_unlock(&queue->lock);
+    advance(1);
+    assert_timed_out(soon);
+    assert_int_equal(threads_exited, 0);
+    horae_future_cancel(late.future);
+    assert_timed_out(late);
+    advance(0);
+    assert_eventually(threads_exited == 1);
+
+    for (int round = 0; round < 200; round++) { /* each may meet a thread that is leaving */
+        const awaited_reply next = expect_reply(NULL, NULL);
+        time_out(next, NOW);
+        assert_timed_out(next);
+    }
+    destroy_scheduler();
+    assert_true(threads_started >= 2);
+    assert_int_equal(threads_exited, threads_started);
+}
+
+static int destroy_it(void *arg, horae_run *run)
+{
+    (void)arg;
+    (void)run;
+    horae_scheduler_destroy(rig.scheduler);
+    return 0;
+}
+
+static void a_timeout_may_destroy_its_scheduler_and_those_that_expired_still_act(void **state)
+{
+    (void)state;
+    start_counting_threads();
+    const awaited_reply first = expect_reply(destroy_it, NULL), second = expect_reply(NULL, NULL),
+                        later = expect_reply(NULL, NULL);
+    time_out(first, horae_seconds(5));
+    time_out(second, horae_seconds(5));
+    time_out(later, horae_seconds(6));
+    advance(HOUR);
+    rig.scheduler = NULL;
+    rig.executor = NULL;
+    assert_int_equal(threads_exited, 1);
+    assert_timed_out(first);
+    assert_timed_out(second);
+    assert_ok(horae_promise_set(later.promise, NULL, NULL));
+    assert_ok(await_and_release(later.future));
+    horae_promise_release(later.promise);
+}
+
+static int set_a_timeout(void *awaited, horae_run *run)
+{
+    (void)run;
+    statuses[0] = horae_future_cancel_after(((awaited_reply *)awaited)->future, rig.scheduler, NOW);
+    return 0;
+}
+
+static void a_timeout_that_is_set_in_the_loop_waits_for_the_next_call_or_destroy(void **state)
+{
+    (void)state;
+    for (int destroys = 0; destroys < 2; destroys++) {
+        START(.caller_driven = true);
+        awaited_reply second = expect_reply(NULL, NULL);
+        const awaited_reply first = expect_reply(set_a_timeout, &second);
+        time_out(first, NOW);
+        assert_int_equal(run_due(0), 0);
+        assert_timed_out(first);
+        assert_false(horae_future_is_done(second.future));
+        assert_true(is_readable(horae_scheduler_fd(rig.scheduler)));
+        if (destroys) {
+            destroy_scheduler();
+        } else {
+            run_due(0);
+            assert_false(is_readable(horae_scheduler_fd(rig.scheduler)));
+        }
+        assert_true(horae_future_is_done(second.future));
+        assert_timed_out(second);
+        assert_int_equal(close_rig(NULL), 0);
+    }
+}
+
+static int create_after_setting_a_timeout(void *awaited, pthread_t *thread,
+                                          pthread_attr_t *attributes, void *(*start)(void *),
+                                          void *arg)
+{
+    set_a_timeout(awaited, NULL);
+    return pthread_create(thread, attributes, start, arg);
+}
+
+static void the_function_that_creates_the_thread_does_not_wait_for_that_thread(void **state)
+{
+    (void)state;
+    awaited_reply awaited = expect_reply(NULL, NULL);
+    START(.threads = 1, .thread = {.context = &awaited, .create = create_after_setting_a_timeout});
+    time_out(awaited, NOW);
+    assert_status(statuses[0], HORAE_NO_THREAD);
+    assert_timed_out(awaited);
+}
+
+static void timeouts_within_the_slack_share_a_wake_up(void **state)
+{
+    (void)state;
+    START_REAL(.caller_driven = true, .slack = horae_minutes(10));
+    const int64_t minutes[] = {60, 65, 90};
+    const int64_t before = horae_clock_now(NULL).ns;
+    const awaited_reply awaited = expect_reply(NULL, NULL);
+    for (size_t i = 0; i < COUNT_OF(minutes); i++)
+        time_out(awaited, horae_minutes(minutes[i]));
+    hr_timeouts *const queue = hr_timeouts_of(rig.scheduler, true);
+    assert_between(queue->ops->wake_time(queue) - before, 65 * MINUTE * SECOND,
+                   70 * MINUTE * SECOND);
+    horae_future_cancel(awaited.future);
+    assert_timed_out(awaited);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -357,6 +529,11 @@ int main(void)
         rig_test(no_discard_policy_loses_a_timeout),
         cmocka_unit_test(a_timeout_does_not_hide_the_failure_of_a_task_whose_future_was_released),
         rig_test(cancel_after_waits_for_no_continuation),
+        rig_test(the_thread_leaves_only_when_no_timeout_waits_and_comes_back),
+        rig_test(a_timeout_may_destroy_its_scheduler_and_those_that_expired_still_act),
+        rig_test(a_timeout_that_is_set_in_the_loop_waits_for_the_next_call_or_destroy),
+        rig_test(the_function_that_creates_the_thread_does_not_wait_for_that_thread),
+        rig_test(timeouts_within_the_slack_share_a_wake_up),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
