@@ -115,7 +115,8 @@ static horae_status await_winner(const batch *self, horae_future **winner)
     horae_status status = hr_gather(self->futures, self->submitted, HR_GATHER_SUCCESS, &gathered);
     if (status != HORAE_OK)
         return status;
-    hr_listeners_catch_up(gathered);
+    if (hr_listeners())
+        hr_listeners()->catch_up(gathered);
     const bool untimed = self->until == HR_NEVER;
     if (untimed &&
         !hr_pool_begin_wait(self->pool, (hr_awaited){.task = gathered, .future = gathered})) {

@@ -32,12 +32,16 @@ static horae_status continue_on(hr_pool *pool, hr_task *source, const horae_task
     hr_request request = hr_request_for(task, future);
     request.full = &continuation->standalone.full;
     request.held = true;
+    /* Once the pool has the task, a shutdown may end it, and release the listener's reference. */
+    horae_future_retain(source);
     bool accepted;
     const horae_status status = hr_pool_offer(pool, &request, &accepted);
-    if (accepted)
+    if (accepted) {
         hr_listener_attach(&continuation->listener);
-    else
+    } else {
         hr_continuation_discard(continuation);
+        horae_future_release(source);
+    }
     return status;
 }
 

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "futures/deferred.h"
+#include "futures/run.h"
 
 typedef struct {
     hr_continuation continuation;
@@ -25,7 +25,7 @@ static void fire(hr_listener *listener)
         hr_task_release(task_set, task);
         return;
     }
-    task->references--;
+    hr_task_drop_reference(task);
     HR_CONTAINER(listener, hr_continuation, listener)->start(task_set, task);
 }
 
@@ -43,14 +43,13 @@ hr_continuation *hr_continuation_new(hr_task *followed, const horae_task *task,
     standalone->full.follow_count = 1;
     standalone->full.needs_all = true;
     continuation->start = start ? start : run_inline;
-    hr_listener_init(&continuation->listener, followed, &standalone->full.task, fire,
-                     start ? HR_LISTENER_QUIET : HR_LISTENER_INLINE);
+    hr_listener_prepare(&continuation->listener, followed, &standalone->full.task, fire,
+                        start ? HR_LISTENER_QUIET : HR_LISTENER_INLINE);
     return continuation;
 }
 
 void hr_continuation_discard(hr_continuation *continuation)
 {
-    horae_future_release(continuation->listener.followed);
     horae_clock_destroy(continuation->standalone.task_set.clock);
     free(continuation);
 }
@@ -62,14 +61,8 @@ horae_status hr_continue_inline(hr_task *followed, const horae_task *task, horae
         return HORAE_NO_MEMORY;
     if (future) {
         *future = &continuation->standalone.full.task;
-        (*future)->references++;
+        hr_task_add_reference(*future);
     }
-    hr_listener_attach(&continuation->listener);
+    hr_listener_retain_and_attach(&continuation->listener);
     return HORAE_OK;
-}
-
-horae_future *horae_run_source(const horae_run *run)
-{
-    const hr_full_task *const full = hr_task_full(hr_run_task(run));
-    return hr_follow_count(full) > 0 ? full->follows->followed : NULL;
 }

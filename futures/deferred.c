@@ -2,6 +2,61 @@
 
 #include "futures/future.h"
 
+static void defer(horae_run *run, void (*settle)(horae_run *run))
+{
+    hr_task *const future = run->awaited.followed;
+    run->settle = settle;
+    hr_stop_set_hook(&run->stop, hr_retain_for_cancel, future);
+    if (!run->stop.hooked) { /* it has been asked to stop already */
+        horae_future_cancel(future);
+        horae_future_release(future);
+    }
+    hr_listener_attach(&run->awaited);
+}
+
+static void borrow_result(horae_run *run, hr_task *future)
+{
+    hr_task *const holder = hr_result_holder(future);
+    horae_run_set_result(run, NULL, NULL);
+    hr_task_set *const task_set = hr_task_lock(holder);
+    if (!task_set)
+        return;
+    if (holder->outcome.result) {
+        hr_task_add_reference(holder);
+        run->outcome.result = holder;
+        run->outcome.destroy = hr_release_result;
+        run->outcome.borrowed = true;
+    }
+    hr_unlock(&task_set->lock);
+}
+
+static void adopt_outcome(horae_run *run)
+{
+    hr_task *const future = run->awaited.followed;
+    hr_stop_set_hook(&run->stop, NULL, NULL);
+    borrow_result(run, future);
+    const horae_status status = future->outcome.status;
+    const int stopped =
+        hr_stop_reasons(&run->stop) == HR_STOP_TIMED_OUT ? HORAE_TIMED_OUT : HORAE_CANCELLED;
+    hr_run_set_error(run, status == HORAE_OK       ? 0
+                          : status == HORAE_FAILED ? future->outcome.error
+                                                   : stopped);
+    if (status == HORAE_OK)
+        horae_run_explain(run, NULL);
+    else if (!run->outcome.explanation)
+        horae_run_explain(run, future->outcome.explanation);
+    run->awaited.followed = NULL;
+    horae_future_release(future);
+}
+
+static const hr_deferral deferral = {.defer = defer, .adopt_outcome = adopt_outcome};
+
+static void fire(hr_listener *listener)
+{
+    horae_run *const run = HR_CONTAINER(listener, horae_run, awaited);
+    run->settle(run);
+}
+
 horae_status horae_run_finish_with(horae_run *run, horae_future *future)
 {
     if (!run || !future || hr_run_is_deferred(run))
@@ -20,90 +75,7 @@ horae_status horae_run_finish_with(horae_run *run, horae_future *future)
         if (status != HORAE_OK)
             return status;
     }
-    run->awaited.followed = horae_future_retain(future);
+    run->deferral = &deferral;
+    hr_listener_init(&run->awaited, future, NULL, fire, HR_LISTENER_LAST);
     return HORAE_OK;
-}
-
-static void fire(hr_listener *listener)
-{
-    horae_run *const run = HR_CONTAINER(listener, horae_run, awaited);
-    run->settle(run);
-}
-
-void hr_run_defer(horae_run *run, void (*settle)(horae_run *run))
-{
-    hr_task *const future = run->awaited.followed;
-    run->settle = settle;
-    run->awaited.fire = fire;
-    run->awaited.role = HR_LISTENER_LAST;
-    hr_stop_set_hook(&run->stop, hr_retain_for_cancel, future);
-    if (!run->stop.hooked) { /* it has been asked to stop already */
-        horae_future_cancel(future);
-        horae_future_release(future);
-    }
-    hr_listener_attach(&run->awaited);
-}
-
-static void borrow_result(horae_run *run, hr_task *future)
-{
-    hr_task *const holder = hr_result_holder(future);
-    horae_run_set_result(run, NULL, NULL);
-    hr_task_set *const task_set = hr_task_lock(holder);
-    if (!task_set)
-        return;
-    if (holder->outcome.result) {
-        holder->references++;
-        run->outcome.result = holder;
-        run->outcome.destroy = hr_release_result;
-        run->outcome.borrowed = true;
-    }
-    hr_unlock(&task_set->lock);
-}
-
-void hr_run_adopt_outcome(horae_run *run)
-{
-    hr_task *const future = run->awaited.followed;
-    hr_stop_set_hook(&run->stop, NULL, NULL);
-    borrow_result(run, future);
-    const horae_status status = future->outcome.status;
-    const int stopped =
-        hr_stop_reasons(&run->stop) == HR_STOP_TIMED_OUT ? HORAE_TIMED_OUT : HORAE_CANCELLED;
-    hr_run_set_error(run, status == HORAE_OK       ? 0
-                          : status == HORAE_FAILED ? future->outcome.error
-                                                   : stopped);
-    if (status == HORAE_OK)
-        horae_run_explain(run, NULL);
-    else if (!run->outcome.explanation)
-        horae_run_explain(run, future->outcome.explanation);
-    run->awaited.followed = NULL;
-    run->awaited.state = HR_LISTENER_NEW;
-    horae_future_release(future);
-}
-
-static void end_standalone(horae_run *run)
-{
-    hr_task *const task = hr_run_task(run);
-    hr_task_end(hr_task_lock(task), task, &run->outcome, run);
-}
-
-static void settle_standalone(horae_run *run)
-{
-    hr_frame_enter(&run->frame);
-    hr_run_adopt_outcome(run);
-    hr_frame_leave(&run->frame);
-    end_standalone(run);
-}
-
-void hr_run_here(hr_task_set *task_set, hr_task *task, horae_run *run)
-{
-    hr_run_init(run, task_set->owner, task_set->clock);
-    hr_run_claim(run, task);
-    hr_unlock(&task_set->lock);
-    hr_frame_enter(&run->frame);
-    hr_run_call(run);
-    hr_frame_leave(&run->frame);
-    if (hr_run_is_deferred(run))
-        hr_run_defer(run, settle_standalone);
-    else
-        end_standalone(run);
 }

@@ -41,7 +41,7 @@ static void fire(hr_listener *listener)
         hr_task_release(task_set, task);
         return;
     }
-    task->references--;
+    hr_task_drop_reference(task);
     hr_outcome outcome;
     if (self->rule == HR_GATHER_ALL) {
         outcome = outcome_of_all(self);
@@ -108,6 +108,21 @@ static horae_status check(horae_future *const futures[], size_t count, hr_gather
     return HORAE_OK;
 }
 
+/* The task releases every followed future when it ends. If it needs all of them, that cannot happen
+ * before the last listener is attached. Otherwise every reference must be taken first. */
+static void attach_all(gather *self)
+{
+    const size_t count = self->standalone.full.follow_count;
+    const bool may_end_early = self->rule != HR_GATHER_ALL;
+    for (size_t i = 0; may_end_early && i < count; i++)
+        horae_future_retain(self->listeners[i].followed);
+    for (size_t i = 0; i < count; i++)
+        if (may_end_early)
+            hr_listener_attach(&self->listeners[i]);
+        else
+            hr_listener_retain_and_attach(&self->listeners[i]);
+}
+
 static horae_status create(horae_future *const futures[], hr_gather_rule rule, const survey *found,
                            hr_task **made)
 {
@@ -121,15 +136,14 @@ static horae_status create(horae_future *const futures[], hr_gather_rule rule, c
     size_t count = 0;
     for (size_t i = found->first; i < found->end; i++)
         if (matters(futures[i], rule))
-            hr_listener_init(&self->listeners[count++], futures[i], task, fire,
-                             rule == HR_GATHER_SUCCESS ? HR_LISTENER_QUIET : HR_LISTENER_RELAY);
+            hr_listener_prepare(&self->listeners[count++], futures[i], task, fire,
+                                rule == HR_GATHER_SUCCESS ? HR_LISTENER_QUIET : HR_LISTENER_RELAY);
     self->rule = rule;
     self->all_succeeded = true;
     standalone->full.needs_all = rule == HR_GATHER_ALL;
     standalone->full.follows = self->listeners;
     standalone->full.follow_count = self->remaining = count;
-    for (size_t i = 0; i < count; i++)
-        hr_listener_attach(&self->listeners[i]);
+    attach_all(self);
     if (count == 0)
         hr_task_drop(hr_task_lock(task), task, HORAE_OK);
     return HORAE_OK;

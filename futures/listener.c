@@ -21,68 +21,6 @@ static void make_ready(hr_listener *listener, hr_link *ready)
     firing.ready++;
 }
 
-/* Field by field, as in hr_task_set_init. Each link is set as it joins a list. */
-void hr_listener_init(hr_listener *listener, hr_task *followed, hr_task *target,
-                      void (*fire)(hr_listener *listener), hr_listener_role role)
-{
-    listener->waiter = NULL;
-    listener->followed = horae_future_retain(followed);
-    listener->target = target;
-    listener->fire = fire;
-    listener->role = role;
-    listener->counted = listener->ignores_outcome = false;
-    listener->state = HR_LISTENER_NEW;
-    atomic_init(&listener->ready_on, NULL);
-    target->references++;
-}
-
-void hr_listener_attach(hr_listener *listener)
-{
-    hr_task *const followed = listener->followed;
-    hr_task_set *const task_set = hr_task_lock(followed);
-    if (task_set) {
-        const bool waits = listener->state == HR_LISTENER_NEW &&
-                           (hr_task_phase(followed) != HR_DONE ||
-                            (listener->role == HR_LISTENER_LAST && followed->continuing));
-        if (waits) {
-            listener->state = HR_LISTENER_ATTACHED;
-            LIST_INSERT_HEAD(&followed->listeners, listener, link);
-        }
-        hr_unlock(&task_set->lock);
-        if (waits)
-            return;
-    }
-    hr_link ready;
-    hr_list_init(&ready);
-    make_ready(listener, &ready);
-    hr_listeners_fire(&ready);
-}
-
-bool hr_listener_detach(hr_listener *listener)
-{
-    hr_task *const followed = listener->followed;
-    hr_task_set *const task_set = hr_task_lock(followed);
-    if (!task_set)
-        return false;
-    const bool will_not_fire =
-        listener->state == HR_LISTENER_ATTACHED && hr_task_phase(followed) != HR_DONE;
-    if (will_not_fire)
-        LIST_REMOVE(listener, link);
-    listener->state = HR_LISTENER_DETACHED;
-    hr_task_release(task_set, followed);
-    if (will_not_fire)
-        horae_future_release(listener->target);
-    return will_not_fire;
-}
-
-bool hr_task_is_observed(const hr_task *task)
-{
-    uint32_t observers = task->references;
-    for (const hr_listener *each = LIST_FIRST(&task->listeners); each; each = LIST_NEXT(each, link))
-        observers -= each->ignores_outcome;
-    return observers > 0;
-}
-
 /* Moves those that fire last to the end of `ready`. No others are left. */
 static void collect_last(hr_task *task, hr_link *ready)
 {
@@ -95,7 +33,7 @@ static void collect_last(hr_task *task, hr_link *ready)
     hr_list_splice(ready, &last);
 }
 
-bool hr_listeners_collect(hr_task_set *task_set, hr_task *task, hr_link *ready)
+static bool collect(hr_task *task, hr_link *ready)
 {
     bool user_code = false;
     task->entry.index = 0;
@@ -107,14 +45,11 @@ bool hr_listeners_collect(hr_task_set *task_set, hr_task *task, hr_link *ready)
         LIST_REMOVE(each, link);
         each->counted = each->role == HR_LISTENER_INLINE;
         task->entry.index += each->counted;
-        if (each->waiter)
-            hr_wake(each->waiter, &task_set->lock);
-        else
-            make_ready(each, ready);
+        make_ready(each, ready);
     }
     task->continuing = task->entry.index > 0;
     if (task->continuing)
-        task->references++;
+        hr_task_add_reference(task);
     else
         collect_last(task, ready);
     return user_code;
@@ -160,7 +95,7 @@ static void drain(hr_link *ready)
     firing.put_off = outer;
 }
 
-void hr_listeners_fire(hr_link *ready)
+static void fire_ready(hr_link *ready)
 {
     if (firing.depth == DEEPEST) {
         hr_list_splice(firing.put_off, ready);
@@ -181,7 +116,7 @@ static hr_task *retain_followed(const hr_listener *listener)
         hr_task_set *const other = counted ? hr_task_set_of(followed) : task_set;
         const bool locked = other == task_set || hr_try_lock(&other->lock);
         if (counted && locked)
-            followed->references++;
+            hr_task_add_reference(followed);
         if (other != task_set && locked)
             hr_unlock(&other->lock);
         hr_unlock(&task_set->lock);
@@ -263,7 +198,7 @@ void hr_listeners_catch_up_on(hr_link *picked)
     drain(picked);
 }
 
-void hr_listeners_catch_up(hr_task *task)
+static void catch_up(hr_task *task)
 {
     fire_put_off();
     static atomic_uint searches;
@@ -285,7 +220,7 @@ static hr_task *retain_one_unfinished(const hr_full_task *full)
     return NULL;
 }
 
-hr_task *hr_retain_prerequisite(hr_task *task)
+static hr_task *retain_prerequisite(hr_task *task)
 {
     for (horae_future_retain(task); task && !hr_task_set_of(task)->owner;) {
         hr_task *const followed = retain_one_unfinished(hr_task_full(task));
@@ -293,4 +228,99 @@ hr_task *hr_retain_prerequisite(hr_task *task)
         task = followed;
     }
     return task;
+}
+
+bool hr_listener_detach(hr_listener *listener)
+{
+    hr_task *const followed = listener->followed;
+    /* The listener of a future that is done fires, whether or not it has been attached yet. */
+    if (hr_task_phase(followed) == HR_DONE) {
+        horae_future_release(followed);
+        return false;
+    }
+    hr_task_set *const task_set = hr_task_lock(followed);
+    if (!task_set)
+        return false;
+    const bool will_not_fire =
+        listener->state == HR_LISTENER_ATTACHED && hr_task_phase(followed) != HR_DONE;
+    if (will_not_fire)
+        LIST_REMOVE(listener, link);
+    listener->state = HR_LISTENER_DETACHED;
+    hr_task_release(task_set, followed);
+    if (will_not_fire)
+        horae_future_release(listener->target);
+    return will_not_fire;
+}
+
+static const hr_listener_ops ops = {
+    .collect = collect,
+    .fire = fire_ready,
+    .detach = hr_listener_detach,
+    .catch_up = catch_up,
+    .retain_prerequisite = retain_prerequisite,
+};
+
+static void publish_ops(void)
+{
+    if (!hr_listeners())
+        atomic_store_explicit(&hr_listener_ops_in_use, &ops, memory_order_relaxed);
+}
+
+/* This sets field by field, because gcc would clear the whole listener with an instruction that is
+ * slow to start. Each link is set as it joins a list. */
+void hr_listener_prepare(hr_listener *listener, hr_task *followed, hr_task *target,
+                         void (*fire)(hr_listener *listener), hr_listener_role role)
+{
+    publish_ops();
+    listener->waiter = NULL;
+    listener->followed = followed;
+    listener->target = target;
+    listener->fire = fire;
+    listener->role = (uint8_t)role;
+    listener->state = HR_LISTENER_NEW;
+    listener->counted = listener->ignores_outcome = false;
+    atomic_store_explicit(&listener->ready_on, NULL, memory_order_relaxed);
+    if (target)
+        hr_task_add_reference(target);
+}
+
+void hr_listener_init(hr_listener *listener, hr_task *followed, hr_task *target,
+                      void (*fire)(hr_listener *listener), hr_listener_role role)
+{
+    hr_listener_prepare(listener, horae_future_retain(followed), target, fire, role);
+}
+
+static void attach(hr_listener *listener, bool retains)
+{
+    hr_task *const followed = listener->followed;
+    hr_task_set *const task_set = hr_task_lock(followed);
+    if (task_set) {
+        if (retains)
+            hr_task_add_reference(followed);
+        const bool waits = listener->state == HR_LISTENER_NEW &&
+                           (hr_task_phase(followed) != HR_DONE ||
+                            (listener->role == HR_LISTENER_LAST && followed->continuing));
+        if (waits) {
+            listener->state = HR_LISTENER_ATTACHED;
+            LIST_INSERT_HEAD(&followed->listeners, listener, link);
+        }
+        hr_unlock(&task_set->lock);
+        if (waits)
+            return;
+    }
+    hr_link ready;
+    hr_list_init(&ready);
+    make_ready(listener, &ready);
+    fire_ready(&ready);
+}
+
+void hr_listener_attach(hr_listener *listener)
+{
+    publish_ops(); /* the caller may have filled in the listener itself */
+    attach(listener, false);
+}
+
+void hr_listener_retain_and_attach(hr_listener *listener)
+{
+    attach(listener, true);
 }

@@ -1,69 +1,97 @@
-/* Being told that a future is done: a blocked thread, or another future that depends on it. */
+/* Being told that a future is done.
+ *
+ * A listener is either a blocked thread, or belongs to a task that depends on the future. That task
+ * is the listener's target, and is said to follow the future. When the future is done, the thread
+ * that ended it wakes the blocked threads and fires the other listeners. */
 #ifndef HORAE_FUTURES_LISTENER_H
 #define HORAE_FUTURES_LISTENER_H
 
 #include "futures/task.h"
 
+/* What firing a listener does. */
 typedef enum {
-    HR_LISTENER_QUIET,  /* firing it runs no user code */
+    HR_LISTENER_QUIET,  /* it runs no user code */
     HR_LISTENER_RELAY,  /* it may end its target, and so set off user code */
-    HR_LISTENER_INLINE, /* an inline continuation */
-    HR_LISTENER_LAST,   /* a deferred run: it fires after those, and has no target */
+    HR_LISTENER_INLINE, /* it runs an inline continuation */
+    HR_LISTENER_LAST, /* it settles a deferred run, after the inline continuations have returned */
 } hr_listener_role;
+
+enum { HR_LISTENER_NEW, HR_LISTENER_ATTACHED, HR_LISTENER_DETACHED };
 
 typedef struct hr_listener {
     LIST_ENTRY(hr_listener) link; /* under the followed future's lock */
-    hr_waiter *waiter;            /* a blocked thread; if so, the rest is unused */
+    hr_waiter *waiter;            /* a blocked thread; if there is one, the rest is unused */
 
-    hr_task *followed; /* holds a reference until hr_listener_detach */
-    hr_task *target;   /* holds a reference until it has fired or cannot */
-    /* Called once, with no lock held, unless detached first. It drops the reference to `target`.
-     * Unless the target is still HELD, `followed` may be gone. */
+    hr_task *followed; /* a reference, held until the listener is detached */
+    hr_task *target;   /* a reference, held until it has fired or cannot; may be NULL */
+    /* Called once, with no lock held, unless the listener is detached first. It drops the reference
+     * to `target`. Unless the target is still HELD, `followed` may have been freed. */
     void (*fire)(struct hr_listener *listener);
-    hr_listener_role role;
-    bool counted; /* among the followed future's inline continuations that have yet to return */
-    bool ignores_outcome; /* so its reference is no way for anyone to hear of a failure */
-    enum { HR_LISTENER_NEW, HR_LISTENER_ATTACHED, HR_LISTENER_DETACHED } state; /* as `link` */
-    /* Once the followed future is done: its place among those that one thread has yet to fire. */
+    uint8_t role;  /* an hr_listener_role */
+    uint8_t state; /* new, attached or detached; under the followed future's lock */
+    bool counted;  /* among the followed future's inline continuations that have yet to return */
+    bool ignores_outcome; /* nobody will hear of a failure through its reference to `followed` */
+
+    /* Once the followed future is done, the listener is ready. It waits in a list to be fired by
+     * the thread that `ready_on` identifies. */
     hr_link ready_link;
     _Atomic(const struct hr_firing *) ready_on;
 } hr_listener;
 
-/* Takes both references. No other thread can reach `target` yet. */
+/* Initialises a listener, and takes its references to `followed` and `target`. No other thread can
+ * reach `target` yet. */
 void hr_listener_init(hr_listener *listener, hr_task *followed, hr_task *target,
                       void (*fire)(hr_listener *listener), hr_listener_role role);
 
-/* Starts listening; fires now if the followed future is done. The caller has its own reference to
- * that. */
+/* Starts listening, or fires the listener now if the followed future is done. The caller has its
+ * own reference to that future. */
 void hr_listener_attach(hr_listener *listener);
 
-/* Stops listening, and lets go of the followed future. Returns true if that has kept the listener
- * from firing. Otherwise it has fired, or still will. `target` may be NULL. */
+/* These two do what the two above do, but the reference to `followed` is taken by the second, which
+ * saves a hold of that future's lock. So the target must be unable to end in between. */
+void hr_listener_prepare(hr_listener *listener, hr_task *followed, hr_task *target,
+                         void (*fire)(hr_listener *listener), hr_listener_role role);
+void hr_listener_retain_and_attach(hr_listener *listener);
+
+/* Stops listening, and releases the followed future. Returns true if that has kept the listener
+ * from firing. Otherwise it has fired, or still will. */
 bool hr_listener_detach(hr_listener *listener);
 
-/* Lock held. Whether anyone holds a reference through which to read the task's outcome. */
-bool hr_task_is_observed(const hr_task *task);
+/* What ending a task, or waiting for one, needs of listener.c. They reach it through this table, so
+ * that a program in which no task follows another does not link that file. */
+typedef struct {
+    /* Lock held, and `task` is turning DONE. Moves its listeners, of which none is a thread, to
+     * `ready` in the order in which they came. Returns true if any of them runs user code. */
+    bool (*collect)(hr_task *task, hr_link *ready);
+    /* Fires the listeners in `ready`. Firing one may end another future, and so on without limit.
+     * Past a small depth they are put off to the enclosing call's loop, so that a long chain uses
+     * no more stack. */
+    void (*fire)(hr_link *ready);
+    bool (*detach)(hr_listener *listener); /* hr_listener_detach */
+    /* For a thread that is about to wait for `task`, which would hang if the task depended on a
+     * listener that this same thread has yet to fire. Fires the listeners that were put off, and
+     * those of the other ready ones that the task depends on. */
+    void (*catch_up)(hr_task *task);
+    /* Returns a reference to a task that has an owner, and that must end before `task` can. NULL if
+     * none is found. */
+    hr_task *(*retain_prerequisite)(hr_task *task);
+} hr_listener_ops;
 
-/* Lock held; `task` is turning DONE. Wakes its waiters, and moves the other listeners to `ready`
- * in the order they came. True if any runs user code. */
-bool hr_listeners_collect(hr_task_set *task_set, hr_task *task, hr_link *ready);
+extern _Atomic(const hr_listener_ops *) hr_listener_ops_in_use;
 
-/* Fires them. Firing one may end another future, and so on without limit: past a small depth,
- * listeners are left to the enclosing call's loop, so that a long chain uses no more stack. */
-void hr_listeners_fire(hr_link *ready);
+/* Returns the table, or NULL if no listener has been initialised yet. A thread that has got hold of
+ * a listener has synchronised with its maker, and so sees the table. */
+static inline const hr_listener_ops *hr_listeners(void)
+{
+    return atomic_load_explicit(&hr_listener_ops_in_use, memory_order_relaxed);
+}
 
-/* For a thread that is about to wait for `task`. Fires what the listener now firing has left in
- * that way; and, of those that wait their turn behind it, the ones that the task depends on. */
-void hr_listeners_catch_up(hr_task *task);
-
-/* The same in steps, for a wait for many tasks. If this thread has any listeners yet to fire: with
- * each task's lock held, pick that of its deferred run if it is among them; then fire those. */
+/* `catch_up` in three steps, for a thread that is about to wait for many tasks. The first says
+ * whether this thread has any listeners to fire. If so, call the second with each task's lock held:
+ * it moves the listener of the task's deferred run to `picked`, if that is one of them. The third
+ * fires the picked listeners. */
 bool hr_listeners_pending(void);
 void hr_listeners_pick(const hr_task *task, hr_link *picked);
 void hr_listeners_catch_up_on(hr_link *picked);
-
-/* A reference to a task that has an owner, and without which `task` cannot end: maybe itself. NULL
- * if none is found. */
-hr_task *hr_retain_prerequisite(hr_task *task);
 
 #endif

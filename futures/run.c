@@ -5,9 +5,17 @@
 
 #include "base/text.h"
 
+/* This sets part by part, because gcc would clear the whole run with an instruction that is slow to
+ * start, and every inline continuation has a run of its own. */
 void hr_run_init(horae_run *run, const void *owner, horae_clock *clock)
 {
-    *run = (horae_run){.frame = {.owner = owner}};
+    run->frame = (hr_frame){.owner = owner};
+    run->outcome = (hr_outcome){0};
+    run->advice = (hr_advice){0};
+    run->due = run->started = run->surplus.since = 0;
+    run->skipped = false;
+    run->awaited.followed = NULL;
+    atomic_init(&run->awaited.ready_on, NULL);
     hr_list_init(&run->surplus.slabs);
     hr_stop_init(&run->stop, clock);
 }
@@ -71,37 +79,8 @@ void horae_run_explain(horae_run *run, const char *text)
     run->outcome.explanation = copy;
 }
 
-bool horae_run_should_stop(const horae_run *run)
+horae_future *horae_run_source(const horae_run *run)
 {
-    return hr_stop_reasons(&run->stop) != 0;
-}
-
-horae_status horae_run_sleep(horae_run *run, horae_duration duration)
-{
-    if (!run)
-        return HORAE_INVALID;
-    horae_clock *const clock = run->stop.clock;
-    const hr_limit limit = hr_until_on(clock, hr_after(hr_clock_now(clock), duration));
-    hr_mutex lock = HR_MUTEX_INIT(HR_RANK_TASK_SET);
-    hr_waiter waiter = {0};
-    horae_status status = HORAE_OK;
-    hr_lock(&lock);
-    while (status == HORAE_OK)
-        status = hr_wait(&waiter, &lock, limit);
-    hr_unlock(&lock);
-    return status == HORAE_TIMED_OUT ? HORAE_OK : status;
-}
-
-horae_status horae_run_on_stop(horae_run *run, void (*hook)(void *arg), void *arg)
-{
-    if (!run)
-        return HORAE_INVALID;
-    if (hook && run->stop.deadline != HR_NEVER) {
-        const horae_status status =
-            hr_task_full(hr_run_task(run))->kind->watch_deadline(run, false);
-        if (status != HORAE_OK)
-            return status;
-    }
-    hr_stop_set_hook(&run->stop, hook, arg);
-    return HORAE_OK;
+    const hr_full_task *const full = hr_task_full(hr_run_task(run));
+    return hr_follow_count(full) > 0 ? full->follows->followed : NULL;
 }

@@ -18,7 +18,10 @@ struct horae_run {
     hr_surplus surplus;   /* for the owner to give back */
     int64_t due, started; /* for the owner */
     bool skipped;         /* the owner has claimed the task only to drop it */
-    hr_listener awaited;  /* these two are for deferred.h */
+
+    /* These three are for a deferred run: see deferred.h. */
+    hr_listener awaited;
+    const struct hr_deferral *deferral;
     void (*settle)(horae_run *run);
 };
 

@@ -8,8 +8,8 @@
 #include "futures/memory.h"
 #include "futures/run.h"
 
-/* Field by field: gcc would clear the whole with an instruction that is slow to start, and every
- * promise has a task set. */
+_Atomic(const hr_listener_ops *) hr_listener_ops_in_use;
+
 void hr_task_set_init(hr_task_set *task_set, const hr_task_set_ops *ops, const void *owner,
                       horae_clock *clock)
 {
@@ -41,6 +41,20 @@ hr_full_task *hr_full_task_alloc(size_t size, size_t zeroed, const horae_task *f
     return full;
 }
 
+/* No lock is held, and no other thread can reach the task. */
+static inline void free_standalone(hr_full_task *full)
+{
+    void *const result = full->task.outcome.result;
+    void (*const destroy)(void *) = full->task.outcome.destroy;
+    if (full->task_set->clock)
+        horae_clock_destroy(full->task_set->clock);
+    if (full->task.outcome.explanation)
+        free(full->task.outcome.explanation);
+    free(full);
+    if (destroy)
+        destroy(result);
+}
+
 /* Releases the lock, and frees the task if nothing needs it any more. `run` may be NULL. */
 static inline void let_go(hr_task_set *task_set, hr_task *task, horae_run *run, bool follow_up)
 {
@@ -50,10 +64,15 @@ static inline void let_go(hr_task_set *task_set, hr_task *task, horae_run *run, 
             task_set->ops->follow_up(task_set);
         return;
     }
+    hr_full_task *const full = hr_task_full(task);
+    if (full && !task_set->owner) {
+        hr_unlock(&task_set->lock);
+        free_standalone(full);
+        return;
+    }
     void *const result = task->outcome.result;
     void (*const destroy)(void *) = task->outcome.destroy;
     char *const explanation = task->outcome.explanation;
-    hr_full_task *const full = hr_task_full(task);
     if (!full)
         hr_arena_free(&task_set->arena, task, false);
     else if (hr_linked(&full->link))
@@ -77,8 +96,47 @@ static inline void let_go(hr_task_set *task_set, hr_task *task, horae_run *run, 
 void hr_task_release(hr_task_set *task_set, hr_task *task)
 {
     HR_ASSERT(task->references > 0);
-    task->references--;
+    hr_task_drop_reference(task);
     let_go(task_set, task, NULL, false);
+}
+
+/* Whether the task is standalone and DONE, and the caller is the only thread that can still touch
+ * it. A thread that ended the task, or dropped another reference, did so under the lock and may not
+ * have released that yet. So the lock is read last, and must be free. */
+static inline bool holds_last_reference(const hr_task *task)
+{
+    const hr_full_task *const full = hr_task_full(task);
+    if (!full || full->task_set->owner || hr_task_set_inherited(full->task_set))
+        return false;
+    const hr_mutex *const lock = &full->task_set->lock;
+    /* These pair with hr_task_drop_reference and with hr_unlock. */
+    if (hr_task_phase(task) != HR_DONE ||
+        __atomic_load_n(&task->references, __ATOMIC_ACQUIRE) != 1 ||
+        atomic_load_explicit(&lock->state, memory_order_acquire) != HR_UNLOCKED)
+        return false;
+    hr_note_acquire(&lock->state);
+    return true;
+}
+
+void horae_future_release(horae_future *future)
+{
+    hr_task_prefetch(future, 0);
+    if (future && holds_last_reference(future)) {
+        free_standalone(hr_task_full(future));
+        return;
+    }
+    hr_task_set *const task_set = hr_task_lock(future);
+    if (task_set)
+        hr_task_release(task_set, future);
+}
+
+/* Lock held. Whether anyone holds a reference through which to read the task's outcome. */
+static bool is_observed(const hr_task *task)
+{
+    uint32_t observers = task->references;
+    for (const hr_listener *each = LIST_FIRST(&task->listeners); each; each = LIST_NEXT(each, link))
+        observers -= each->ignores_outcome;
+    return observers > 0;
 }
 
 static bool needs_cleanup(const hr_task *task, const hr_outcome *outcome)
@@ -93,7 +151,7 @@ static void clean_up(hr_task_set *task_set, hr_task *task, const hr_outcome *out
 {
     /* A task with no `fn` was taken back, and whoever took it answers for it. */
     const bool reports =
-        outcome->unreported && task->work.fn && !task->work.finished && !hr_task_is_observed(task);
+        outcome->unreported && task->work.fn && !task->work.finished && !is_observed(task);
     hr_frame frame = {.task = task, .owner = task_set->owner};
     hr_unlock(&task_set->lock);
     hr_frame_enter(&frame);
@@ -102,11 +160,25 @@ static void clean_up(hr_task_set *task_set, hr_task *task, const hr_outcome *out
     hr_work_wrap_up(&task->work, outcome);
     hr_full_task *const full = hr_task_full(task);
     for (size_t i = 0; i < hr_follow_count(full); i++)
-        hr_listener_detach(&full->follows[i]);
+        hr_listeners()->detach(&full->follows[i]);
     if (full && full->kind)
         full->kind->tidy_up(full);
     hr_frame_leave(&frame);
     hr_lock(&task_set->lock);
+}
+
+/* Wakes the threads that wait for the task, and moves its other listeners to `ready`. Returns true
+ * if any of those runs user code. */
+static bool collect_listeners(hr_task_set *task_set, hr_task *task, hr_link *ready)
+{
+    for (hr_listener *each = LIST_FIRST(&task->listeners), *next; each; each = next) {
+        next = LIST_NEXT(each, link);
+        if (each->waiter) {
+            LIST_REMOVE(each, link);
+            hr_wake(each->waiter, &task_set->lock);
+        }
+    }
+    return !LIST_EMPTY(&task->listeners) && hr_listeners()->collect(task, ready);
 }
 
 void hr_task_end(hr_task_set *task_set, hr_task *task, const hr_outcome *outcome, horae_run *run)
@@ -123,14 +195,13 @@ void hr_task_end(hr_task_set *task_set, hr_task *task, const hr_outcome *outcome
 
     hr_link ready;
     hr_list_init(&ready);
-    const bool continuing =
-        !LIST_EMPTY(&task->listeners) && hr_listeners_collect(task_set, task, &ready);
+    const bool continuing = collect_listeners(task_set, task, &ready);
     task->outcome = *outcome;
     const bool follow_up = task_set->ops->ended(task_set, task, run, continuing);
     hr_task_set_phase(task, HR_DONE);
     let_go(task_set, task, run, follow_up);
     if (!hr_list_empty(&ready))
-        hr_listeners_fire(&ready);
+        hr_listeners()->fire(&ready);
 }
 
 void hr_task_keep_outcome(hr_task *task, hr_last_run *room, const hr_outcome *outcome)

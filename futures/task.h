@@ -182,17 +182,18 @@ typedef struct {
 
 struct hr_task_set {
     hr_mutex lock;
-    hr_arena arena;
-    size_t tasks; /* that have not been freed */
-    bool closed;  /* no more will come */
-
-    unsigned generation;
+    unsigned generation; /* hr_generation when it was made */
     const hr_task_set_ops *ops;
-    const void *owner;  /* only compared: see frame.h */
+    const void *owner;  /* only compared, as frame.h says; NULL for a standalone task */
     horae_clock *clock; /* the manual clock that drives its tasks, or NULL */
+
+    /* Only a task set with an owner has the rest. A standalone task's block may end here. */
+    size_t tasks; /* how many have not been freed */
+    bool closed;  /* no more tasks will come */
+    hr_arena arena;
 };
 
-/* After hr_count_forks. */
+/* Initialises a task set that has an owner. Call hr_count_forks first. */
 void hr_task_set_init(hr_task_set *task_set, const hr_task_set_ops *ops, const void *owner,
                       horae_clock *clock);
 
@@ -312,6 +313,19 @@ static inline bool hr_task_can_end(const hr_task *task)
 }
 
 /* The rest are called with the task set's lock held. */
+
+/* The holder of a standalone task's last reference reads the count without the lock, so these two
+ * store it atomically. */
+static inline void hr_task_add_reference(hr_task *task)
+{
+    __atomic_store_n(&task->references, task->references + 1, __ATOMIC_RELAXED);
+}
+
+static inline void hr_task_drop_reference(hr_task *task)
+{
+    /* Pairs with holds_last_reference in task.c. */
+    __atomic_store_n(&task->references, task->references - 1, __ATOMIC_RELEASE);
+}
 
 /* Takes a task that has not started out of its owner's hands. False if it has started. */
 static inline bool hr_task_withdraw(hr_task_set *task_set, hr_task *task)

@@ -210,10 +210,53 @@ static void a_get_beside_a_take_sees_the_result_or_null(void **state)
     }
 }
 
+/* Each side writes its own field, with no lock, just before it releases its end. */
+typedef struct {
+    promised both;
+    bool setter_has_finished, getter_has_finished;
+    int destroyed_after_both;
+} handover;
+
+static void destroy_handover(void *arg)
+{
+    handover *const self = arg;
+    self->destroyed_after_both += self->setter_has_finished && self->getter_has_finished ? 1 : 100;
+}
+
+enum { HANDOVERS = 2000 };
+
+static void *set_and_release_each(void *arg)
+{
+    for (handover *self = arg; self < (handover *)arg + HANDOVERS; self++) {
+        horae_promise_set(self->both.promise, self, destroy_handover);
+        self->setter_has_finished = true;
+        horae_promise_release(self->both.promise);
+    }
+    return NULL;
+}
+
+static void whichever_end_is_released_last_destroys_the_result_once(void **state)
+{
+    (void)state;
+    static handover all[HANDOVERS];
+    for (size_t i = 0; i < HANDOVERS; i++)
+        all[i].both = new_promise();
+    const pthread_t thread = spawn(set_and_release_each, all);
+    for (size_t i = 0; i < HANDOVERS; i++) {
+        assert_ok(horae_future_get(all[i].both.future, HORAE_FOREVER, NULL));
+        all[i].getter_has_finished = true;
+        horae_future_release(all[i].both.future);
+    }
+    pthread_join(thread, NULL);
+    for (size_t i = 0; i < HANDOVERS; i++)
+        assert_int_equal(all[i].destroyed_after_both, 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_get_beside_a_take_sees_the_result_or_null),
+        cmocka_unit_test(whichever_end_is_released_last_destroys_the_result_once),
         cmocka_unit_test(a_set_promise_lends_its_result_until_the_last_release),
         cmocka_unit_test(the_first_ending_wins_and_the_loser_keeps_its_result),
         cmocka_unit_test(of_two_racing_setters_exactly_one_wins),
