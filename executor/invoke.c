@@ -30,7 +30,8 @@ static bool succeeded(horae_future *future)
     return horae_future_get(future, horae_ns(0), NULL) == HORAE_OK;
 }
 
-/* Submits can take time, under the block and caller-runs policies. */
+/* Submits the tasks in order. It checks the deadline before each, because a submit can take time
+ * under the block and caller-runs policies. */
 static horae_status submit(batch *self, bool until_success)
 {
     if (!self->futures)
@@ -46,7 +47,7 @@ static horae_status submit(batch *self, bool until_success)
         const horae_status status = hr_pool_submit(self->pool, &request);
         if (status != HORAE_OK)
             return status;
-        if (!*future) /* as a rejection handler may have left it */
+        if (!*future) /* a rejection handler took the task, and gave no future */
             *future = &hr_cancelled.task;
         self->submitted++;
         if (until_success && succeeded(*future))
@@ -55,14 +56,15 @@ static horae_status submit(batch *self, bool until_success)
     return HORAE_OK;
 }
 
-/* Leaves every task cleaned up. */
+/* Cancels whatever is left of the batch, and returns once every task has been cleaned up. */
 static void wind_down(const batch *self)
 {
-    /* Last first, so that a worker freed by a cancel finds nothing of the batch to start. */
+    /* Cancel from last to first, so that a worker freed by a cancel finds nothing of the batch to
+     * start. */
     for (size_t i = self->submitted; i-- > 0;)
         horae_future_cancel(self->futures[i]);
-    /* Not quite for ever, so that it is never refused as a deadlock while a task still has `arg`.
-     */
+    /* A wait with no limit can be refused as a deadlock, which would return while a task still uses
+     * its `arg`. So this wait has a limit that never comes. */
     const hr_limit limit = {.until = HR_NEVER - 1, .uninterruptible = true};
     for (size_t i = 0; i < self->submitted; i++)
         hr_future_await(self->futures[i], limit);
@@ -98,7 +100,7 @@ horae_status horae_invoke_all(horae_executor *executor, const horae_task tasks[]
                   hr_deadline(timeout),
                   futures ? futures : calloc(count, sizeof(horae_future *)),
                   0};
-    hr_pool_retain(executor); /* a task may lead to a destroy before the last is submitted */
+    hr_pool_retain(executor); /* a task may destroy it before the last is submitted */
     horae_status status = submit(&self, false);
     hr_pool_release(executor);
     for (size_t i = 0; i < self.submitted && status == HORAE_OK; i++)

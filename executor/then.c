@@ -4,7 +4,8 @@
 #include "executor/worker.h"
 #include "futures/continuation.h"
 
-/* The task was accepted when it was registered, so it is queued however full the queue is. */
+/* Queues a continuation whose source is done. The pool accepted the task in horae_future_then, so
+ * it is queued however full the queue is. */
 static void enqueue(hr_task_set *task_set, hr_task *task)
 {
     hr_shard *const shard = hr_shard_of(task_set);

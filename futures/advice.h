@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Starts zeroed. */
+/* Each run starts with this zeroed. */
 typedef struct {
     bool no_retry;
     bool asks_for_wait;

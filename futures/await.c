@@ -34,6 +34,7 @@ static horae_status sleep_until_done(hr_task_set *task_set, hr_task *task, hr_li
     return status;
 }
 
+/* Whether `task` cannot start until the frame's task has ended. */
 static bool is_ahead_of(const hr_frame *frame, const void *task)
 {
     hr_task_set *const task_set = hr_task_set_of(task);
@@ -63,7 +64,8 @@ static horae_status sleep_unless_deadlocked(hr_task *task, hr_limit limit)
     return horae_future_is_done(task) ? HORAE_OK : status;
 }
 
-/* It may be this very thread that was going to end the task. */
+/* The work that would end the task may be work that this thread has yet to do, further up its
+ * stack. Does that work now, because the wait would otherwise never end. */
 static void catch_up(hr_task_set *task_set, hr_task *task)
 {
     const bool dropping = hr_dropping(task_set->owner);

@@ -32,8 +32,8 @@ static void fire(hr_listener *listener)
 hr_continuation *hr_continuation_new(hr_task *followed, const horae_task *task,
                                      void (*start)(hr_task_set *task_set, hr_task *task))
 {
-    horae_clock *const clock =
-        start ? NULL : hr_task_set_of(followed)->clock; /* else its executor's */
+    /* A continuation that runs on an executor uses that executor's clock. */
+    horae_clock *const clock = start ? NULL : hr_task_set_of(followed)->clock;
     hr_standalone_task *const standalone = hr_standalone_task_new(
         start ? sizeof(hr_continuation) : sizeof(inline_continuation), task, clock);
     if (!standalone)

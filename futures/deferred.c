@@ -7,7 +7,7 @@ static void defer(horae_run *run, void (*settle)(horae_run *run))
     hr_task *const future = run->awaited.followed;
     run->settle = settle;
     hr_stop_set_hook(&run->stop, hr_retain_for_cancel, future);
-    if (!run->stop.hooked) { /* it has been asked to stop already */
+    if (!run->stop.hooked) { /* the run has already been asked to stop */
         horae_future_cancel(future);
         horae_future_release(future);
     }

@@ -4,8 +4,9 @@
 
 _Thread_local hr_frame *hr_frame_current;
 
-/* The first listener of the deferred runs that wait for the frame to be left; or NULL. The list
- * grows only at its head until then, so the rest can be read without the lock. */
+/* Returns the first listener of the deferred runs that wait for the frame to be left, or NULL.
+ * Until the frame is left that list grows only at its head, so the rest can be read without the
+ * lock. */
 static const hr_listener *held_up_by(const hr_frame *frame)
 {
     hr_task_set *const task_set = frame->continues ? hr_task_lock(frame->continues) : NULL;

@@ -1,9 +1,9 @@
-/* A model of a task's state machine (task.c, future.c), in its hardest setting: the first-in,
- * first-out source, whose worker claims a task without the task set's lock.
+/* A model of a task's state machine (task.c, cancel.c, await.c). It uses the hardest setting: the
+ * first-in, first-out run queue, whose worker claims a task without the task set's lock.
  *
- * A worker, a shutdown_now, a cancel and a cancel_and_wait race for one task. Each of the last two
- * has a reference, and the task has a cleanup. Left out: a task that never had a future, which
- * executor/fifo.c ends without that lock too, since nothing else can reach it. */
+ * A worker, a shutdown_now, a cancel and a cancel_and_wait race for one task, which has a cleanup.
+ * The last two each hold a reference. The model leaves out a task that never had a future.
+ * executor/fifo.c also ends such a task without the lock, because nothing else can reach it. */
 
 mtype = { QUEUED, CANCEL_PENDING, RUNNING, FINISHING, DROPPING, DONE };
 mtype = { PREVENTED, ASKED_TO_STOP, TOO_LATE };
@@ -70,7 +70,7 @@ inline cancel()
     if
     :: withdrawn -> finish(DROPPING); answer = PREVENTED
     :: else ->
-       assert(phase != RUNNING || run_is_ours); /* it sets that run's stop flag */
+       assert(phase != RUNNING || run_is_ours); /* the cancel sets that run's stop flag */
        answer = (phase == DONE -> TOO_LATE : (phase == DROPPING -> PREVENTED : ASKED_TO_STOP));
        task_set_locked = false
     fi;
@@ -121,7 +121,7 @@ active proctype shutdown_now()
 
     acquire(task_set_locked);
     if
-    :: phase == CANCEL_PENDING -> finish(DROPPING) /* it is still in this thread's list */
+    :: phase == CANCEL_PENDING -> finish(DROPPING) /* the task is still in this thread's list */
     :: else -> task_set_locked = false
     fi
 }

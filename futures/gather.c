@@ -46,8 +46,8 @@ static void fire(hr_listener *listener)
     if (self->rule == HR_GATHER_ALL) {
         outcome = outcome_of_all(self);
     } else {
-        /* Two task sets are never locked at once. Meanwhile the phase keeps others from ending it.
-         */
+        /* Retaining `followed` takes its lock, and two task sets are never locked at once. While
+         * this one is unlocked, the phase keeps other threads from ending the task. */
         hr_task_set_phase(task, HR_FINISHING);
         hr_unlock(&task_set->lock);
         outcome = (hr_outcome){.result = horae_future_retain(followed),
@@ -59,10 +59,11 @@ static void fire(hr_listener *listener)
     hr_task_end(task_set, task, &outcome, NULL);
 }
 
-/* What one pass over the futures finds. Each pass over many of them is a cache miss for each. */
+/* What `check` learns of the futures. It learns all of this in one pass, because with many futures
+ * each pass costs a cache miss for each. */
 typedef struct {
-    size_t first, end; /* those that matter are in this range */
-    size_t count;      /* and no more than this many */
+    size_t first, end; /* the futures that matter are in this range */
+    size_t count;      /* at most this many matter */
     horae_clock *clock;
 } survey;
 
@@ -71,7 +72,7 @@ static bool has_succeeded(const hr_task *future)
     return hr_task_phase(future) == HR_DONE && future->outcome.status == HORAE_OK;
 }
 
-/* If not, it has no bearing on the outcome, and needs no listener. */
+/* Whether the future can affect the outcome. One that cannot needs no listener. */
 static bool matters(const hr_task *future, hr_gather_rule rule)
 {
     return rule != HR_GATHER_ALL || !has_succeeded(future);

@@ -4,12 +4,13 @@
 
 #include "futures/run.h"
 
-enum { DEEPEST = 8 };
+enum { DEEPEST = 8 }; /* how far the firing of listeners may nest on one stack */
 
+/* A thread's state while it fires listeners. */
 typedef struct hr_firing {
     unsigned depth;
-    hr_link *put_off; /* what the listener now firing has set off, too deep */
-    size_t ready;     /* listeners that it has yet to fire */
+    hr_link *put_off; /* listeners that became ready too deep to be fired there */
+    size_t ready;     /* how many listeners this thread has yet to fire */
 } hr_firing;
 
 static _Thread_local hr_firing firing;
@@ -21,7 +22,7 @@ static void make_ready(hr_listener *listener, hr_link *ready)
     firing.ready++;
 }
 
-/* Moves those that fire last to the end of `ready`. No others are left. */
+/* Moves the task's remaining listeners, which are all HR_LISTENER_LAST, to the end of `ready`. */
 static void collect_last(hr_task *task, hr_link *ready)
 {
     hr_link last;
@@ -55,7 +56,8 @@ static bool collect(hr_task *task, hr_link *ready)
     return user_code;
 }
 
-/* One of the task's inline continuations has returned. */
+/* Notes that one of the task's inline continuations has returned. After the last one, the runs that
+ * are deferred to the task become ready. */
 static void count_return(hr_task *task, hr_link *ready)
 {
     hr_task_set *const task_set = hr_task_lock(task);
@@ -89,7 +91,7 @@ static void drain(hr_link *ready)
             hr_frame_leave(&frame);
             count_return(counts, &own);
         }
-        /* They go first, as they would have if they had nested. */
+        /* The listeners that were put off go next, as they would have if they had nested. */
         hr_list_splice(ready->next, &own);
     }
     firing.put_off = outer;
@@ -106,7 +108,8 @@ static void fire_ready(hr_link *ready)
     firing.depth--;
 }
 
-/* A reference to the listener's followed future; NULL if its target no longer waits for it. */
+/* Returns a reference to the listener's followed future, or NULL if the target no longer waits for
+ * it. This needs the locks of two task sets, which have no order, so it only tries the second. */
 static hr_task *retain_followed(const hr_listener *listener)
 {
     for (hr_task_set *task_set; (task_set = hr_task_lock(listener->target)); sched_yield()) {
@@ -126,7 +129,7 @@ static hr_task *retain_followed(const hr_listener *listener)
     return NULL;
 }
 
-static void fire_out_of_turn(hr_listener *listener)
+static void fire_early(hr_listener *listener)
 {
     hr_link ready;
     hr_list_init(&ready);
@@ -157,8 +160,9 @@ static void settle_if_ready(const hr_task *task)
     drain(&picked);
 }
 
-/* Takes over a reference to `task`. Only a fork in the path uses stack, so only forks are limited.
- * NOLINTNEXTLINE(misc-no-recursion) */
+/* Fires those of this thread's ready listeners that `task` depends on, directly or through other
+ * tasks. Takes over a reference to `task`. The search recurses only where a task follows several
+ * futures, so only such forks are limited. NOLINTNEXTLINE(misc-no-recursion) */
 static void fire_towards(hr_task *task, unsigned search, unsigned forks_left)
 {
     for (hr_task *next; task; task = next) {
@@ -171,7 +175,7 @@ static void fire_towards(hr_task *task, unsigned search, unsigned forks_left)
         for (size_t i = 0; is_new && i < full->follow_count && firing.ready > 0; i++) {
             hr_listener *const listener = &full->follows[i];
             if (atomic_load_explicit(&listener->ready_on, memory_order_relaxed) == &firing)
-                fire_out_of_turn(listener);
+                fire_early(listener);
             else if (i + 1 == full->follow_count)
                 next = retain_followed(listener);
             else if (forks_left > 0)
@@ -207,7 +211,8 @@ static void catch_up(hr_task *task)
                      atomic_fetch_add_explicit(&searches, 1, memory_order_relaxed) + 1, DEEPEST);
 }
 
-/* The last is the likeliest to be still waiting. */
+/* If the task needs all the futures that it follows, returns a reference to one that is not done.
+ * The search starts from the last, which is the likeliest to be unfinished. */
 static hr_task *retain_one_unfinished(const hr_full_task *full)
 {
     for (size_t i = hr_follow_count(full) > 0 && full->needs_all ? full->follow_count : 0;

@@ -48,7 +48,8 @@ void hr_arena_unlist(hr_arena *arena, hr_link *link)
 }
 
 /* Without a spare, a task that comes and goes at a slab's edge would map and unmap that slab every
- * time. The spare is last in line, and the slab that emptied latest takes its place. */
+ * time. The spare is last in `with_room`. A slab that empties replaces it, and the old spare
+ * becomes surplus. */
 void hr_arena_set_aside(hr_arena *arena, hr_slab *empty)
 {
     empty->free = NULL; /* back to the order of addresses */
@@ -113,7 +114,7 @@ void hr_arena_destroy(hr_arena *arena)
     free_slabs(&arena->surplus);
 }
 
-/* Newcomers join the front of both lists, so a walk has an end however fast they come. */
+/* New tasks and slabs join the front of their lists, so a walk ends however fast they come. */
 void hr_walk_begin(hr_walk *walk, hr_task_set *task_set, bool plain_tasks_too)
 {
     hr_arena *const arena = &task_set->arena;

@@ -2,8 +2,9 @@
  *
  * A plain task is a cell in a slab. Each task set has its own slabs, under its lock, so a task
  * costs no header and no second lock. Slabs are small, so that a task which outlives its burst pins
- * little. One empty slab is kept. Whoever empties another frees it, after releasing the lock; but a
- * run that does leaves that for when it will delay other tasks least. */
+ * little. One empty slab is kept as a spare. Any other is surplus, and the thread that emptied it
+ * frees it after releasing the lock. A thread that runs tasks puts that off until it will delay
+ * them least. */
 #ifndef HORAE_FUTURES_MEMORY_H
 #define HORAE_FUTURES_MEMORY_H
 
@@ -13,12 +14,12 @@
 void hr_arena_init(hr_arena *arena);
 void hr_arena_destroy(hr_arena *arena);
 
-/* The rest have the task set's lock held. */
+/* Unless they say otherwise, the rest are called with the task set's lock held. */
 
 bool hr_arena_grow(hr_task_set *task_set);
 void hr_arena_set_aside(hr_arena *arena, hr_slab *empty);
 
-/* A task in which only `cell` is set, or NULL. */
+/* Returns a plain task in which only `cell` is set, or NULL if memory ran out. */
 static inline hr_task *hr_arena_alloc(hr_task_set *task_set)
 {
     if (hr_list_empty(&task_set->arena.with_room) && !hr_arena_grow(task_set))
@@ -36,13 +37,13 @@ static inline hr_task *hr_arena_alloc(hr_task_set *task_set)
     return task;
 }
 
-/* Frees a plain task that is DONE. Its cell is used again first, while it is still in this core's
- * cache; or, `in_turn`, last. Cells that stream from one core to another and back then keep the
- * order of their addresses, and both cores can fetch ahead. */
-static inline void hr_arena_free(hr_arena *arena, hr_task *task, bool in_turn)
+/* Frees a plain task that is DONE. Normally its cell is the next to be used again, while it is
+ * still in this core's cache. With `reuse_last` it is the last. Cells that stream from one core to
+ * another and back then keep the order of their addresses, and both cores can fetch ahead. */
+static inline void hr_arena_free(hr_arena *arena, hr_task *task, bool reuse_last)
 {
     hr_slab *const slab = hr_task_slab(task);
-    const bool last = in_turn || !slab->free;
+    const bool last = reuse_last || !slab->free;
     task->entry.next_free = last ? NULL : slab->free;
     *(last && slab->free ? &slab->last_free->entry.next_free : &slab->free) = task;
     if (last)
@@ -73,7 +74,7 @@ static inline void hr_task_set_unlock(hr_task_set *task_set)
         hr_unlock_and_free_slabs(task_set);
 }
 
-/* The slabs that a thread's runs have emptied. Only that thread uses it. */
+/* The slabs that a thread's runs have emptied. Only that thread touches them. */
 typedef struct {
     hr_link slabs;
     int64_t since; /* when it last gave some back, on the system's clock */
@@ -89,19 +90,19 @@ static inline void hr_surplus_take(hr_surplus *surplus, hr_arena *arena)
     hr_list_splice(&surplus->slabs, &arena->surplus);
 }
 
-/* No lock held. For a thread that has nothing else to do: gives one slab back. False if there was
- * none. */
+/* No lock held. Frees one slab, or returns false if there is none. An idle thread calls this. */
 bool hr_surplus_free_one(hr_surplus *surplus);
 
-/* No lock held. For a busy thread: gives back what it can in a small share of its time. */
+/* No lock held. Frees as many slabs as fit in a small share of the thread's time. A busy thread
+ * calls this. */
 void hr_surplus_free_some(hr_surplus *surplus);
 
-/* A visit to a task set's tasks that lets go of the lock between slices. It meets every task that
- * is live throughout exactly once; any other may be met once, in any phase. */
+/* A walk visits a task set's tasks in slices, and the lock may be released between them. A task
+ * that is live for the whole walk is met exactly once. Any other may be met once, in any phase. */
 typedef struct {
     hr_link link;       /* in the arena's `walks` */
-    hr_link *full_task; /* the next of each */
-    hr_link *slab;
+    hr_link *full_task; /* the next full task to visit */
+    hr_link *slab;      /* the next slab to visit */
 } hr_walk;
 
 /* A slab holds more tasks where pointers are smaller. */
@@ -109,7 +110,8 @@ enum { HR_LONGEST_SLICE = sizeof(void *) < 8 ? 1280 : 1024 };
 
 void hr_walk_begin(hr_walk *walk, hr_task_set *task_set, bool plain_tasks_too);
 
-/* Fills `tasks`, which are valid while the lock is held, and returns how many. 0 at the end. */
+/* Fills `tasks`, which are valid while the lock is held, and returns how many. Returns 0 at the end
+ * of the walk. */
 size_t hr_walk_slice(hr_walk *walk, hr_task_set *task_set, hr_task *tasks[HR_LONGEST_SLICE]);
 
 static inline void hr_walk_end(hr_walk *walk)

@@ -7,8 +7,8 @@
 
 #define HR_CAUSE_SIZE (sizeof ": " + HR_ESCAPED_SIZE(HR_LONGEST_EXPLANATION))
 
-/* Writes how a line about a failure ends: a colon and the escaped explanation, or nothing if that
- * is NULL. */
+/* Writes the end of a log line about a failure: a colon and the escaped explanation. Writes an
+ * empty string if `explanation` is NULL. */
 void hr_write_cause(const char *explanation, char cause[HR_CAUSE_SIZE]);
 
 /* Logs one line if this is the first failure of a streak. `name` may be NULL. */

@@ -47,7 +47,8 @@ int horae_future_error(const horae_future *future)
 
 void hr_release_result(void *future)
 {
-    /* Its own result may be another such, and so on: unwind that in a loop, not on the stack. */
+    /* The future's own result may be a reference to another future, and so on. A loop unwinds that
+     * chain, so that its length costs no stack. */
     for (hr_task *task = future, *inner; task; task = inner) {
         hr_task_set *const task_set = hr_task_lock(task);
         if (!task_set)

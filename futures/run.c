@@ -23,7 +23,7 @@ void hr_run_init(horae_run *run, const void *owner, horae_clock *clock)
 void hr_run_call(horae_run *run)
 {
     const hr_work *const work = &hr_run_task(run)->work;
-    if (run->outcome.explanation) /* it is of the run before */
+    if (run->outcome.explanation) /* left over from the previous run */
         horae_run_explain(run, NULL);
     const unsigned generation = hr_run_before_call(run);
     const int error = work->fn(work->arg, run);

@@ -1,5 +1,6 @@
-/* A run: one call of a task's `fn`. Making the call and settling its outcome are separate steps,
- * and the second may be taken on any thread. A horae_run is used again, for run after run. */
+/* A run is one call of a task's `fn`. To settle a run is to act on its outcome, by ending the task
+ * or arranging its next run. That is separate from the call, and may happen on any thread. One
+ * horae_run is used again for run after run. */
 #ifndef HORAE_FUTURES_RUN_H
 #define HORAE_FUTURES_RUN_H
 
@@ -15,7 +16,7 @@ struct horae_run {
     hr_outcome outcome;
     hr_advice advice;
     hr_stop stop;
-    hr_surplus surplus;   /* for the owner to give back */
+    hr_surplus surplus;   /* empty slabs, for the owner to free */
     int64_t due, started; /* for the owner */
     bool skipped;         /* the owner has claimed the task only to drop it */
 
@@ -47,7 +48,8 @@ static inline void hr_run_claim(horae_run *run, hr_task *task)
     hr_task_set_phase(task, HR_RUNNING);
 }
 
-/* Around the user's function. The first returns what the second needs. */
+/* Call these two before and after the user's function, and pass the first's result to the second.
+ */
 static inline unsigned hr_run_before_call(horae_run *run)
 {
     hr_witness_no_locks();
@@ -66,7 +68,7 @@ static inline void hr_run_after_call(const horae_run *run, unsigned generation)
 /* Calls the task's `fn`, within the run's frame, and sets `outcome`. */
 void hr_run_call(horae_run *run);
 
-/* Lock held, as the task leaves RUNNING: no cancel can reach the run from here on. */
+/* Lock held. Call this as the task leaves RUNNING. No cancel can reach the run from then on. */
 static inline void hr_run_detach(horae_run *run)
 {
     hr_stop_reset(&run->stop);
@@ -82,12 +84,14 @@ static inline void hr_run_set_error(horae_run *run, int error)
     run->outcome.unreported = run->outcome.status == HORAE_FAILED;
 }
 
-/* A deferred run's stop hook. Cancelling the future in it would end the run, which waits for its
- * hook; so it only takes a reference, for whoever called it to do that. */
+/* The stop hook of a deferred run. It cannot cancel the future itself, because that would end the
+ * run, and ending a run waits for its hook to return. So it only takes a reference to the future,
+ * and the hook's caller cancels it afterwards. */
 void hr_retain_for_cancel(void *future);
 
-/* No lock held. Calls the stop hook that hr_stop_request asked for. Returns the future that the one
- * above has retained, or NULL. */
+/* No lock held. Calls the stop hook that hr_stop_request asked for. If that is
+ * hr_retain_for_cancel, returns the future, which the caller must cancel and release. Otherwise
+ * returns NULL. */
 hr_task *hr_run_call_stop_hook(horae_run *run);
 
 #endif

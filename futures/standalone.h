@@ -1,4 +1,4 @@
-/* A task that belongs to no executor, and so is its own task set. It starts HELD. */
+/* A standalone task belongs to no executor, and so is its own task set. It starts HELD. */
 #ifndef HORAE_FUTURES_STANDALONE_H
 #define HORAE_FUTURES_STANDALONE_H
 

@@ -23,7 +23,7 @@ void hr_task_set_init(hr_task_set *task_set, const hr_task_set_ops *ops, const v
     hr_arena_init(&task_set->arena);
 }
 
-/* Not from calloc, which in glibc passes over the thread's cache of free blocks and takes a lock.
+/* This avoids calloc, which in glibc bypasses the thread's cache of free blocks and takes a lock.
  */
 hr_full_task *hr_full_task_alloc(size_t size, size_t zeroed, const horae_task *from,
                                  const hr_kind *kind)
@@ -149,7 +149,7 @@ static bool needs_cleanup(const hr_task *task, const hr_outcome *outcome)
 static void clean_up(hr_task_set *task_set, hr_task *task, const hr_outcome *outcome,
                      const horae_run *run)
 {
-    /* A task with no `fn` was taken back, and whoever took it answers for it. */
+    /* A task with no `fn` was handed back to the program, which now answers for it. */
     const bool reports =
         outcome->unreported && task->work.fn && !task->work.finished && !is_observed(task);
     hr_frame frame = {.task = task, .owner = task_set->owner};

@@ -1,4 +1,4 @@
-/* The one state machine. A task and its future are the same object.
+/* A task and its future are the same object, with this state machine.
  *
  *     QUEUED ---+--> RUNNING --> FINISHING --+--> DONE      an owner may also put a RUNNING task
  *       ^       |                            |              back to QUEUED
@@ -6,8 +6,13 @@
  *               |      ^
  *               +--> CANCEL_PENDING
  *
- * Every task has a task set, whose lock guards all of it. The one exception: an owner may move a
- * task from QUEUED to RUNNING under a lock of its own, if its `withdraw` takes that lock too.
+ * Every task belongs to a task set: some tasks that share one lock and one arena of memory. The
+ * set's owner is the executor that queues and runs them. A standalone task, such as a promise, has
+ * no owner and is its own task set. A plain task is a cell in a slab, and a full task has a block
+ * of its own. To drop a task is to end it while it is not running.
+ *
+ * The task set's lock guards all of the task, with one exception. An owner may move a task from
+ * QUEUED to RUNNING under a lock of its own, if its `withdraw` takes that lock too.
  *
  * A task is freed when it is DONE and has no references. The protocol is modelled in future.pml. */
 #ifndef HORAE_FUTURES_TASK_H
@@ -27,10 +32,10 @@ typedef struct hr_task_set hr_task_set;
 typedef enum {
     HR_QUEUED,         /* in its owner's queue */
     HR_HELD,           /* waiting for another future, or for the program */
-    HR_CANCEL_PENDING, /* picked to be dropped; whoever comes to it first does that */
+    HR_CANCEL_PENDING, /* to be dropped by whichever thread comes to it first */
     HR_RUNNING,        /* `entry.run` is its run */
-    HR_FINISHING,      /* in `finished` or cleanup */
-    HR_DROPPING,       /* the same, cancelled while it was not running */
+    HR_FINISHING,      /* its `finished` or its cleanup is being called */
+    HR_DROPPING,       /* FINISHING, for a task that was cancelled while it was not running */
     HR_DONE,
 } hr_phase;
 
@@ -55,12 +60,12 @@ typedef struct {
     char *explanation; /* of `error`; may be NULL */
     int error;
     horae_status status : 8; /* so that this is no larger than hr_work */
-    bool borrowed;           /* `result` is a future, whose result this shares */
+    bool borrowed;           /* `result` is a future, which holds the real result */
     bool unreported;         /* `error` is a failure that nobody has been told of */
 } hr_outcome;
 
-/* A plain task has no room for an outcome until it is DONE. One that is to run again keeps it here,
- * along with the function whose place this takes. */
+/* A plain task has no room for an outcome until it is DONE. If it is to run again, it keeps its
+ * last outcome here. The pointer to this overwrites the task's `fn`, so that is kept here too. */
 typedef struct hr_last_run {
     hr_task_fn fn;
     hr_outcome outcome;
@@ -82,7 +87,7 @@ static inline void hr_work_wrap_up(const hr_work *work, const hr_outcome *outcom
 
 enum { HR_NO_CELL = UINT16_MAX };
 
-/* 80 bytes: all that a plain task costs. */
+/* A plain task costs only these 80 bytes. */
 struct horae_future {
     hr_entry entry;
     _Atomic uint8_t phase;
@@ -91,7 +96,7 @@ struct horae_future {
     bool taken : 1;      /* its result was taken out */
     bool continuing : 1; /* it is DONE, and `entry.index` inline continuations have yet to return */
     bool between_runs : 1; /* see hr_task_keep_outcome */
-    uint16_t cell;         /* its place in a slab; HR_NO_CELL if it begins an hr_full_task */
+    uint16_t cell;         /* its index in its slab; HR_NO_CELL if it begins an hr_full_task */
     uint32_t references;
     LIST_HEAD(, hr_listener) listeners; /* latest first */
     union {
@@ -133,27 +138,33 @@ struct hr_full_task {
     struct hr_member *member;
 };
 
-/* How a future reaches its owner. */
+/* What a task set's owner does for its tasks. */
 typedef struct {
-    /* Lock held. Takes a task that is not yet running out of wherever it waits. False if it has
-     * started after all. */
+    /* Lock held. Takes a task that is not yet running out of wherever it waits. Returns false
+     * if the task has started after all. */
     bool (*withdraw)(hr_task_set *task_set, hr_task *task);
-    /* Lock held; the task is about to turn DONE. `run` is NULL if it was dropped. `continuing`:
-     * this thread has continuations to run. Returning true asks for `follow_up`, for which the
-     * owner keeps the task set alive. */
+    /* Lock held. Tells the owner that the task is about to become DONE. `run` is NULL if the task
+     * was dropped. `continuing` says that this thread has continuations to run. Returns true to
+     * have `follow_up` called once the lock is released, and the owner then keeps the task set
+     * alive. */
     bool (*ended)(hr_task_set *task_set, hr_task *task, horae_run *run, bool continuing);
     void (*follow_up)(hr_task_set *task_set);
-    /* These four are needed if it has an `owner`, and have no lock held. Whether the task cannot
-     * start until `other` has ended, which is of any task set, and cannot end meanwhile. */
+
+    /* Only a task set with an owner needs the next four. They are called with no lock held. */
+
+    /* Whether `task` cannot start until `other` has ended. `other` may be of any task set, and the
+     * caller keeps it from ending during the call. */
     bool (*is_behind)(hr_task_set *task_set, const hr_task *task, const hr_task *other);
-    /* For a thread that has CANCEL_PENDING tasks to end, and is about to wait for `task`: ends
-     * those that stand in its way now. */
+    /* Called by a thread that has CANCEL_PENDING tasks to end, and is about to wait for `task`.
+     * Ends those of them that `task` would otherwise wait for. */
     void (*catch_up)(hr_task_set *task_set, hr_task *task);
-    /* Around a wait with no timeout for `future`, which is or depends on the task. If the first
-     * returns false the wait could never end, and the second is not called. */
+    /* Called before and after a wait with no timeout for `future`, which is `task` or depends on
+     * it. `begin_wait` returns false if the wait could never end, and `end_wait` is then not
+     * called. */
     bool (*begin_wait)(hr_task_set *task_set, const hr_task *task, const hr_task *future);
     void (*end_wait)(hr_task_set *task_set);
-    /* Optional; no lock held. Makes ready for the run to be deferred. False if memory ran out. */
+
+    /* Optional; no lock held. Allocates what the owner needs to defer the run, or returns false. */
     bool (*can_defer)(horae_run *run);
     /* No lock held. Reports a failure; `streak` counts the task's failures in a row. `run` is NULL
      * if the task was dropped. */
@@ -163,9 +174,9 @@ typedef struct {
     void (*deserted)(hr_task_set *task_set);
 } hr_task_set_ops;
 
-/* A task set's tasks: see memory.h. */
+/* The memory of a task set's tasks: see memory.h. */
 typedef struct {
-    hr_link with_room; /* slabs; the first is drawn from */
+    hr_link with_room; /* slabs with a free cell; a new task goes in the first */
     hr_link surplus;   /* slabs to free once the lock is released */
     hr_link slabs, full_tasks, walks;
     size_t bytes; /* in `slabs` */
@@ -215,21 +226,21 @@ static inline hr_task *hr_task_at(const hr_link *link)
 
 enum { HR_PREFETCH_AHEAD = 6 };
 
-/* Starts to fetch the task `ahead` cells on. Cells are mostly used in the order of their addresses.
- */
+/* Prefetches the task that is `ahead` cells after this one. That pays because cells are mostly used
+ * in the order of their addresses. */
 static inline void hr_task_prefetch(const hr_task *task, unsigned ahead)
 {
     hr_prefetch(task, ahead * sizeof *task);
     hr_prefetch(task, (ahead + 1) * sizeof *task - 1);
 }
 
-/* NULL for a plain task. */
+/* Returns the full task that `task` begins, or NULL for a plain task. */
 static inline hr_full_task *hr_task_full(const hr_task *task)
 {
     return task->cell == HR_NO_CELL ? HR_CONTAINER(task, hr_full_task, task) : NULL;
 }
 
-/* How many futures it depends on. `full` may be NULL. */
+/* How many futures the task depends on. `full` may be NULL. */
 static inline size_t hr_follow_count(const hr_full_task *full)
 {
     return full && !full->kind ? full->follow_count : 0;
@@ -250,7 +261,7 @@ static inline const char *hr_task_name(const hr_task *task)
     return hr_task_full(task) ? hr_task_full(task)->name : NULL;
 }
 
-/* For a task that is DONE: the one whose `outcome.result` is its result. */
+/* Returns the task whose `outcome.result` is the result of `task`, which is DONE. */
 static inline hr_task *hr_result_holder(hr_task *task)
 {
     return task->outcome.borrowed ? task->outcome.result : task;
@@ -258,7 +269,8 @@ static inline hr_task *hr_result_holder(hr_task *task)
 
 static inline hr_phase hr_task_phase(const hr_task *task)
 {
-    /* Pairs with hr_task_set_phase: who sees RUNNING sees the run, and DONE the outcome. */
+    /* Pairs with hr_task_set_phase: a thread that sees RUNNING also sees the run, and one that sees
+     * DONE also sees the outcome. */
     const hr_phase phase = atomic_load_explicit(&task->phase, memory_order_acquire);
     if (phase == HR_DONE)
         hr_note_acquire(&task->phase);
@@ -272,7 +284,7 @@ static inline void hr_task_set_phase(hr_task *task, hr_phase phase)
     atomic_store_explicit(&task->phase, (uint8_t)phase, memory_order_release); /* see above */
 }
 
-/* Readies all but `cell` and `entry`. The task is HELD. */
+/* Initialises all of a task but its `cell` and `entry`. It starts HELD. */
 static inline void hr_task_init(hr_task *task, const horae_task *from)
 {
     atomic_init(&task->phase, HR_HELD);
@@ -282,9 +294,9 @@ static inline void hr_task_init(hr_task *task, const horae_task *from)
     task->work = hr_work_of(from);
 }
 
-/* A block of `size` bytes that begins with an hr_full_task for `from`; or NULL. Its first `zeroed`
- * bytes, which include that, are otherwise zero. Until it is given a task set, free() undoes this.
- */
+/* Allocates a block of `size` bytes that begins with an hr_full_task for `from`, or returns NULL.
+ * The first `zeroed` bytes, which must cover the hr_full_task, are cleared first. Until the task is
+ * given a task set, free() undoes this. */
 hr_full_task *hr_full_task_alloc(size_t size, size_t zeroed, const horae_task *from,
                                  const hr_kind *kind);
 
@@ -294,8 +306,8 @@ static inline hr_full_task *hr_full_task_new(size_t size, const horae_task *from
     return hr_full_task_alloc(size, size, from, kind);
 }
 
-/* Takes the lock of the task's task set, and returns the task set. NULL, with nothing taken, for a
- * NULL task or one that this process inherited. */
+/* Takes the lock of the task's task set, and returns the task set. Returns NULL, and takes no lock,
+ * for a NULL task or one that this process inherited through a fork. */
 static inline hr_task_set *hr_task_lock(const hr_task *task)
 {
     hr_task_prefetch(task, 0);
@@ -327,24 +339,24 @@ static inline void hr_task_drop_reference(hr_task *task)
     __atomic_store_n(&task->references, task->references - 1, __ATOMIC_RELEASE);
 }
 
-/* Takes a task that has not started out of its owner's hands. False if it has started. */
+/* Takes a task that has not started out of its owner's hands. Returns false if it has started. */
 static inline bool hr_task_withdraw(hr_task_set *task_set, hr_task *task)
 {
     return hr_task_phase(task) < HR_RUNNING && task_set->ops->withdraw(task_set, task);
 }
 
-/* For a task that is to run again. `room` is from malloc, and is the task's until the second call,
- * which returns the outcome. Dropping the task makes that call. */
+/* hr_task_keep_outcome stores the last outcome of a task that is to run again. `room` is from
+ * malloc. hr_task_take_outcome frees it and returns the outcome, and hr_task_drop calls that. */
 void hr_task_keep_outcome(hr_task *task, hr_last_run *room, const hr_outcome *outcome);
 hr_outcome hr_task_take_outcome(hr_task *task);
 
-/* Ends a task that is in no queue: the report of a failure that nothing else would show,
- * `finished`, cleanup, done, continuations. `run` is its last run
- * or NULL. Releases the lock, and may free the task and the task set. */
+/* Ends a task that is in no queue. In this order, it reports a failure that nothing else would
+ * show, calls `finished` and cleanup, makes the task DONE, and fires its listeners. `run` is the
+ * task's last run, or NULL. Releases the lock, and may free the task and the task set. */
 void hr_task_end(hr_task_set *task_set, hr_task *task, const hr_outcome *outcome, horae_run *run);
 
-/* The same, for one that is not running: it ends with `status`, and its latest run's result and
- * error. */
+/* Calls hr_task_end for a task that is not running. The task ends with `status`, and with the
+ * result and error of its latest run. */
 void hr_task_drop(hr_task_set *task_set, hr_task *task, horae_status status);
 
 /* Drops a reference. Releases the lock, and may free the task and the task set. */

@@ -1,4 +1,5 @@
-/* Only compiled, by .ci/steps/headers: as it is, and with each WRONG statement that must not be. */
+/* .ci/steps/headers compiles this file and never runs it. It must compile as it is, and must fail
+ * to with any one WRONG statement switched on. */
 #include <horae/horae.hpp>
 
 #include <memory>

@@ -69,7 +69,8 @@ static void the_largest_of_any_type_is_for_ever(void **)
 }
 
 #ifdef __SIZEOF_INT128__
-/* Against the same sum in 128 bits, at every magnitude and around both ends of the range. */
+/* Compares the conversion with the same sum in 128 bits, at every magnitude and around both ends of
+ * the range. */
 template <class Rep, class Period> static void compare_with_wide_arithmetic()
 {
     __extension__ using wide = __int128;

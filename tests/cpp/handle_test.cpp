@@ -184,8 +184,8 @@ static void the_old_value_is_released_once_through_a_wrapper(void **)
 {
     int freed = 0;
     future done = counted(freed), kept(horae_future_retain(done.get()));
-    const auto inner = [](auto slot) { return horae_future_all(nullptr, 0, std::move(slot)); };
-    const auto outer = [&](auto slot) { return inner(std::move(slot)); };
+    const auto inner = [](auto out) { return horae_future_all(nullptr, 0, std::move(out)); };
+    const auto outer = [&](auto out) { return inner(std::move(out)); };
     assert_ok(outer(done.out()));
     assert_int_equal(freed, 0);
     kept.reset();

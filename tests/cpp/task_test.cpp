@@ -277,7 +277,7 @@ static void a_null_function_is_refused(void **)
     assert_status(horae::call(horae_execute, rig.executor(), none), HORAE_INVALID);
 }
 
-/* Its state must outlast each run, though it is small and is called as const. */
+/* This callable's state must outlast each run, though it is small and is called as const. */
 struct tally {
     mutable int calls = 0;
 

@@ -104,8 +104,8 @@ static horae_future *by_turns(horae_future *source)
 {
     static horae_future *(*const links[])(horae_future *) = {by_then, by_any, by_setting_a_promise,
                                                              by_all};
-    static size_t turn;
-    return links[turn++ % COUNT_OF(links)](source);
+    static size_t made;
+    return links[made++ % COUNT_OF(links)](source);
 }
 
 static void check_chain(horae_future *(*link)(horae_future *), void (*set_off)(void *),

@@ -303,7 +303,7 @@ static void a_continuation_can_compose(void **state)
     horae_future_release(composed);
 }
 
-/* Only the run after it keeps each link. */
+/* Each link is kept alive only by the run that comes after it. */
 static horae_future *long_chain(void)
 {
     horae_future *last = horae_future_retain(inner.future);

@@ -30,7 +30,7 @@ static void set_timer(horae_scheduler *scheduler, size_t index, horae_future **t
     assert_ok(horae_schedule(scheduler, task, horae_hours(1), timer));
 }
 
-/* This is what keeps a snapshot from holding the lock for long. */
+/* Short slices are what keep a snapshot from holding the lock for long. */
 static void a_walk_meets_each_lasting_task_once_however_the_rest_come_and_go(void **state)
 {
     (void)state;

@@ -233,7 +233,7 @@ static int await_sibling(void *arg, horae_run *run)
     return 0;
 }
 
-/* Each replaces `*future` with one that depends on it. */
+/* Each of these replaces `*future` with a future that depends on it. */
 static void follow(horae_future **future, horae_executor *executor)
 {
     horae_future *const source = *future;
