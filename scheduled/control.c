@@ -1,6 +1,7 @@
 /* Changing a task that has been scheduled. */
 #include "executor/drop.h"
 #include "scheduled/rush.h"
+#include "scheduled/slack.h"
 #include "scheduled/wall.h"
 
 static int64_t deadline_of(const hr_task *task, int64_t now)
@@ -56,8 +57,8 @@ horae_status horae_future_reschedule(horae_future *future, horae_duration delay)
     hr_job *const job = hr_job_of(future);
     if (status == HORAE_OK && job)
         hr_job_change(job, (hr_event){.kind = HR_MOVE, .time = deadline});
-    else if (status != HORAE_OK ||
-             (!hr_member_of(future) && hr_timers_postpone(&future->entry, deadline)))
+    else if (status != HORAE_OK || (!hr_member_of(future) &&
+                                    hr_slack_postpone(shard->pool, &future->entry, deadline, now)))
         hr_unlock(&shard->task_set.lock);
     else
         hr_shard_unlock_and_pass_turn(shard, future,

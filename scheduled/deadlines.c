@@ -108,8 +108,10 @@ int64_t hr_deadline_refile(hr_shard *shard, hr_entry *entry, int64_t deadline, i
     hr_timer_shard *const self = hr_timer_shard_of(shard);
     if (hr_is_unstamped(self, entry))
         entry->key = HR_NEVER; /* which serves as a delay or as a deadline */
-    if (deadline == entry->key)
+    if (deadline == entry->key && entry->container == HR_HELD_BACK)
         return HR_NEVER;
+    if (deadline == entry->key) /* it stays where it is, but its slack may have to shrink */
+        return lower(self, entry, (hr_horizon){deadline, deadline}, now);
     if (is_held_back(shard, deadline, now)) {
         hr_deadline_remove(shard, entry);
         entry->key = deadline;

@@ -28,10 +28,20 @@ static inline uint64_t hr_share_of(int64_t slack)
     return (uint64_t)shift * HR_SHARE_STEPS + (units >> shift);
 }
 
-/* `option` is the user's. */
+/* Returns the share of an entry that is filed `distance` ahead, which is not negative. */
+static inline uint64_t hr_share_at(const hr_pool *pool, int64_t distance)
+{
+    const horae_scheduler *const scheduler = hr_scheduler_of(pool);
+    if (distance >= scheduler->full_slack_from)
+        return HR_FULL_SHARE;
+    return hr_share_of(scheduler->slack.ns == 0 ? distance / HR_DEFAULT_SLACK_RATIO
+                                                : distance / HR_STATED_SLACK_RATIO);
+}
+
+/* Sets a new scheduler's slack from the user's option. */
 void hr_slack_init(horae_scheduler *scheduler, horae_duration option);
 
-/* These two have the shard's lock held. */
+/* These three are called with the lock that guards the entry held. */
 
 static inline int64_t hr_slack_of(const hr_pool *pool, const hr_entry *entry)
 {
@@ -42,19 +52,21 @@ static inline int64_t hr_slack_of(const hr_pool *pool, const hr_entry *entry)
     return (share - shift * HR_SHARE_STEPS) * HR_SHARE_UNIT << shift;
 }
 
-/* For an entry that has just got its key. Returns its slack. */
+/* Gives an entry the slack that suits its distance from `now`, and returns that slack. */
 static inline int64_t hr_slack_grant(const hr_pool *pool, hr_entry *entry, int64_t now)
 {
-    const horae_scheduler *const scheduler = hr_scheduler_of(pool);
-    const int64_t distance = hr_max(hr_subtract(entry->key, now), 0);
-    if (distance >= scheduler->full_slack_from) {
-        entry->sequence |= HR_FULL_SHARE;
-        return pool->slack;
-    }
-    const uint64_t share = hr_share_of(scheduler->slack.ns == 0 ? distance / HR_DEFAULT_SLACK_RATIO
-                                                                : distance / HR_STATED_SLACK_RATIO);
+    const uint64_t share = hr_share_at(pool, hr_max(hr_subtract(entry->key, now), 0));
     entry->sequence = HR_STAMP(HR_SEQUENCE(hr_entry_number(entry)) | share);
     return hr_slack_of(pool, entry);
+}
+
+/* The cheap way to give an entry a later deadline. It returns false, and changes nothing, if the
+ * entry must be filed again, or has more slack than its new delay allows. */
+static inline bool hr_slack_postpone(const hr_pool *pool, hr_entry *entry, int64_t deadline,
+                                     int64_t now)
+{
+    return hr_share_at(pool, deadline - now) >= (entry->sequence & HR_FULL_SHARE) &&
+           hr_timers_postpone(entry, deadline);
 }
 
 /* How long an entry with this slack may be left behind a run that might block. A second worker that

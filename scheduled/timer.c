@@ -6,6 +6,7 @@
 #include "executor/runner.h"
 #include "executor/submit.h"
 #include "scheduled/rush.h"
+#include "scheduled/slack.h"
 
 enum { IDLE, ARMED, FIRED, STOPPING }; /* the entry's `tag` */
 
@@ -162,7 +163,8 @@ horae_status horae_timer_start(horae_timer *timer, horae_duration delay)
     expects_rush = self->entry.tag == IDLE && hr_rush_is_open(self->shard);
     if (now == HR_UNREAD && !expects_rush)
         now = hr_now();
-    if (self->entry.tag != ARMED || !hr_timers_postpone(&self->entry, hr_after(now, delay)))
+    if (self->entry.tag != ARMED ||
+        !hr_slack_postpone(self->shard->shard.pool, &self->entry, hr_after(now, delay), now))
         return start(self, delay, now);
     hr_unlock(&task_set->lock);
     return HORAE_OK;

@@ -126,6 +126,41 @@ static void a_stated_slack_is_at_most_half_of_the_delay(void **state)
     assert_int_equal(loop_wakes_at(), last);
 }
 
+static void never_called(horae_timer *timer)
+{
+    (void)timer;
+}
+
+static bool give_full_slack(hr_entry *entry, void *context)
+{
+    (void)context;
+    entry->sequence |= HR_FULL_SHARE;
+    return true;
+}
+
+/* Each is first given more slack than its new delay allows, as if it had waited for long. */
+static void also_when_a_short_delay_postpones_the_deadline(void **state)
+{
+    (void)state;
+    for (int is_timer = 0; is_timer < 2; is_timer++) {
+        start_loop(HORAE_FOREVER);
+        static horae_timer timer;
+        horae_timer_init(&timer, rig.scheduler, never_called);
+        if (is_timer)
+            assert_ok(horae_timer_start(&timer, horae_ns(FAR)));
+        else
+            add_after(FAR);
+        hr_timers *const timers = &rig.scheduler->shards[0].timers;
+        hr_timers_each(timers, give_full_slack, NULL);
+        assert_ok(is_timer ? horae_timer_start(&timer, horae_ns(FAR))
+                           : horae_future_reschedule(futures[0], horae_ns(FAR)));
+        const int64_t last = add_after(FAR + FAR * 4 / 10);
+        add_after(FAR + FAR * 6 / 10);
+        assert_int_equal(loop_wakes_at(), last);
+        assert_int_equal(tear_down(NULL), 0);
+    }
+}
+
 static void a_huge_slack_leaves_near_timers_theirs(void **state)
 {
     (void)state;
@@ -178,6 +213,16 @@ static void slack_does_not_cost_a_fixed_rate_its_first_tick(void **state)
     (void)state;
     start_loop(horae_hours(1));
     assert_leeway(at_rate(PLAIN, HOUR, 10 * MINUTE)->future, 10 * MINUTE * SECOND);
+}
+
+static void nor_one_whose_period_is_shortened_before_that_tick(void **state)
+{
+    (void)state;
+    start_loop(horae_hours(1));
+    horae_future *const series = at_rate(PLAIN, HOUR, DAY)->future;
+    loop_wakes_at();
+    assert_ok(horae_series_set_period(series, horae_minutes(10)));
+    assert_leeway(series, 10 * MINUTE * SECOND);
 }
 
 static void nor_a_cron_a_slot_that_another_soon_follows(void **state)
@@ -457,10 +502,12 @@ int main(void)
         slack_test(by_default_that_is_at_most_a_millisecond),
         slack_test(and_at_most_a_thousandth_of_the_delay),
         slack_test(a_stated_slack_is_at_most_half_of_the_delay),
+        slack_test(also_when_a_short_delay_postpones_the_deadline),
         slack_test(a_huge_slack_leaves_near_timers_theirs),
         cmocka_unit_test(an_entry_keeps_nearly_all_of_any_slack),
         slack_test(a_large_slack_leaves_no_timer_long_behind_a_run),
         slack_test(slack_does_not_cost_a_fixed_rate_its_first_tick),
+        slack_test(nor_one_whose_period_is_shortened_before_that_tick),
         slack_test(nor_a_cron_a_slot_that_another_soon_follows),
         slack_test(nor_a_tick_under_the_skip_rule),
         slack_test(nor_a_retry_its_last_attempt),
