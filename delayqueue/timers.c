@@ -6,15 +6,7 @@
 #include "base/pages.h"
 #include "base/prefetch.h"
 #include "base/time.h"
-
-typedef struct hr_bucket {
-    RB_ENTRY(hr_bucket) node;
-    int64_t first; /* the earliest deadline ever filed here; the tree's key */
-    int64_t reach; /* entries filed up to this deadline were not postponed from an earlier one */
-    size_t filed;  /* since it was last empty; an entry leaves without counting */
-    hr_link entries;
-    struct hr_bucket **hint; /* the only one of the hints that may point here */
-} hr_bucket;
+#include "delayqueue/bucket.h"
 
 enum {
     NARROWEST_BUCKET = 1 << 18, /* a quarter of a millisecond */
@@ -39,20 +31,15 @@ static int compare_buckets(const hr_bucket *a, const hr_bucket *b)
 /* libbsd's RB_GENERATE_STATIC needs a BSD macro that it does not define. */
 RB_GENERATE_INTERNAL(hr_buckets, hr_bucket, node, compare_buckets, __attribute__((unused)) static)
 
+hr_bucket *hr_bucket_after(hr_bucket *bucket)
+{
+    return RB_NEXT(hr_buckets, NULL, bucket);
+}
+
 static hr_bucket *first_bucket(const hr_timers *timers)
 {
     hr_bucket *const bucket = timers->earliest;
     return bucket && hr_list_empty(&bucket->entries) ? RB_NEXT(hr_buckets, NULL, bucket) : bucket;
-}
-
-/* Before any use of a bucket's links. */
-static void close_gap(hr_timers *timers)
-{
-    if (!timers->gap_after)
-        return;
-    timers->gap_before->next = timers->gap_after;
-    timers->gap_after->prev = timers->gap_before;
-    timers->gap_after = NULL;
 }
 
 static void forget_hint(hr_bucket *bucket)
@@ -177,7 +164,7 @@ static hr_horizon add_to_bucket(hr_timers *timers, hr_bucket *bucket, hr_entry *
         timers->largest++;
     entry->container = HR_IN_BUCKET;
     if (timers->gap_after == &bucket->entries) /* the only gap that an append could meet */
-        close_gap(timers);
+        hr_close_gap(timers);
     hr_list_append(&bucket->entries, &entry->link);
     return (hr_horizon){bucket->first, pour_time(timers, bucket)};
 }
@@ -213,7 +200,7 @@ static void unfile(hr_timers *timers, hr_entry *entry)
         hr_heap_remove(&timers->heap, entry);
         return;
     }
-    close_gap(timers);
+    hr_close_gap(timers);
     hr_link *const next = entry->link.next;
     if (entry->container == HR_IN_QUEUE) {
         hr_unlink(&entry->link);
@@ -303,7 +290,7 @@ static void pour_slice(hr_timers *timers, hr_bucket *bucket, int64_t now)
     const int64_t first = bucket->first, reach = bucket->reach;
     bool last = false;
     for (int poured = 0; poured < SLICE && !last; poured++) {
-        close_gap(timers);
+        hr_close_gap(timers);
         hr_entry *const entry = hr_entry_of(bucket->entries.next);
         last = entry->link.next == &bucket->entries;
         if (timers->recent == bucket)
@@ -331,7 +318,7 @@ static void pour_batch(hr_timers *timers, hr_bucket *next, int64_t now)
         buckets[count] = next;
         lists[count++] = &next->entries;
     }
-    close_gap(timers);
+    hr_close_gap(timers);
     hr_sorter_gather(sorter, lists, count);
     while (count > 0)
         drop_bucket(timers, buckets[--count]);
@@ -400,7 +387,7 @@ int64_t hr_timers_survey(hr_timers *timers, hr_survey *survey)
     survey_queue(survey, &timers->sorted);
     if (timers->heap.count > 0)
         survey_heap(survey, &timers->heap, 0);
-    close_gap(timers);
+    hr_close_gap(timers);
     for (hr_bucket *bucket = first_bucket(timers);
          bucket && survey->steps >= 0 && pour_time(timers, bucket) <= survey->until;
          bucket = RB_NEXT(hr_buckets, NULL, bucket)) {
@@ -412,26 +399,6 @@ int64_t hr_timers_survey(hr_timers *timers, hr_survey *survey)
                 survey->found(survey, hr_entry_of(link));
     }
     return HR_NEVER;
-}
-
-static bool visit_list(const hr_link *list, bool (*visit)(hr_entry *, void *), void *context)
-{
-    for (hr_link *link = list->next; link != list; link = link->next)
-        if (!visit(hr_entry_of(link), context))
-            return false;
-    return true;
-}
-
-void hr_timers_each(hr_timers *timers, bool (*visit)(hr_entry *entry, void *context), void *context)
-{
-    close_gap(timers);
-    bool more =
-        visit_list(&timers->due, visit, context) && visit_list(&timers->sorted, visit, context);
-    for (size_t i = 0; more && i < timers->heap.count; i++)
-        more = visit(hr_heap_at(&timers->heap, i), context);
-    for (hr_bucket *bucket = first_bucket(timers); more && bucket;
-         bucket = RB_NEXT(hr_buckets, NULL, bucket))
-        more = visit_list(&bucket->entries, visit, context);
 }
 
 static void extract_from_list(hr_timers *timers, hr_link *list, bool (*pick)(hr_entry *, void *),
@@ -450,7 +417,7 @@ static void extract_from_list(hr_timers *timers, hr_link *list, bool (*pick)(hr_
 void hr_timers_extract(hr_timers *timers, bool (*pick)(hr_entry *entry, void *context),
                        void *context, hr_link *picked)
 {
-    close_gap(timers);
+    hr_close_gap(timers);
     hr_link near;
     hr_list_init(&near);
     for (hr_entry *entry; (entry = hr_heap_first(&timers->heap));) {
@@ -471,37 +438,4 @@ void hr_timers_extract(hr_timers *timers, bool (*pick)(hr_entry *entry, void *co
         if (hr_list_empty(&bucket->entries))
             drop_bucket(timers, bucket);
     }
-}
-
-/* How many entries the list has, or SIZE_MAX / 2 if one is misplaced. */
-static size_t count_valid(const hr_link *list, unsigned place, int64_t earliest)
-{
-    size_t count = 0;
-    for (hr_link *link = list->next; link != list; link = link->next, count++) {
-        const hr_entry *const entry = hr_entry_of(link);
-        if (link->next->prev != link || entry->container != place || entry->key < earliest ||
-            (place == HR_IN_QUEUE && count > 0 &&
-             hr_entry_precedes(entry, hr_entry_of(link->prev))))
-            return SIZE_MAX / 2;
-    }
-    return count;
-}
-
-bool hr_timers_is_valid(hr_timers *timers)
-{
-    close_gap(timers);
-    size_t count = timers->heap.count + count_valid(&timers->due, HR_IN_QUEUE, INT64_MIN) +
-                   count_valid(&timers->sorted, HR_IN_QUEUE, INT64_MIN);
-    const hr_bucket *previous = NULL;
-    for (hr_bucket *bucket = timers->earliest; bucket;
-         previous = bucket, bucket = RB_NEXT(hr_buckets, NULL, bucket)) {
-        const size_t entries = count_valid(&bucket->entries, HR_IN_BUCKET, bucket->first);
-        if (entries > timers->largest || entries > bucket->filed ||
-            (entries == 0 && bucket != timers->recent) ||
-            (previous && previous->first >= bucket->first))
-            return false;
-        count += entries;
-    }
-    return count == timers->count && timers->earliest == RB_MIN(hr_buckets, &timers->buckets) &&
-           hr_heap_is_valid(&timers->heap);
 }

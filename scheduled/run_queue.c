@@ -117,7 +117,9 @@ static void cancel_at_close(hr_shard *shard, hr_link *dropped)
     hr_deadlines_catch_up(shard);
     sweep context = {shard->pool, hr_clock_now(shard->task_set.clock)};
     hr_timers_extract(&hr_timer_shard_of(shard)->timers, needs_sweeping, &context, &picked);
-    hr_timer_disarm_all(hr_timer_shard_of(shard), &picked);
+    const hr_timer_ops *const timer_ops = hr_timer_ops_of(hr_timer_shard_of(shard));
+    if (timer_ops)
+        timer_ops->disarm_all(hr_timer_shard_of(shard), &picked);
     complete_lines(shard, &picked, &context);
     hr_gate_extract(shard, is_cancel_pending, &context, &picked);
     hr_deadlines_publish(shard);
@@ -131,7 +133,8 @@ static void add_stats(hr_shard *shard, horae_stats *stats)
     stats->missed_ticks += self->missed_ticks;
     stats->submitted += self->external_failures - self->uncounted_attempts;
     stats->failed += self->external_failures;
-    hr_timer_add_stats(self, stats);
+    if (hr_timer_ops_of(self))
+        hr_timer_ops_of(self)->add_stats(self, stats);
 }
 
 static inline void begin_at(hr_shard *shard, horae_run *run, int64_t now)
@@ -221,7 +224,7 @@ static bool start(hr_timer_shard *self, hr_entry *entry, hr_runner *runner, int6
     hr_timers_remove(&self->timers, entry);
     if (hr_is_timer(entry)) {
         hr_deadlines_publish(&self->shard);
-        hr_timer_fire(self, entry, runner, now);
+        hr_timer_ops_of(self)->fire(self, entry, runner, now);
         return true;
     }
     hr_task *const task = hr_task_of(entry);

@@ -70,7 +70,9 @@ struct horae_scheduler {
     _Atomic int64_t zones_due;   /* when to read their zones again */
     _Atomic uint64_t zones_seen; /* what hr_zones_reload last returned */
 
-    hr_mutex awaits_lock; /* for timer.c: guards which firing waits for which */
+    /* For timer.h. */
+    _Atomic(const struct hr_timer_ops *) timer_ops; /* NULL until it has had a horae_timer */
+    hr_mutex awaits_lock;                           /* guards which firing waits for which */
 
     /* Helpers, made when first needed. */
     hr_mutex lock; /* guards these, but `timeouts` may be read without it */

@@ -53,16 +53,6 @@ static firing *firing_at(hr_link *link)
     return HR_CONTAINER(link, firing, link);
 }
 
-void horae_timer_init(horae_timer *timer, horae_scheduler *scheduler,
-                      void (*fn)(horae_timer *timer))
-{
-    if (!timer)
-        return;
-    timer_body *const self = memset(timer, 0, sizeof *self);
-    self->shard = scheduler && fn ? hr_timer_shard_of(hr_pool_own_shard(&scheduler->pool)) : NULL;
-    self->fn = fn;
-}
-
 /* The rest have the shard's lock held, unless they are public. */
 
 /* NULL unless it is running. A new timer may be at the address of one whose function has freed it
@@ -191,7 +181,7 @@ static inline bool disarm(timer_body *self)
     return true;
 }
 
-void hr_timer_disarm_all(hr_timer_shard *shard, hr_link *picked)
+static void disarm_all(hr_timer_shard *shard, hr_link *picked)
 {
     for (hr_link *link = picked->next, *next; link != picked; link = next) {
         next = link->next;
@@ -293,7 +283,7 @@ static void call(void *timer)
     body_of(timer)->fn(timer);
 }
 
-void hr_timer_fire(hr_timer_shard *timer_shard, hr_entry *entry, hr_runner *runner, int64_t now)
+static void fire(hr_timer_shard *timer_shard, hr_entry *entry, hr_runner *runner, int64_t now)
 {
     hr_shard *const shard = &timer_shard->shard;
     firing self = {
@@ -322,10 +312,26 @@ void hr_timer_fire(hr_timer_shard *timer_shard, hr_entry *entry, hr_runner *runn
     hr_unlock(&shard->task_set.lock);
 }
 
-void hr_timer_add_stats(const hr_timer_shard *shard, horae_stats *stats)
+static void add_stats(const hr_timer_shard *shard, horae_stats *stats)
 {
     for (hr_link *link = shard->firings.next; link != &shard->firings; link = link->next) {
         stats->active_threads++;
         stats->queued += firing_at(link)->again;
     }
+}
+
+void horae_timer_init(horae_timer *timer, horae_scheduler *scheduler,
+                      void (*fn)(horae_timer *timer))
+{
+    static const hr_timer_ops ops = {
+        .fire = fire, .disarm_all = disarm_all, .add_stats = add_stats};
+    if (!timer)
+        return;
+    timer_body *const self = memset(timer, 0, sizeof *self);
+    self->fn = fn;
+    if (!scheduler || !fn)
+        return;
+    self->shard = hr_timer_shard_of(hr_pool_own_shard(&scheduler->pool));
+    if (!hr_timer_ops_of(self->shard))
+        atomic_store_explicit(&scheduler->timer_ops, &ops, memory_order_relaxed);
 }

@@ -20,14 +20,25 @@ static inline bool hr_is_timer(const hr_entry *entry)
     return entry->tag != 0;
 }
 
-/* For a timer that has been taken out as due. Releases the lock, and calls its function. */
-void hr_timer_fire(hr_timer_shard *shard, hr_entry *entry, hr_runner *runner, int64_t now);
+/* The run queue reaches timers through this table, which horae_timer_init gives to the scheduler.
+ * So a program that has no horae_timer does not link their code. */
+typedef struct hr_timer_ops {
+    /* Calls the function of a timer that has been taken out because it is due. Releases the lock.
+     */
+    void (*fire)(hr_timer_shard *shard, hr_entry *entry, hr_runner *runner, int64_t now);
+    /* Called at shutdown. `picked` lists entries that are no longer filed. This takes the timers
+     * out of that list and disarms them, and also disarms the timers that are running. */
+    void (*disarm_all)(hr_timer_shard *shard, hr_link *picked);
+    /* Counts the running timers as active, and as queued too if they have been started again. */
+    void (*add_stats)(const hr_timer_shard *shard, horae_stats *stats);
+} hr_timer_ops;
 
-/* At shutdown: takes the timers out of `picked`, a list of entries that are filed no longer, and
- * disarms those and the ones that are running. */
-void hr_timer_disarm_all(hr_timer_shard *shard, hr_link *picked);
-
-/* Adds the timers that are running, and those of them that are armed. */
-void hr_timer_add_stats(const hr_timer_shard *shard, horae_stats *stats);
+/* Returns NULL only if the shard has never had a timer. */
+static inline const hr_timer_ops *hr_timer_ops_of(const hr_timer_shard *shard)
+{
+    /* Relaxed: a timer is initialised before it is started, and starting it takes the lock. */
+    return atomic_load_explicit(&hr_scheduler_of(shard->shard.pool)->timer_ops,
+                                memory_order_relaxed);
+}
 
 #endif
