@@ -20,6 +20,7 @@
     " (CAST(round((julianday('now') - 2440587.5) * 86400000) AS INTEGER) * 1000)"
 #define HR_BLOB(name) name " BLOB"
 #define HR_PAYLOAD(name) HR_PADDING ", " name " BLOB NOT NULL DEFAULT x''"
+#define HR_STATE_IS_VALID "state = 'waiting' OR state = 'running' OR state = 'dead'"
 #define HR_WRITER "0"
 #define HR_KEYED " WITHOUT ROWID"
 #define HR_BY_KIND ""
