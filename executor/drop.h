@@ -1,64 +1,50 @@
-/* Dropping tasks that will never run. A task is first doomed, under its shard's lock: it moves to a
- * list of dropped tasks, which that lock guards. The list's owner then ends them one by one.
+/* Dropping tasks that will never run. That takes two steps, since ending a task calls user code.
  *
- * A doomed task of an ordered group still needs the group's turn, so that the group's `finished`
- * calls keep their order. It waits for that in the group's line, and is then ended by the thread
- * that ended the task before it. When the pool's closing drops a one-off task that has the turn, it
- * drops the rest of that group too, since nothing may overtake the task.
+ * First, under the shard's lock, the task is cancelled: its phase becomes HR_CANCEL_PENDING, and it
+ * moves to a list of dropped tasks. That list is usually on the caller's stack, but the shard's
+ * lock guards it, since another thread may take a task from it. Then the list's owner calls
+ * hr_shard_drop_all, which ends the tasks one by one. Groups add to this: see group_drop.h.
  *
- * Every call has the shard's lock held, unless it says otherwise. Dooming a task can let others
- * through the gate, so the caller then has a runner look at the run queue. */
+ * Every function here needs the shard's lock, unless it says otherwise. Cancelling a task can let
+ * others through the gate, so the caller must then have a runner look at the run queue. */
 #ifndef HORAE_EXECUTOR_DROP_H
 #define HORAE_EXECUTOR_DROP_H
 
 #include "executor/shard.h"
 
-/* Adds a task that is in no queue to `dropped`. */
+/* Cancels a task that is in no queue, and appends it to `dropped`. */
 void hr_shard_cancel(hr_shard *shard, hr_task *task, hr_link *dropped);
 
-/* Dooms all of a list of tasks that are in no queue. */
+/* Takes a task from wherever it waits, and cancels it. Returns false if the task has started. */
+bool hr_shard_cancel_waiting(hr_shard *shard, hr_task *task, hr_link *dropped);
+
+/* Cancels every task in the list `tasks`. None of them may be in a queue. */
 void hr_shard_cancel_all(hr_shard *shard, hr_link *tasks, hr_link *dropped);
 
-/* The same for every continuation that is held. */
+/* Cancels every continuation that still waits for its source. */
 void hr_shard_cancel_held(hr_shard *shard, hr_link *dropped);
 
-/* Dooms the waiting tasks of the group and of those inside it, asks the running ones to stop, and
- * lines the doomed ones up. Returns how many tasks that came to. */
-size_t hr_cancel_group(horae_group *top, hr_link *dropped);
-
-/* Destroy waits for no pause. This dooms the task if a pause holds it back, unless it has yet to
- * get its ordered group's turn: it is judged when it does. */
-void hr_cancel_if_paused(hr_member *member, hr_link *dropped);
-
-/* After dooming tasks because the pool is closing. They give up their permits at the gate, and
- * those of ordered groups are lined up. If they are `to_be_offered` to a taker, those are only
- * sorted. */
-void hr_line_up_at_close(hr_shard *shard, hr_link *dropped, bool to_be_offered);
-
-/* Ends a claimed task as cancelled, because it was asked to stop or the pool's closing allows it no
- * further run. Releases the lock. */
+/* Ends a claimed task as cancelled, because it was asked to stop or because the closing pool allows
+ * it no further run. Releases the lock. */
 void hr_shard_end_unfinished(horae_run *run);
 
-/* As the task ends. If its turn goes to a doomed task, that joins the list from which this one is
- * being dropped, or else the shard's `to_drop`. */
-void hr_shard_leave_group(hr_shard *shard, hr_member *member);
-
-/* As hr_shard_unlock_and_notify, after a task has gone back to wait. If it has left its ordered
- * group's turn free, this hands that on, and ends the doomed tasks that were waiting only for it.
- */
+/* Use this instead of hr_shard_unlock_and_notify after a task has gone back to wait. If the task
+ * has left its ordered group's turn free, this also hands the turn on, and ends the cancelled tasks
+ * that were waiting only for it. */
 void hr_shard_unlock_and_pass_turn(hr_shard *shard, const hr_task *task, int64_t notice);
 
-/* Someone who wants dropped tasks back. */
-typedef struct {
-    bool (*take)(void *context, const horae_task *task);
-    void *context;
+/* Someone who is offered each dropped task before it ends, for horae_executor_take_back. */
+typedef struct hr_taker {
+    /* Is called with the shard's lock, and may release it meanwhile. Returns true if the task is to
+     * end now, and false if it has been lined up to end later. */
+    bool (*offer)(const struct hr_taker *self, hr_shard *shard, hr_task *task);
 } hr_taker;
 
-/* No lock held, and the caller keeps the pool alive. Ends each task in `dropped` as cancelled.
- * `taker` may be NULL. */
+/* Ends each task in `dropped` as cancelled. `taker` may be NULL. The caller holds no lock, and
+ * keeps the pool alive. */
 void hr_shard_drop_all(hr_shard *shard, hr_link *dropped, const hr_taker *taker);
 
-/* A task set's `catch_up`. No lock held. */
+/* The task set's `catch_up`. The caller holds no lock. */
 void hr_shard_catch_up(hr_task_set *task_set, hr_task *task);
 
 #endif

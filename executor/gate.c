@@ -46,19 +46,12 @@ static void take_permit(hr_member *member)
     member->next = group->parent;
 }
 
-bool hr_gate_is_shut(const horae_group *group)
+static bool is_shut(const horae_group *group)
 {
     bool shut = group->outermost_ordered && group->outermost_ordered->turn;
     for (; group && !shut; group = group->parent)
         shut = !lets_newcomer_in(group);
     return shut;
-}
-
-bool hr_gate_is_paused(const horae_group *group, int64_t now)
-{
-    while (group && !hr_group_is_paused(group, now))
-        group = group->parent;
-    return group != NULL;
 }
 
 bool hr_gate_take_turn(hr_member *member)
@@ -70,7 +63,7 @@ bool hr_gate_take_turn(hr_member *member)
     return member->has_turn = true;
 }
 
-int64_t hr_gate_enter(hr_member *member, int64_t now)
+static int64_t enter(hr_member *member, int64_t now)
 {
     horae_group *const ordered = member->group->outermost_ordered;
     if (member->state == HR_OUTSIDE) {
@@ -95,8 +88,7 @@ static int64_t go_on(hr_member *member)
     hr_shard *const shard = member->group->shard;
     const hr_run_queue *const run_queue = shard->pool->run_queue;
     const int64_t now = hr_shard_now(shard);
-    return hr_gate_enter(member, now) == HR_NEVER ? HR_NEVER
-                                                  : run_queue->readmit(shard, member->task, now);
+    return enter(member, now) == HR_NEVER ? HR_NEVER : run_queue->readmit(shard, member->task, now);
 }
 
 int64_t hr_gate_hand_on_permits(horae_group *group)
@@ -131,7 +123,7 @@ static int64_t hand_on_turn(const horae_group *ordered)
     return go_on(member);
 }
 
-int64_t hr_gate_start(hr_member *member, int64_t now)
+static int64_t start(hr_member *member, int64_t now)
 {
     member->state = HR_STARTED;
     for (horae_group *group = member->group; group; group = group->parent) {
@@ -164,7 +156,7 @@ int64_t hr_gate_leave_permits(hr_member *member)
     return hr_gate_hand_on_permits(member->group);
 }
 
-int64_t hr_gate_leave(hr_member *member)
+static int64_t leave(hr_member *member)
 {
     const int64_t notice = hr_gate_leave_permits(member);
     if (!member->keeps_turn)
@@ -181,7 +173,7 @@ static bool precedes(const hr_link *first, const hr_link *second)
     return a->task->entry.sequence < b->task->entry.sequence;
 }
 
-void hr_gate_sort(hr_link *tasks)
+static void sort(hr_link *tasks)
 {
     hr_list_sort(tasks, precedes);
 }
@@ -215,7 +207,7 @@ void hr_gate_recall(horae_group *top)
     hr_list_init(&recalled);
     for (horae_group *group = top; top->permits > 0 && group; group = hr_group_after(group, top))
         recall_own_tasks(group, top, &recalled);
-    hr_gate_sort(&recalled);
+    sort(&recalled);
     hr_link *const first_parked = top->want_permit.next;
     for (hr_link *link = recalled.next, *next; link != &recalled; link = next) {
         next = link->next;
@@ -253,7 +245,7 @@ static hr_member *next_in_line(const horae_group *ordered)
     return link == &ordered->want_turn ? last : first_of(&ordered->want_turn);
 }
 
-int64_t hr_gate_hand_on_free_turn(const horae_group *group, hr_link *heirs)
+static int64_t hand_on_free_turn(const horae_group *group, hr_link *heirs)
 {
     const horae_group *const ordered = group->outermost_ordered;
     if (!ordered || ordered->turn)
@@ -268,7 +260,7 @@ int64_t hr_gate_hand_on_free_turn(const horae_group *group, hr_link *heirs)
     return HR_NEVER;
 }
 
-void hr_gate_join(hr_member *member)
+static void join(hr_member *member)
 {
     member->group->references++;
     hr_list_append(&member->group->members, &member->link);
@@ -289,7 +281,7 @@ void hr_gate_quit(hr_member *member, hr_link *heirs)
 {
     hr_gate_leave_permits(member);
     give_up_turn(member);
-    hr_gate_hand_on_free_turn(member->group, heirs);
+    hand_on_free_turn(member->group, heirs);
     leave_members(member->group, &member->link);
     for (horae_group *group = member->group; group; group = group->parent)
         if (--group->tasks == 0)
@@ -308,26 +300,8 @@ void hr_group_release(horae_group *group)
     }
 }
 
-bool hr_group_contains(const horae_group *top, const horae_group *group)
-{
-    while (group && group != top)
-        group = group->parent;
-    return group != NULL;
-}
-
-horae_group *hr_group_after(horae_group *group, const horae_group *top)
-{
-    const hr_link *next = group->children.next;
-    for (; next == &group->children; group = group->parent) {
-        if (group == top)
-            return NULL;
-        next = group->sibling.next;
-    }
-    return HR_CONTAINER(next, horae_group, sibling);
-}
-
-void hr_gate_extract(hr_shard *shard, bool (*pick)(hr_entry *entry, void *context), void *context,
-                     hr_link *picked)
+static void extract(hr_shard *shard, bool (*pick)(hr_entry *entry, void *context), void *context,
+                    hr_link *picked)
 {
     const hr_link *const tasks = &shard->task_set.arena.full_tasks;
     for (hr_link *link = tasks->prev; link != tasks && shard->parked > 0; link = link->prev) {
@@ -340,9 +314,13 @@ void hr_gate_extract(hr_shard *shard, bool (*pick)(hr_entry *entry, void *contex
     }
 }
 
-bool hr_gate_has_turn(const hr_task *task, const horae_group *group)
-{
-    const hr_member *const member = hr_member_of(task);
-    return member && member->group->outermost_ordered == group->outermost_ordered &&
-           member->has_turn;
-}
+const hr_gate_ops hr_gate = {
+    .join = join,
+    .is_shut = is_shut,
+    .enter = enter,
+    .start = start,
+    .leave = leave,
+    .hand_on_free_turn = hand_on_free_turn,
+    .sort = sort,
+    .extract = extract,
+};

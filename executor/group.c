@@ -6,6 +6,7 @@
 
 #include "base/options.h"
 #include "executor/deadlock.h"
+#include "executor/group_drop.h"
 #include "executor/submit.h"
 #include "futures/future.h"
 
@@ -81,12 +82,14 @@ horae_status horae_group_create(horae_executor *executor, const horae_group_opti
     hr_list_init(&self->members);
     hr_list_init(&self->children);
     hr_list_init(&self->waiters);
+    hr_lock(&self->shard->task_set.lock);
+    self->shard->gate = &hr_gate;
+    self->shard->group_drop = &hr_group_drop;
     if (parent) {
-        hr_lock(&self->shard->task_set.lock);
         parent->references++;
         hr_list_append(&parent->children, &self->sibling);
-        hr_unlock(&self->shard->task_set.lock);
     }
+    hr_unlock(&self->shard->task_set.lock);
     hr_pool_retain(executor);
     *group = self;
     return HORAE_OK;

@@ -36,6 +36,9 @@ typedef struct {
     hr_task_set task_set;
     hr_pool *pool;
     hr_heap *heap; /* the run queue's, if it has one: kept big enough for every live task */
+    /* These two are NULL until the shard has had a group: see gate.h and group_drop.h. */
+    const struct hr_gate_ops *gate;
+    const struct hr_group_drop_ops *group_drop;
     uint64_t accepted;
     uint64_t live;      /* accepted and not yet done */
     uint64_t occupancy; /* tasks that count towards the pool's capacity */

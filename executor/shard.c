@@ -1,7 +1,7 @@
 #include "executor/shard.h"
 
 #include "executor/deadlock.h"
-#include "executor/drop.h"
+#include "executor/group_drop.h"
 #include "executor/runner.h"
 #include "executor/shutdown.h"
 #include "executor/worker.h"
@@ -47,7 +47,7 @@ static bool ended(hr_task_set *task_set, hr_task *task, horae_run *run, bool con
     bool drops = false;
     if (full && full->member) {
         const uint64_t parked = shard->parked;
-        hr_shard_leave_group(shard, full->member);
+        shard->group_drop->leave_group(shard, full->member);
         opened = shard->parked < parked;
         drops = !hr_list_empty(&shard->to_drop);
         hr_wake_all(&shard->blocked, &task_set->lock); /* their groups may be open now */

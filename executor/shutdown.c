@@ -1,7 +1,7 @@
 /* Shutdown, termination and destruction. */
 #include "executor/shutdown.h"
 
-#include "executor/drop.h"
+#include "executor/group_drop.h"
 #include "executor/sleep.h"
 #include "futures/future.h"
 
@@ -9,16 +9,6 @@
 typedef struct {
     hr_link of_shard[HR_MOST_SHARDS];
 } dropped_tasks;
-
-static void cancel_paused(const hr_shard *shard, hr_link *dropped)
-{
-    const hr_link *const tasks = &shard->task_set.arena.full_tasks;
-    for (const hr_link *link = tasks->prev; link != tasks; link = link->prev) {
-        hr_member *const member = HR_CONTAINER(link, hr_full_task, link)->member;
-        if (member)
-            hr_cancel_if_paused(member, dropped);
-    }
-}
 
 /* Pool's lock held. Returns how many tasks it picked. */
 static size_t cancel_all(hr_pool *pool, bool held_too, bool to_be_offered, dropped_tasks *dropped)
@@ -30,13 +20,12 @@ static size_t cancel_all(hr_pool *pool, bool held_too, bool to_be_offered, dropp
         hr_list_init(list);
         hr_lock(&shard->task_set.lock);
         pool->run_queue->cancel_at_close(shard, list);
-        if (hr_pool_closing(pool) == HR_CLOSE_DESTROY)
-            cancel_paused(shard, list);
         if (held_too)
             hr_shard_cancel_held(shard, list);
         for (const hr_link *link = list->next; link != list; link = link->next)
             count++;
-        hr_line_up_at_close(shard, list, to_be_offered);
+        if (shard->group_drop)
+            shard->group_drop->close(shard, list, to_be_offered);
         hr_unlock(&shard->task_set.lock);
     }
     hr_pool_wake(pool, pool->run_queue->next(pool), false); /* for those that passed a gate */
@@ -79,8 +68,7 @@ bool hr_pool_halt_runs(hr_pool *pool)
     return unlocked;
 }
 
-/* Pool's lock held; releases it meanwhile. Returns how many tasks it dropped. */
-static size_t close_pool(hr_pool *pool, hr_closing closing, const hr_taker *taker)
+size_t hr_pool_close(hr_pool *pool, hr_closing closing, const hr_taker *taker)
 {
     if (closing <= hr_pool_closing(pool) || pool->state >= HORAE_STATE_TIDYING)
         return 0;
@@ -186,57 +174,13 @@ void hr_pool_check_and_leave(hr_pool *pool)
     hr_pool_release(pool);
 }
 
-static size_t shut_down(hr_pool *pool, hr_closing closing, const hr_taker *taker)
-{
-    if (!hr_pool_enter(pool))
-        return 0;
-    const size_t dropped = close_pool(pool, closing, taker);
-    hr_pool_check_and_leave(pool);
-    return dropped;
-}
-
-void horae_executor_shutdown(horae_executor *executor)
-{
-    shut_down(executor, HR_CLOSE_SHUTDOWN, NULL);
-}
-
-size_t horae_executor_shutdown_now(horae_executor *executor)
-{
-    return shut_down(executor, HR_CLOSE_NOW, NULL);
-}
-
-size_t horae_executor_take_back(horae_executor *executor,
-                                bool (*take)(void *context, const horae_task *task), void *context)
-{
-    return shut_down(executor, HR_CLOSE_NOW, take ? &(hr_taker){take, context} : NULL);
-}
-
-static horae_status await_termination(hr_pool *pool, hr_limit limit)
-{
-    horae_status status = HORAE_OK;
-    while (pool->state != HORAE_STATE_TERMINATED && status == HORAE_OK)
-        status = hr_wait_in(&pool->waiters, &pool->lock, limit);
-    return pool->state == HORAE_STATE_TERMINATED ? HORAE_OK : status;
-}
-
-horae_status horae_executor_await_termination(horae_executor *executor, horae_duration timeout)
-{
-    if (!hr_pool_enter(executor))
-        return executor ? HORAE_SHUT_DOWN : HORAE_INVALID;
-    const bool own = executor->state != HORAE_STATE_TERMINATED && hr_inside_owner(executor);
-    const horae_status status =
-        own ? HORAE_DEADLOCK : await_termination(executor, hr_until(hr_deadline(timeout)));
-    hr_pool_leave(executor);
-    return status;
-}
-
 void horae_executor_destroy(horae_executor *executor)
 {
     hr_pool *const pool = executor;
     if (!hr_pool_enter(pool))
         return;
     pool->destroyed = true;
-    close_pool(pool, HR_CLOSE_DESTROY, NULL);
+    hr_pool_close(pool, HR_CLOSE_DESTROY, NULL);
     if (hr_inside_owner(pool)) {
         pool->abandoned = true;
         hr_pool_check_and_leave(pool);

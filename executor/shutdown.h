@@ -3,7 +3,11 @@
 #ifndef HORAE_EXECUTOR_SHUTDOWN_H
 #define HORAE_EXECUTOR_SHUTDOWN_H
 
-#include "executor/pool.h"
+#include "executor/drop.h"
+
+/* Closes the pool as far as `closing` says, and ends the tasks that must then not run. `taker` may
+ * be NULL. For a shutdown, returns how many tasks it dropped. */
+size_t hr_pool_close(hr_pool *pool, hr_closing closing, const hr_taker *taker);
 
 /* If no task is live, wakes the workers that stayed only for one. True if the pool is also shut
  * down, so that workers should leave. */

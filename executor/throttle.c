@@ -1,6 +1,6 @@
 /* Pausing a group, and changing its limits. */
-#include "executor/drop.h"
 #include "executor/group.h"
+#include "executor/group_drop.h"
 #include "executor/shutdown.h"
 #include "executor/worker.h"
 
@@ -30,15 +30,6 @@ static horae_status leave_unchanged(horae_group *group)
     return HORAE_OK;
 }
 
-/* A run may pause its group when destroy has already dropped what the earlier pauses held. */
-static void cancel_paused(horae_group *top, hr_link *dropped)
-{
-    for (horae_group *group = top; group; group = hr_group_after(group, top))
-        for (hr_link *link = group->members.next; link != &group->members; link = link->next)
-            hr_cancel_if_paused(hr_member_at(link), dropped);
-    hr_line_up_at_close(top->shard, dropped, false);
-}
-
 horae_status horae_group_pause(horae_group *group, horae_duration duration)
 {
     if (!group || (duration.ns != HR_NEVER && !group->shard->pool->run_queue->has_clock))
@@ -54,8 +45,9 @@ horae_status horae_group_pause(horae_group *group, horae_duration duration)
     group->paused_until = until;
     hr_link dropped;
     hr_list_init(&dropped);
+    /* A run may pause its group after destroy has dropped the tasks that earlier pauses held. */
     if (hr_pool_closing(shard->pool) == HR_CLOSE_DESTROY)
-        cancel_paused(group, &dropped);
+        hr_cancel_paused(group, &dropped);
     return leave_changed(group, &dropped);
 }
 
