@@ -1,6 +1,7 @@
 #include "executor/deadlock.h"
 
 #include "executor/gate.h"
+#include "executor/sleep.h"
 
 static hr_runner *own_runner(const hr_pool *pool)
 {
@@ -89,6 +90,19 @@ void hr_pool_review_waits(hr_pool *pool)
         hr_pool_wake_blocked(pool);
 }
 
+bool hr_idle_worker_hides_deadlock(const hr_pool *pool)
+{
+    if (pool->threads - pool->starting <= pool->max || pool->run_queue->next(pool) != HR_NEVER)
+        return false;
+    const hr_link *const list = &pool->waiting_runners;
+    for (const hr_link *link = list->next; link != list; link = link->next) {
+        const hr_awaited *const awaited = &HR_CONTAINER(link, hr_runner, wait_link)->awaited;
+        if (!awaited->task && !awaited->group)
+            return true;
+    }
+    return false;
+}
+
 static void set_waits(hr_runner *runner, bool waits)
 {
     if (waits)
@@ -110,6 +124,8 @@ bool hr_pool_begin_wait(hr_pool *pool, hr_awaited awaited)
     const bool deadlocked = is_deadlocked(pool, runner);
     if (deadlocked)
         set_waits(runner, false);
+    else if (hr_idle_worker_hides_deadlock(pool))
+        hr_wake_sleepers(pool);
     hr_unlock(&pool->lock);
     return !deadlocked;
 }

@@ -15,4 +15,10 @@ void hr_pool_end_wait(hr_pool *pool);
  * that wait for a seat begin again, since they may have counted on that runner to free one. */
 void hr_pool_review_waits(hr_pool *pool);
 
+/* Whether a worker that has nothing to do should leave now, and not after its keep-alive. A pool
+ * that was shrunk keeps one worker beyond its maximum while the others wait for its own work. That
+ * worker adds no capacity, so with an empty run queue it cannot help a runner that waits for room.
+ * It would only keep that runner from being told of the deadlock. Needs the pool's lock. */
+bool hr_idle_worker_hides_deadlock(const hr_pool *pool);
+
 #endif

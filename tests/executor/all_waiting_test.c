@@ -1,6 +1,7 @@
 /* Every worker that a pool could have waits for that pool's own work, and the near misses. */
 #include <unistd.h>
 
+#include "executor/pool.h"
 #include "tests/executor/support.h"
 
 enum { MOST_WORKERS = 256 };
@@ -268,6 +269,71 @@ static void one_waits_for_room_and_one_for_the_task_that_has_it(void **state)
     }
 }
 
+/* The pool has no queue, so after the shrink its members fill it. One more worker is still busy. */
+static void assemble_beside_a_surplus_worker(int count, waiting wait)
+{
+    assemble((horae_executor_options){.core_threads = (unsigned)count + 1,
+                                      .keep_alive = horae_hours(1),
+                                      .queue = HORAE_QUEUE_SYNCHRONOUS,
+                                      .rejection = HORAE_REJECT_BLOCK},
+             count, wait);
+    add_members(1, stay_at_gate);
+    for (int i = 0; i < count; i++)
+        cue(i);
+    assert_ok(horae_executor_resize(cast.pool, 1, 1));
+}
+
+static void a_surplus_worker_that_falls_idle_does_not_hide_a_deadlock(void **state)
+{
+    (void)state;
+    for (int count = 1; count <= 2; count++) {
+        assemble_beside_a_surplus_worker(count, take_room);
+        gate_open(&cast.gate);
+        cue_all();
+        expect_deadlocks(count);
+    }
+}
+
+static horae_status get_outside_then_take_room(member *self)
+{
+    const horae_status status = get_outside(self);
+    return status == HORAE_CANCELLED ? take_room(self) : HORAE_INVALID;
+}
+
+static unsigned read_under_lock(const unsigned *count)
+{
+    hr_lock(&cast.pool->lock);
+    const unsigned value = *count;
+    hr_unlock(&cast.pool->lock);
+    return value;
+}
+
+/* While the member waits for a continuation, the surplus worker has to stay in order to run it. */
+static void a_surplus_worker_that_is_asleep_does_not_hide_a_deadlock(void **state)
+{
+    (void)state;
+    horae_promise *promise;
+    horae_future *source;
+    assert_ok(horae_promise_create(&promise, &source));
+    assemble((horae_executor_options){.core_threads = 2,
+                                      .keep_alive = horae_hours(1),
+                                      .queue = HORAE_QUEUE_SYNCHRONOUS,
+                                      .rejection = HORAE_REJECT_BLOCK},
+             1, get_outside_then_take_room);
+    add_members(1, stay_at_gate);
+    cast.outside = then_on(source, cast.pool, (horae_task){.fn = succeed});
+    cue_all();
+    assert_eventually(read_under_lock(&cast.pool->waiting) == 1);
+    assert_ok(horae_executor_resize(cast.pool, 1, 1));
+    gate_open(&cast.gate);
+    assert_eventually(read_under_lock(&cast.pool->resting) == 1);
+    assert_int_equal(STATS(cast.pool).threads, 2);
+    horae_future_cancel(cast.outside);
+    expect_deadlocks(1);
+    horae_future_release(source);
+    horae_promise_release(promise);
+}
+
 static void every_worker_of_a_scheduler_waits(void **state)
 {
     (void)state;
@@ -433,6 +499,8 @@ int main(void)
         cast_test(workers_wait_through_tasks_that_are_running),
         cast_test(every_worker_waits_for_room),
         cast_test(one_waits_for_room_and_one_for_the_task_that_has_it),
+        cast_test(a_surplus_worker_that_falls_idle_does_not_hide_a_deadlock),
+        cast_test(a_surplus_worker_that_is_asleep_does_not_hide_a_deadlock),
         cast_test(every_worker_of_a_scheduler_waits),
         cast_test(a_default_scheduler_has_grown_as_far_as_it_can),
         cast_test(a_pool_that_can_still_grow_does),
