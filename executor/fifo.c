@@ -69,7 +69,8 @@ static bool remove_task(hr_shard *shard, hr_task *task)
     hr_lock(&self->take_lock);
     const bool queued = hr_task_phase(task) == HR_QUEUED;
     if (queued) {
-        refill(self);
+        if (!hr_list_empty(&self->in))
+            refill(self);
         unlink_task(self, task);
     }
     hr_unlock(&self->take_lock);

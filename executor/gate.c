@@ -175,7 +175,12 @@ static bool precedes(const hr_link *first, const hr_link *second)
 
 static void sort(hr_link *tasks)
 {
-    hr_list_sort(tasks, precedes);
+    /* The tasks of a single group are nearly always in order already. */
+    const hr_link *link = tasks->next;
+    while (link->next != tasks && !precedes(link->next, link))
+        link = link->next;
+    if (link->next != tasks)
+        hr_list_sort(tasks, precedes);
 }
 
 /* For a group that the task is in, or inside. */
