@@ -28,11 +28,6 @@ void hr_poller_resume(const hr_poller *poller)
         hr_system_poller_resume(poller->system);
 }
 
-bool hr_poller_include(const hr_poller *poller, const hr_poller *other)
-{
-    return hr_system_poller_include(poller->system, other->system);
-}
-
 void hr_poller_set(hr_poller *poller, int64_t time)
 {
     if (poller->clock)

@@ -21,11 +21,6 @@ void hr_poller_close(hr_poller *poller);
 /* Call this when `*wall_jobs` has risen from zero. Any thread may call it. */
 void hr_poller_resume(const hr_poller *poller);
 
-/* Makes this poller's descriptor readable whenever that of `other` would be. `other` must never
- * have been set, and its own descriptor must not be used afterwards. Returns false if memory ran
- * out. */
-bool hr_poller_include(const hr_poller *poller, const hr_poller *other);
-
 /* Makes the descriptor readable at `time`. An earlier setting may still take effect once. */
 void hr_poller_set(hr_poller *poller, int64_t time);
 

@@ -61,7 +61,6 @@ typedef struct hr_system_poller hr_system_poller;
 horae_status hr_system_poller_open(const atomic_size_t *wall_jobs, hr_system_poller **made,
                                    int *fd);
 void hr_system_poller_close(hr_system_poller *poller);
-bool hr_system_poller_include(hr_system_poller *poller, hr_system_poller *other);
 void hr_system_poller_clear(hr_system_poller *poller);
 
 /* Makes the descriptor readable at once. Any thread may call it. */

@@ -116,11 +116,6 @@ void hr_system_poller_close(hr_system_poller *poller)
     free(poller);
 }
 
-bool hr_system_poller_include(hr_system_poller *poller, hr_system_poller *other)
-{
-    return add(poller, other->fd);
-}
-
 void hr_system_poller_raise(hr_system_poller *poller)
 {
     eventfd_write(poller->event, 1);

@@ -109,24 +109,7 @@ void hr_system_poller_close(hr_system_poller *poller)
         pthread_join(poller->thread.id, NULL);
         hr_wall_watch_close(poller->wall);
     }
-    /* Another poller may share the pipe, so this one's bytes are taken out. */
-    hr_system_poller_clear(poller);
-    hr_system_poller_stepped(poller);
     free_poller(poller);
-}
-
-/* After this call, both pollers keep their bytes in one pipe. */
-bool hr_system_poller_include(hr_system_poller *poller, hr_system_poller *other)
-{
-    bool shared = true;
-    hr_lock(&other->lock);
-    other->stepped = false; /* its byte goes with the old pipe, and `poller` hears of steps too */
-    for (int end = READ_END; end <= WRITE_END && shared; end++) {
-        shared = dup2(poller->pipe[end], other->pipe[end]) >= 0;
-        set_flags(other->pipe[end]);
-    }
-    hr_unlock(&other->lock);
-    return shared;
 }
 
 void hr_system_poller_raise(hr_system_poller *poller)

@@ -67,24 +67,10 @@ static void a_time_brought_forward_is_kept_and_a_far_one_is_quiet(void **state)
     }
 }
 
-static void an_included_poller_has_reasons_of_its_own(void **state)
+static void the_descriptor_is_closed_on_exec(void **state)
 {
     (void)state;
-    hr_poller other;
-    assert_ok(hr_poller_open(&other, NULL, &no_jobs));
-    assert_true(hr_poller_include(&poller, &other));
-    assert_int_equal(fcntl(other.fd, F_GETFD), FD_CLOEXEC);
-    assert_false(turns_readable(0));
-    expect_expiry(&other);
-    hr_poller_set(&poller, HR_AT_ONCE);
-    reset(&poller, HR_NEVER);
-    assert_true(turns_readable(0));
-    reset(&other, HR_NEVER);
-    assert_false(turns_readable(0));
-    expect_expiry(&other);
-    hr_poller_close(&other);
-    assert_false(turns_readable(0));
-    expect_expiry(&poller);
+    assert_int_equal(fcntl(poller.fd, F_GETFD), FD_CLOEXEC);
 }
 
 static void a_stray_read_loses_no_later_setting(void **state)
@@ -124,7 +110,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         poller_test(any_number_of_raises_are_cleared_at_once),
         poller_test(a_time_brought_forward_is_kept_and_a_far_one_is_quiet),
-        poller_test(an_included_poller_has_reasons_of_its_own),
+        poller_test(the_descriptor_is_closed_on_exec),
         poller_test(a_stray_read_loses_no_later_setting),
         cmocka_unit_test(a_child_that_moves_a_manual_clock_leaves_the_descriptor_alone),
     };
