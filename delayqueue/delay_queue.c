@@ -1,5 +1,5 @@
-/* The delay queue: timers as a queue's storage. The first waiting taker sleeps until their horizon
- * and does the pouring, a slice each time it wakes. */
+/* The delay queue is a queue whose storage is an hr_timers. The first waiting taker sleeps until
+ * the timers' horizon, and pours one slice each time it wakes. */
 #include <horae/delay_queue.h>
 
 #include "base/clock.h"

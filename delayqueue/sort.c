@@ -5,8 +5,8 @@
 #include "base/prefetch.h"
 
 enum {
-    CROWD = 24,      /* in one bin */
-    AND_BEYOND = 63, /* what follows an entry is mostly used along with it */
+    CROWD = 24,      /* a bin with more entries than this is left unsorted */
+    AND_BEYOND = 63, /* the bytes after an entry are usually needed along with it */
 };
 
 static inline hr_heap_cell cell_for(hr_link *link)
@@ -47,7 +47,7 @@ static inline bool precedes(hr_heap_cell a, hr_heap_cell b)
     return a.key != b.key ? a.key < b.key : hr_entry_precedes(a.entry, b.entry);
 }
 
-/* Few are far from their places. */
+/* This is fast because the cells are nearly in order already. */
 static void sort_by_insertion(hr_heap_cell cells[], size_t count)
 {
     for (size_t i = 1; i < count; i++) {
@@ -96,7 +96,8 @@ static size_t sort_into_bins(hr_sorter *self, int64_t first, uint64_t span)
     return total;
 }
 
-void hr_sorter_append(hr_sorter *self, int64_t first, int64_t last, hr_link *queue, unsigned place)
+void hr_sorter_append(hr_sorter *self, int64_t first, int64_t last, hr_link *queue,
+                      unsigned container)
 {
     if (last < first || self->count == 0)
         return;
@@ -105,7 +106,7 @@ void hr_sorter_append(hr_sorter *self, int64_t first, int64_t last, hr_link *que
     for (size_t i = 0; i < count; i++) {
         hr_entry *const entry = self->binned[i].entry;
         hr_prefetch(entry, AND_BEYOND);
-        entry->container = place & 3;
+        entry->container = container & 3;
         hr_list_append(queue, &entry->link);
     }
 }

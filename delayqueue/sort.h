@@ -1,4 +1,4 @@
-/* Putting a batch of entries in order, for far less than a heap would take. */
+/* Sorts a batch of entries, in far less time than a heap would take. */
 #ifndef HORAE_DELAYQUEUE_SORT_H
 #define HORAE_DELAYQUEUE_SORT_H
 
@@ -13,13 +13,16 @@ typedef struct {
     size_t count; /* of `gathered` */
 } hr_sorter;
 
-/* Notes the entries of up to HR_MOST_LISTS lists, which have at most HR_MOST_SORTED between them.
- * Each is a cache miss that finds the next, so it follows all the lists at once, from both ends. */
+/* Collects the entries of up to HR_MOST_LISTS lists, which have at most HR_MOST_SORTED between
+ * them. Each entry is a cache miss, and only then is the next one's address known. To overlap the
+ * misses, this follows all the lists at once, from both ends. */
 void hr_sorter_gather(hr_sorter *self, const hr_link *const lists[], size_t count);
 
-/* Links the gathered entries to the end of `queue` in their order, and gives them `place`. It takes
- * linear time, and so leaves in `gathered` any whose keys crowd together, as well as those outside
- * `first` to `last`. The lists that they came from are then of no use. */
-void hr_sorter_append(hr_sorter *self, int64_t first, int64_t last, hr_link *queue, unsigned place);
+/* Links the gathered entries to the end of `queue` in order, and sets their `container`. To take
+ * only linear time, it leaves in `gathered` the entries whose keys crowd together. It also leaves
+ * those whose keys are outside `first` to `last`. The lists that they came from must not be used
+ * again. */
+void hr_sorter_append(hr_sorter *self, int64_t first, int64_t last, hr_link *queue,
+                      unsigned container);
 
 #endif

@@ -80,7 +80,8 @@ static int log2_of(int64_t positive)
     return 63 - __builtin_clzll((uint64_t)positive);
 }
 
-/* A power of two, so that deadlines filed at about the same distance agree on their cells. */
+/* Returns the width of a bucket at this distance. It is a power of two, so that deadlines which are
+ * filed at about the same distance divide time into the same cells. */
 static int64_t width_at(const hr_timers *timers, int64_t distance)
 {
     const int64_t divisions = hr_max(
@@ -132,7 +133,8 @@ static hr_bucket *bucket_for(hr_timers *timers, int64_t deadline, int64_t now, b
     return timers->recent = bucket;
 }
 
-/* A small bucket is poured when its first entry is due, and so costs no wake-up of its own. */
+/* Returns how long before its first deadline a bucket must start to be poured. While all buckets
+ * are small that is 0, so pouring costs no wake-up of its own. */
 static int64_t lead(const hr_timers *timers)
 {
     if (timers->largest <= SLICE)
@@ -249,7 +251,7 @@ hr_horizon hr_timers_move(hr_timers *timers, hr_entry *entry, int64_t deadline, 
     return file(timers, entry, now, false);
 }
 
-/* Of `entry`, which may be NULL, and the first of a queue. */
+/* Returns the earlier of `entry`, which may be NULL, and the first entry of a queue. */
 static hr_entry *earlier(hr_entry *entry, const hr_link *queue)
 {
     if (hr_list_empty(queue))
@@ -270,8 +272,8 @@ hr_entry *hr_timers_first(const hr_timers *timers)
     return entry && bucket && bucket->first <= entry->key ? NULL : entry;
 }
 
-/* For an entry that has left the bucket which began at `first`. It goes to a later one if it can:
- * it was postponed, or was filed when buckets were wider. */
+/* Files an entry that has left the bucket which began at `first`. It usually goes to the heap. If
+ * it was postponed, or was filed when buckets were wider, it may go to a later bucket instead. */
 static void pour_entry(hr_timers *timers, hr_entry *entry, int64_t first, int64_t reach,
                        int64_t now)
 {
@@ -284,7 +286,7 @@ static void pour_entry(hr_timers *timers, hr_entry *entry, int64_t first, int64_
         add_to_heap(timers, entry);
 }
 
-/* Each entry here is a cache miss. */
+/* Pours a bounded part of the bucket, since each entry is a cache miss. */
 static void pour_slice(hr_timers *timers, hr_bucket *bucket, int64_t now)
 {
     const int64_t first = bucket->first, reach = bucket->reach;
@@ -300,8 +302,7 @@ static void pour_slice(hr_timers *timers, hr_bucket *bucket, int64_t now)
     }
 }
 
-/* Pours the bucket whole, and with it as many of those that soon follow as can be sorted at once.
- */
+/* Pours a whole bucket, and as many of the buckets close behind it as can be sorted together. */
 static void pour_batch(hr_timers *timers, hr_bucket *next, int64_t now)
 {
     hr_sorter *const sorter = &timers->aids->sorter;
@@ -354,7 +355,7 @@ hr_horizon hr_timers_horizon(const hr_timers *timers)
     return (hr_horizon){hr_min(due, bucket->first), hr_min(due, pour_time(timers, bucket))};
 }
 
-/* False if the entry is too late, or the survey has given up. */
+/* Reports the entry. Returns false instead if it is too late, or if the survey has given up. */
 static bool survey_entry(hr_survey *survey, int64_t key, const hr_entry *entry)
 {
     if (key > survey->until || --survey->steps < 0)

@@ -56,13 +56,11 @@ horae_status horae_future_cancel_after(horae_future *future, horae_scheduler *sc
     future_timeout *const self = malloc(sizeof *self);
     if (!self)
         return HORAE_NO_MEMORY;
-    *self = (future_timeout){.timeout.end = end,
-                             .listener = {.followed = horae_future_retain(future),
-                                          .fire = lift,
-                                          .role = HR_LISTENER_QUIET,
-                                          .ignores_outcome = true},
-                             .references = 2,
-                             .pool = hr_pool_retain(pool)};
+    self->timeout = (hr_timeout){.end = end};
+    hr_listener_init(&self->listener, future, NULL, lift, HR_LISTENER_QUIET);
+    self->listener.ignores_outcome = true;
+    atomic_init(&self->references, 2);
+    self->pool = hr_pool_retain(pool);
     /* The timeout may act at once, and the future's cleanup may release the caller's reference. */
     horae_future_retain(future);
     const int64_t now = hr_clock_now(pool->clock);

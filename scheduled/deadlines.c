@@ -5,7 +5,7 @@
 #include "scheduled/slack.h"
 #include "scheduled/timer.h"
 
-/* True if it was higher. */
+/* Lowers `*bound` to `time`. Returns false if it was that low already. */
 static inline bool lower_bound(_Atomic int64_t *bound, int64_t time)
 {
     if (time >= atomic_load_explicit(bound, memory_order_relaxed))
@@ -20,8 +20,9 @@ static inline void set_bound(_Atomic int64_t *bound, int64_t time)
         atomic_store_explicit(bound, time, memory_order_relaxed);
 }
 
-/* A job that has waited long may still have little time to spare, and a stated slack can be enough
- * to cost it a run. So it gets the slack of a delay that is no longer than its leeway. */
+/* A job's *leeway* is how late it can start without losing a run. That may be short even after a
+ * long delay, and a slack that the user has stated may exceed it. So a job gets the slack of its
+ * delay or of its leeway, whichever is shorter. */
 static inline int64_t grant_slack(const hr_pool *pool, hr_entry *entry, int64_t now)
 {
     const bool is_stated = hr_scheduler_of(pool)->slack.ns > 0;
@@ -32,9 +33,9 @@ static inline int64_t grant_slack(const hr_pool *pool, hr_entry *entry, int64_t 
                           leeway == HR_NEVER ? now : hr_max(now, hr_subtract(entry->key, leeway)));
 }
 
-/* For an entry that has been filed. Publishing exactly, at every change, would make each cancel
- * write to a line that workers read. So adding only lowers the bounds, and a runner that finds them
- * too low raises them. */
+/* Grants a newly filed entry its slack, and lowers the shard's published horizon to cover it.
+ * Keeping that horizon exact would make each cancel write to a cache line that workers read. So it
+ * is only lowered here, and a runner that finds it too low raises it. */
 static inline int64_t lower(hr_timer_shard *self, hr_entry *entry, hr_horizon horizon, int64_t now)
 {
     const hr_pool *const pool = self->shard.pool;
@@ -45,15 +46,16 @@ static inline int64_t lower(hr_timer_shard *self, hr_entry *entry, hr_horizon ho
     const bool is_first = /* `cover` is never below `work` */
         lower_bound(&published->cover, horizon.work) && lower_bound(&published->work, horizon.work);
     if (horizon.due <= now)
-        return HR_AT_ONCE; /* first or not, since its watcher may be napping */
+        return HR_AT_ONCE; /* even if it is not the first, since the watcher may be napping */
     if (is_first)
         return horizon.work;
-    /* The first may have more slack than this one. A watcher that has surveyed the shard published
-     * its `next_look` before it took the shard's lock. */
+    /* The first entry may have more slack than this one, so its watcher may sleep too long. If that
+     * watcher has surveyed the shard already, the caller will see its `next_look`, because it
+     * published that before it took the shard's lock. */
     return pool->slack > 0 ? hr_add(entry->key, slack) : HR_NEVER;
 }
 
-/* It goes by the first entry, since the rest wait for that one anyway. */
+/* Only the first entry's slack counts here, since the others wait for that entry anyway. */
 static int64_t cover_time(const hr_timer_shard *self, hr_horizon horizon)
 {
     const hr_entry *const first = hr_timers_first(&self->timers);
@@ -91,7 +93,7 @@ int64_t hr_deadline_add(hr_shard *shard, hr_entry *entry, int64_t now)
     return HR_NEVER;
 }
 
-/* This never allocates, and the entry can be moved from there. */
+/* Files an entry as if it were due, which never allocates. It can then be moved like any other. */
 static int64_t file_as_due(hr_shard *shard, hr_entry *entry)
 {
     return hr_deadline_renew(shard, entry, entry->key);
@@ -107,7 +109,7 @@ int64_t hr_deadline_refile(hr_shard *shard, hr_entry *entry, int64_t deadline, i
 {
     hr_timer_shard *const self = hr_timer_shard_of(shard);
     if (hr_is_unstamped(self, entry))
-        entry->key = HR_NEVER; /* which serves as a delay or as a deadline */
+        entry->key = HR_NEVER; /* valid both as a delay and as a deadline */
     if (deadline == entry->key && entry->container == HR_HELD_BACK)
         return HR_NEVER;
     if (deadline == entry->key) /* it stays where it is, but its slack may have to shrink */
@@ -128,7 +130,7 @@ int64_t hr_deadline_move(hr_shard *shard, hr_task *task, int64_t deadline, int64
     if (!hr_is_at_gate(member))
         return hr_deadline_refile(shard, &task->entry, deadline, now);
     if (deadline <= now)
-        return HR_NEVER; /* it keeps its place there */
+        return HR_NEVER; /* it stays where it is in the gate's line */
     const int64_t filed = hr_gate_unpark(member) ? file_as_due(shard, &task->entry) : HR_NEVER;
     const int64_t moved = hr_deadline_refile(shard, &task->entry, deadline, now);
     return hr_min(hr_min(filed, moved), hr_gate_leave(member));

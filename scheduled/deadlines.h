@@ -1,21 +1,23 @@
-/* Filing a shard's tasks and timers by deadline, which is their key. Every call has the shard's
- * lock held. Those that return a time do so as the run queue's `put` does. */
+/* To *file* a task or a timer is to put its entry in its shard's timers, by its deadline, which is
+ * the entry's key. Every call has the shard's lock held. A call that returns a time returns when a
+ * runner must look, as the run queue's `put` does. */
 #ifndef HORAE_SCHEDULED_DEADLINES_H
 #define HORAE_SCHEDULED_DEADLINES_H
 
 #include "scheduled/scheduler.h"
 
-/* For one that is new, or has only now fallen due. During horae_scheduler_run_due it is held
- * back for the next call. */
+/* Files an entry that is new, or has only now fallen due. If it falls due during
+ * horae_scheduler_run_due, it is held back for the next call. */
 int64_t hr_deadline_add(hr_shard *shard, hr_entry *entry, int64_t now);
 
-/* For one that is simply going on with its schedule, and so is never held back. */
+/* Files an entry that is only going on with its schedule. Such an entry is never held back. */
 int64_t hr_deadline_renew(hr_shard *shard, hr_entry *entry, int64_t now);
 
-/* Gives one that is filed another deadline. It never allocates. */
+/* Gives a filed entry another deadline, and the slack to suit. It never allocates. */
 int64_t hr_deadline_refile(hr_shard *shard, hr_entry *entry, int64_t deadline, int64_t now);
 
-/* The same for a task, which may be at the gate: it stays there if it is still due. */
+/* Gives a task another deadline. A task that waits at its group's gate stays there if the new
+ * deadline is due too. */
 int64_t hr_deadline_move(hr_shard *shard, hr_task *task, int64_t deadline, int64_t now);
 
 enum { HR_HELD_BACK = HR_IN_QUEUE + 1 }; /* a `container` that the timers do not use */
@@ -38,7 +40,7 @@ static inline void hr_deadline_remove(hr_shard *shard, hr_entry *entry)
     self->held_back_count--;
 }
 
-/* Files those that were held back. Publish next. */
+/* Files the entries that were held back. Call hr_deadlines_publish afterwards. */
 void hr_deadlines_catch_up(hr_shard *shard);
 
 /* Makes the shard's published horizon exact. */

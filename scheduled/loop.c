@@ -11,7 +11,8 @@ static int64_t next_look(const hr_pool *pool)
     const horae_scheduler *const scheduler = hr_scheduler_of(pool);
     if (scheduler->driving || pool->state >= HORAE_STATE_TIDYING)
         return HR_AT_ONCE;
-    return pool->destroyed ? HR_NEVER : scheduler->poller_time; /* then the loop has stopped */
+    /* Once the scheduler is destroyed, the loop no longer polls its descriptor. */
+    return pool->destroyed ? HR_NEVER : scheduler->poller_time;
 }
 
 static void wake(hr_pool *pool, int64_t time, bool may_hire)
@@ -24,8 +25,8 @@ static void wake(hr_pool *pool, int64_t time, bool may_hire)
         hr_poller_set(&scheduler->poller, scheduler->poller_time = time);
 }
 
-/* What falls due from `cutoff` on waits for the next call, so that the loop's other work is not
- * starved. */
+/* Tasks that fall due from `cutoff` on wait for the next call, so that they cannot starve the
+ * loop's other work. */
 static void set_cutoff(horae_scheduler *scheduler, int64_t cutoff)
 {
     hr_shard *const shard = scheduler->pool.shards[0];
@@ -46,8 +47,8 @@ static int64_t next_call(horae_scheduler *scheduler)
     return timeouts ? hr_min(for_tasks, timeouts->ops->wake_time(timeouts)) : for_tasks;
 }
 
-/* Pool's lock held; releases it meanwhile. Runs up to `limit` of the tasks that are due, and
- * returns how many. */
+/* Runs up to `limit` of the tasks that are due, and returns how many it ran. The pool's lock is
+ * held, and is released meanwhile. */
 static size_t drive(horae_scheduler *scheduler, size_t limit)
 {
     hr_pool *const pool = &scheduler->pool;
@@ -82,8 +83,9 @@ static size_t drive(horae_scheduler *scheduler, size_t limit)
     return (size_t)scheduler->runner->runs;
 }
 
-/* A call that is driving will come to this itself. Deferred runs are asked to stop, since it is the
- * loop that would have ended them. */
+/* Runs a destroyed scheduler's due tasks. When none is left, it asks the deferred runs to stop,
+ * since the loop that would have ended them has gone. If another call is driving, this does
+ * nothing, because that call drains the scheduler when it has finished. */
 static bool drain(hr_pool *pool)
 {
     horae_scheduler *const scheduler = hr_scheduler_of(pool);
@@ -97,8 +99,9 @@ static bool drain(hr_pool *pool)
     if (!scheduler->may_have_runs)
         return false;
     scheduler->may_have_runs = false;
-    scheduler->driving = true; /* so that the end of each does not come back here */
-    hr_runner_enlist(scheduler->runner, pool, false); /* and cannot terminate the pool meanwhile */
+    /* A run that ends meanwhile must neither call this function again nor terminate the pool. */
+    scheduler->driving = true;
+    hr_runner_enlist(scheduler->runner, pool, false);
     const bool halted = hr_pool_halt_runs(pool);
     hr_runner_dismiss(scheduler->runner);
     scheduler->driving = false;

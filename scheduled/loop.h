@@ -1,5 +1,5 @@
-/* The caller's loop as a pool's driver. There are no workers: the loop waits on a poller, and takes
- * the turns in horae_scheduler_run_due. */
+/* The caller's event loop as a pool's driver. The pool has no workers. The loop waits on a poller's
+ * descriptor, and runs the due tasks and timeouts by calling horae_scheduler_run_due. */
 #ifndef HORAE_SCHEDULED_LOOP_H
 #define HORAE_SCHEDULED_LOOP_H
 

@@ -1,4 +1,4 @@
-/* The timers as a pool's run queue of work. */
+/* A scheduler's run queue: it hands out the shards' tasks and timers in order of deadline. */
 #include <stdlib.h>
 
 #include "executor/drop.h"
@@ -23,7 +23,8 @@ static int64_t put(hr_shard *shard, hr_task *task, int64_t now)
                : hr_rush_add(hr_timer_shard_of(shard), &task->entry, now);
 }
 
-/* Destroy waits for no rate: such a task comes to a runner at once, to be cancelled. */
+/* Whether the task must wait for its group's rate limit. Destroy does not wait for that, so then
+ * the task goes to a runner at once, to be cancelled. */
 static bool waits_for_rate(const hr_shard *shard, const hr_member *member, int64_t now)
 {
     return member->start_at > now && hr_pool_closing(shard->pool) < HR_CLOSE_DESTROY;
@@ -42,13 +43,14 @@ static bool remove_task(hr_shard *shard, hr_task *task)
     return true;
 }
 
-/* False if the task has been parked, or filed again to wait for a rate. */
+/* Brings a due task to its group's gate. Returns false if the task has been parked there, or has
+ * been filed again to wait for a rate limit. */
 static bool passes_gate(hr_shard *shard, hr_task *task, int64_t now)
 {
     hr_member *const member = hr_member_of(task);
     const hr_job *const job = hr_job_of(task);
     if (!member || (job && !hr_is_at_gate(member) && hr_series_due(&job->series) > now))
-        return true; /* such a job is claimed for some other reason than a run */
+        return true; /* a job that is not due has been claimed to update it, not to run it */
     if (hr_gate_enter(member, now) == HR_NEVER)
         return false;
     if (!waits_for_rate(shard, member, now))
@@ -86,8 +88,8 @@ static bool needs_sweeping(hr_entry *entry, void *context)
     return is_cancel_pending(entry, context) || has_yet_to_line_up(entry, context);
 }
 
-/* Brings the tasks in `picked` that are not doomed to their gates. An ordered group's doomed tasks
- * come after those in its line, so its line has to be complete. */
+/* Takes the tasks that are to be kept out of `picked`, and brings them to their gates. An ordered
+ * group's cancelled tasks end after the tasks in its line, so that line must be complete first. */
 static void complete_lines(hr_shard *shard, hr_link *picked, sweep *context)
 {
     hr_link due;
@@ -183,8 +185,8 @@ static int64_t cover_time(const hr_pool *pool)
     return earliest;
 }
 
-/* The shard with the earliest task that is due; else one that should be poured; else NULL. `*limit`
- * gets a time by which no other shard has anything due. */
+/* Returns the shard with the earliest task that is due. If no task is due, returns a shard that
+ * should be poured, or NULL. `*limit` gets a time before which no other shard has anything due. */
 static hr_timer_shard *choose(horae_scheduler *scheduler, int64_t now, int64_t *limit)
 {
     hr_timer_shard *earliest = NULL;
@@ -208,8 +210,9 @@ static hr_timer_shard *choose(horae_scheduler *scheduler, int64_t now, int64_t *
     return earliest ? earliest : to_pour;
 }
 
-/* A series that ticks each second has left the cache by its next tick, and the entry after one job
- * is usually another. The heap has fetched the start of it. */
+/* The entry after a job is usually another job, and a series that ticks each second has left the
+ * cache by its next tick. The heap has prefetched the start of that job, and this prefetches the
+ * rest. */
 static void prefetch_next_job(const hr_timers *timers)
 {
     const hr_entry *const next = hr_heap_first(&timers->heap);
@@ -218,7 +221,9 @@ static void prefetch_next_job(const hr_timers *timers)
         hr_prefetch(next, at);
 }
 
-/* Lock held; releases it. The runner sees to it that what is left gets a look. */
+/* Claims a due task for the runner, or fires a due timer. Returns false if a gate has stopped the
+ * task. The shard's lock is held, and this releases it. The runner will see that the remaining
+ * entries get a look. */
 static bool start(hr_timer_shard *self, hr_entry *entry, hr_runner *runner, int64_t now)
 {
     hr_timers_remove(&self->timers, entry);
@@ -249,11 +254,12 @@ static bool sees_its_start(const hr_pool *pool, const hr_entry *entry)
     return !hr_is_timer(entry) || pool->hooks.before_run || pool->hooks.after_run;
 }
 
-/* The rest of a batch was due when the runner's last run started. So the first look goes by that
- * time, and reads no clock. Under a backlog a batch never ends, unless the zones end it. */
+/* A *batch* is the entries that were already due when the runner's last run started. The first look
+ * goes by that time, so taking the rest of a batch reads no clock. Under a backlog a batch would
+ * never end, so it is also ended when the zones are due for a check. */
 static bool take(hr_runner *runner)
 {
-    enum { MOST_SLICES_AHEAD = 16 }; /* then a caller's loop gets a turn */
+    enum { MOST_SLICES_AHEAD = 16 }; /* so that pouring does not hold up a caller's loop */
     const hr_pool *const pool = runner->pool;
     horae_scheduler *const scheduler = hr_scheduler_of(pool);
     bool in_batch =

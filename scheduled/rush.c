@@ -4,11 +4,12 @@
 
 enum { OPENS_AFTER = 1024 }; /* timers */
 
-/* Within a slack of a millisecond, with time to wake. */
+/* A rush must close within the least slack, with time left for the worker to wake. */
 static const int64_t LONGEST_OPEN = 850 * HR_US;
 static const int64_t LEAST_SLACK = HR_MS;
 
-/* With timers more nanoseconds apart than this, the worker's wake-ups take most of the saving. */
+/* If timers come more nanoseconds apart than this, the worker's wake-ups cost most of what a rush
+ * saves. */
 static const int64_t WIDEST_GAP = 250;
 
 void hr_rush_init(horae_scheduler *scheduler)
@@ -25,10 +26,11 @@ static unsigned bit_of(const hr_timer_shard *shard)
     return 1U << (shard - hr_scheduler_of(shard->shard.pool)->shards);
 }
 
-/* True if it was not wanted already. */
+/* Asks the next worker that sleeps to open a rush. Returns false if that was asked already. */
 static bool want(hr_timer_shard *shard)
 {
-    /* Like the run queue's `next`: see the pool's `next_look`. */
+    /* Sequentially consistent, as lowering the run queue's `next` is: see the pool's `next_look`.
+     */
     return !(atomic_fetch_or(&hr_scheduler_of(shard->shard.pool)->wanted_rushes, bit_of(shard)) &
              bit_of(shard));
 }
@@ -53,7 +55,7 @@ int64_t hr_rush_stamp(hr_timer_shard *shard)
     const hr_pool *const pool = shard->shard.pool;
     const int64_t now = hr_now();
     const int64_t slack_left = hr_max(pool->slack - (now - shard->rush.stamped_at), 0);
-    /* An entry that is filed from this much nearer gets that much slack. */
+    /* Slack grows with distance. This is the distance at which an entry gets `slack_left`. */
     const int64_t nearer = slack_left * (hr_scheduler_of(pool)->full_slack_from / pool->slack);
     int64_t notice = HR_NEVER;
     shard->rush.stamped_at = now;

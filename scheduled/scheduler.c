@@ -62,7 +62,7 @@ static horae_scheduler *new_pool(const horae_scheduler_options *options, unsigne
     const bool grows = options->threads == 0 && !options->caller_driven;
     const unsigned cpus = grows ? hr_cpus_usable() : 0;
     horae_executor_options sized = pool_options(options);
-    if (grows) /* with one thread, a single slow task would hold up every timer for a while */
+    if (grows) /* with only one thread, a slow task would hold up every timer for a while */
         sized.core_threads = (unsigned)hr_max(cpus, 2);
     sized.max_threads = (unsigned)hr_max(sized.core_threads, grows ? MOST_DEFAULT_THREADS : 0);
     const hr_pool_plan plan = {
@@ -86,7 +86,8 @@ static horae_status open_loop(horae_scheduler *scheduler, horae_clock *clock)
 
 static horae_status create(const horae_scheduler_options *options, horae_scheduler **made)
 {
-    /* A limit needs one count and one order of arrival; a test and a loop want one order too. */
+    /* A limit on pending tasks needs a single count and a single order of arrival, so it gets one
+     * shard. So do a manual clock and a caller's loop, whose users expect a single order. */
     const unsigned shards =
         options->max_pending > 0 || options->clock || options->caller_driven ? 1 : HR_MOST_SHARDS;
     horae_scheduler *const scheduler = new_pool(options, shards);

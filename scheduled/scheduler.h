@@ -1,8 +1,8 @@
 /* The scheduler's insides: a pool whose run queue is a set of timer structures.
  *
- * Each shard has its own timers under its own lock, so a timeout that is set and cancelled touches
- * nothing that another submitting thread does. Runners choose between shards by the horizons that
- * these publish. */
+ * Each shard has its own timers under its own lock, so setting and cancelling a timer touches
+ * nothing that another submitting thread uses. Each shard publishes its *horizon*, which says when
+ * it next needs attention, and runners read the horizons to choose a shard. */
 #ifndef HORAE_SCHEDULED_SCHEDULER_H
 #define HORAE_SCHEDULED_SCHEDULER_H
 
@@ -12,7 +12,7 @@
 #include "delayqueue/timers.h"
 #include "executor/shard.h"
 
-/* A lower bound on a shard's hr_horizon, written under its lock. */
+/* A lower bound on a shard's hr_horizon. It is written under the shard's lock, and read without. */
 typedef struct {
     _Atomic int64_t due, work;
     _Atomic int64_t cover; /* the shard's part of the run queue's `cover_time` */
@@ -22,14 +22,18 @@ typedef struct {
 typedef struct {
     atomic_bool is_open;
     int64_t arrivals, counted_from;
-    int64_t stamped_at; /* no timer that is unstamped came before this */
+    int64_t stamped_at; /* every timer that is still unstamped came after this time */
 } hr_rush;
 
 typedef struct {
     _Alignas(HR_CACHE_LINE) hr_shard shard;
     hr_published *published;
-    hr_timers timers;  /* these are under the shard's lock */
-    hr_link held_back; /* what fell due after a loop's `cutoff`; or with workers, came in a rush */
+
+    /* The rest is under the shard's lock. */
+    hr_timers timers;
+    /* Entries that are not in `timers` yet. In a caller's loop, they fell due after its `cutoff`.
+     * With workers, they came in a rush. */
+    hr_link held_back;
     size_t held_back_count;
     hr_rush rush;
     uint64_t missed_ticks;
@@ -43,23 +47,23 @@ struct horae_scheduler {
     horae_failure failure;
     bool shutdown_cancels_delayed;
     bool shutdown_keeps_series;
-    horae_duration slack;    /* the option */
+    horae_duration slack;    /* as the user gave it */
     int64_t full_slack_from; /* see slack.h */
 
-    /* For rush.h. The last two have a bit for each shard. */
-    uint64_t shortest_rushed; /* delay */
-    atomic_uint wanted_rushes;
-    unsigned open_rushes; /* under the pool's lock */
+    /* For rush.h. */
+    uint64_t shortest_rushed;  /* the shortest delay that may join a rush */
+    atomic_uint wanted_rushes; /* a bit for each shard */
+    unsigned open_rushes;      /* a bit for each shard; under the pool's lock */
 
-    /* For loop.h. */
+    /* For loop.h. The fields from `poller` to `runner` are under the pool's lock. */
     bool caller_driven;
-    hr_poller poller; /* these five are under the pool's lock */
-    int64_t poller_time;
-    bool driving;
-    bool may_have_runs; /* deferred ones, that have not been asked to stop */
-    hr_runner *runner;  /* the driving thread's */
-    /* What falls due from then on waits for the next call; HR_NEVER outside one. The driving thread
-     * writes it, under the lock of the only shard. */
+    hr_poller poller;
+    int64_t poller_time; /* when the descriptor turns readable */
+    bool driving;        /* a thread is running the due tasks */
+    bool may_have_runs;  /* there may be deferred runs that have not been asked to stop */
+    hr_runner *runner;   /* for the driving thread */
+    /* Tasks that fall due from this time on wait for the next horae_scheduler_run_due. Outside that
+     * call it is HR_NEVER. The driving thread writes it, under the lock of the only shard. */
     int64_t cutoff;
 
     /* For wall.h. */
@@ -74,9 +78,9 @@ struct horae_scheduler {
     _Atomic(const struct hr_timer_ops *) timer_ops; /* NULL until it has had a horae_timer */
     hr_mutex awaits_lock;                           /* guards which firing waits for which */
 
-    /* Helpers, made when first needed. */
-    hr_mutex lock; /* guards these, but `timeouts` may be read without it */
-    _Atomic(struct hr_timeouts *) timeouts[2]; /* with a thread; and in the caller's loop */
+    /* These parts are made when they are first needed. */
+    hr_mutex lock; /* guards them, but `timeouts` may be read without it */
+    _Atomic(struct hr_timeouts *) timeouts[2]; /* [0] has a thread; [1] is the caller's loop's */
     struct hr_step_thread *step_thread;
 
     _Alignas(HR_CACHE_LINE) hr_published published[HR_MOST_SHARDS];
@@ -95,7 +99,7 @@ static inline hr_timer_shard *hr_timer_shard_of(hr_shard *shard)
     return HR_CONTAINER(shard, hr_timer_shard, shard);
 }
 
-/* NULL unless the task is on a scheduler. */
+/* Returns the task's shard, or NULL if the task is not on a scheduler. */
 static inline hr_shard *hr_scheduled_shard(const hr_task *task)
 {
     hr_task_set *const task_set = task ? hr_task_set_of(task) : NULL;

@@ -3,8 +3,9 @@
 #include "scheduled/deadlines.h"
 
 enum {
-    MOST_STEPS = 256, /* a worker may look before each sleep, so a look has to be brief */
-    FEWEST_STEPS = 8, /* for a shard, so that a crowd in another cannot hide its first timers */
+    MOST_STEPS = 256, /* a worker may survey the timers before each sleep, so that must be brief */
+    FEWEST_STEPS =
+        8, /* for each shard, so that a crowd in one cannot hide another's first timers */
     MOST_POURS = 4,
     LEADS_IN_SLACK = 8,
 };
@@ -22,12 +23,12 @@ void hr_slack_init(horae_scheduler *scheduler, horae_duration option)
         scheduler->pool.slack * (option.ns == 0 ? HR_DEFAULT_SLACK_RATIO : HR_STATED_SLACK_RATIO);
 }
 
-/* The deadlines that one wake-up could serve. The survey's `until` is the latest that it may be. */
+/* The deadlines that one wake-up could serve. The wake-up may be no later than `survey.until`. */
 typedef struct {
     hr_survey survey;
     const hr_pool *pool;
     int64_t after;
-    bool is_crowded; /* it has not seen them all */
+    bool is_crowded; /* the survey gave up before it had seen them all */
     size_t count;
     int64_t deadlines[MOST_STEPS + HR_MOST_SHARDS * (FEWEST_STEPS + 1) + 1];
 } window;
@@ -45,8 +46,8 @@ static void found(hr_survey *survey, const hr_entry *entry)
         admit(self, entry->key, hr_slack_of(self->pool, entry));
 }
 
-/* Buckets that the next few wake-ups need are poured now. They then cost no wake-up of their own,
- * and a runner can see the slack of the timer that comes after its batch. */
+/* Pours the buckets that the next few wake-ups will need. Pouring them then costs no wake-up of its
+ * own, and a runner can see the slack of the timer that comes after its batch. */
 static void pour_ahead(hr_timer_shard *shard, int64_t until)
 {
     int pours = 0;
@@ -56,8 +57,8 @@ static void pour_ahead(hr_timer_shard *shard, int64_t until)
         hr_deadlines_publish(&shard->shard);
 }
 
-/* A horizon that a cancel has left too low is still slept on. Otherwise each timeout that is set
- * and cancelled on an idle scheduler would wake a worker. */
+/* If a cancel has left the shard's published horizon too low, the worker still sleeps only until
+ * then. Otherwise each timer that is set and cancelled on an idle scheduler would wake a worker. */
 static void survey_shard(window *self, hr_timer_shard *shard, int64_t pour_until)
 {
     self->survey.steps = (int)hr_max(self->survey.steps, FEWEST_STEPS);

@@ -1,12 +1,13 @@
 /* Slack: how late a timer may be, so that one wake-up serves it and its neighbours.
  *
- * No deadline is changed, so order is exact, nothing is early and nothing drifts. Only the sleep
- * is: it lasts until the last deadline that keeps every earlier timer within its slack. For a timer
- * with no neighbour, that is its own.
+ * Slack changes no deadline, so order is exact, nothing is early and nothing drifts. It only makes
+ * a sleep longer: the sleep lasts until the last deadline that keeps every earlier timer within its
+ * slack. A timer with no neighbour is woken for at its own deadline.
  *
  * The pool's `slack` is the most that any entry has. An entry that is filed `full_slack_from` ahead
- * has all of it, and a nearer one has less in proportion. It keeps its slack in the spare bits of
- * its `sequence`, as a *share*: HR_FULL_SHARE, or else a tiny floating-point number of units. */
+ * has all of it, and a nearer one has less in proportion. An entry keeps its slack in the spare
+ * bits of its `sequence`, as a *share*. A share is HR_FULL_SHARE, or a tiny floating-point number
+ * of HR_SHARE_UNITs. */
 #ifndef HORAE_SCHEDULED_SLACK_H
 #define HORAE_SCHEDULED_SLACK_H
 
@@ -20,7 +21,7 @@ enum {
     HR_STATED_SLACK_RATIO = 2,     /* so that slack never costs a series a tick */
 };
 
-/* It rounds down, by less than an eighth or one unit. */
+/* Encodes a slack as a share. This rounds it down, by less than an eighth or one unit. */
 static inline uint64_t hr_share_of(int64_t slack)
 {
     const uint64_t units = (uint64_t)slack / HR_SHARE_UNIT;
@@ -69,10 +70,10 @@ static inline bool hr_slack_postpone(const hr_pool *pool, hr_entry *entry, int64
            hr_timers_postpone(entry, deadline);
 }
 
-/* How long an entry with this slack may be left behind a run that might block. A second worker that
- * sleeps until the next shared wake-up is usually in time for that, and so need not be woken.
- *
- * Entries with less slack may be waiting behind this one, so there is a limit. */
+/* Returns how long an entry with this slack may be left waiting behind a run that might block. A
+ * second worker that sleeps until the next shared wake-up usually wakes within that time, and so
+ * need not be woken early. The time has a limit, because entries with less slack may be behind this
+ * one. */
 static inline int64_t hr_slack_patience(int64_t slack)
 {
     return hr_min(2 * slack + hr_min(slack, HR_MS), 10 * HR_MS);

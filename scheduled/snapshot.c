@@ -5,7 +5,8 @@
 #include "scheduled/job.h"
 #include "scheduled/rush.h"
 
-/* Until the end, a row that has a name keeps its place in `names`, from 1, in `reserved[0]`. */
+/* While the snapshot is being built, `names` may move. So a row that has a name keeps the name's
+ * offset in `names`, plus 1, in its `reserved[0]`. */
 typedef struct {
     int64_t offset; /* of the wall clock */
     horae_job_info *jobs;
@@ -65,7 +66,7 @@ static void describe_job(hr_job *job, int64_t offset, horae_job_info *info)
     info->missed = job->series.trigger.missed;
 }
 
-/* Lock held. The task is QUEUED or RUNNING. `offset` is the wall clock's. */
+/* Describes a task that is QUEUED or RUNNING. Its lock is held. `offset` is the wall clock's. */
 static horae_job_info describe(const hr_task *task, int64_t offset)
 {
     const hr_member *const member = hr_member_of(task);

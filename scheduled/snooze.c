@@ -25,7 +25,7 @@ void hr_settle_snooze(horae_run *run)
     hr_task *const task = hr_run_task(run);
     hr_shard *const shard = hr_shard_of(hr_task_set_of(task));
     hr_last_run *const room = malloc(sizeof *room);
-    if (!room) { /* the task matters more than what its last run said */
+    if (!room) { /* keep the task, and lose only its last run's result and explanation */
         horae_run_set_result(run, NULL, NULL);
         horae_run_explain(run, NULL);
     }

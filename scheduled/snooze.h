@@ -1,4 +1,4 @@
-/* horae_run_snooze for a task that is not a job. A job's snooze is its series' business. */
+/* Carries out horae_run_snooze for a task that is not a job. A job's series handles its snoozes. */
 #ifndef HORAE_SCHEDULED_SNOOZE_H
 #define HORAE_SCHEDULED_SNOOZE_H
 
@@ -9,8 +9,8 @@ static inline bool hr_run_has_snoozed(const horae_run *run)
     return run->advice.snoozes && run->outcome.status == HORAE_FAILED;
 }
 
-/* The run queue's `settle` for such a run. It files the task again, or cancels it if that is no
- * longer allowed. No lock held. */
+/* Settles a run that has snoozed. It files the task again, or cancels it if the run was asked to
+ * stop or the scheduler is closing. No lock is held. */
 void hr_settle_snooze(horae_run *run);
 
 #endif

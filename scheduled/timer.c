@@ -10,10 +10,10 @@
 
 enum { IDLE, ARMED, FIRED, STOPPING }; /* the entry's `tag` */
 
-/* What a horae_timer holds. The entry is under the shard's lock, and the rest is fixed. Once it has
- * fired, `entry.link.next` is where its firing is or was. */
+/* What a horae_timer holds. The entry is under the shard's lock, and the rest is fixed. After the
+ * timer has fired, `entry.link.next` holds the address of its firing, which may have ended. */
 typedef struct {
-    hr_timer_shard *shard; /* NULL unless it can be started */
+    hr_timer_shard *shard; /* NULL if the timer cannot be started */
     hr_entry entry;
     void (*fn)(horae_timer *timer);
 } timer_body;
@@ -23,8 +23,8 @@ _Static_assert(sizeof(timer_body) <= sizeof(horae_timer), "a timer must fit in i
 /* One call of a timer's function, on the stack of the thread that makes it. */
 typedef struct firing {
     hr_link link;      /* in the shard's `firings` */
-    timer_body *timer; /* only compared, unless it is armed `again` */
-    bool again;
+    timer_body *timer; /* may have been freed, unless `again` is set */
+    bool again;        /* the timer was started during this firing */
     hr_link stoppers;
     const struct firing *awaits; /* under the scheduler's `awaits_lock` */
     const hr_pool *pool;
@@ -34,13 +34,14 @@ typedef struct firing {
 /* A thread that waits for a firing to end. */
 typedef struct {
     hr_waiter waiter;
-    firing *inside; /* its own on the same scheduler, or NULL */
+    firing *inside; /* the firing on the same scheduler that this thread is in, or NULL */
 } stopper;
 
 static _Thread_local firing *innermost;
 
-/* Whether this thread's last start was of a stopped timer, in a rush. A start cannot ask the
- * timer's shard instead, since it reads the clock while the timer is still being fetched. */
+/* Whether the last timer that this thread started was a stopped one that met a rush. If so, the
+ * next start does not read the clock first. It cannot ask the timer's shard about a rush instead,
+ * because it reads the clock while the timer's memory is still being fetched. */
 static _Thread_local bool expects_rush;
 
 static timer_body *body_of(horae_timer *timer)
@@ -53,10 +54,11 @@ static firing *firing_at(hr_link *link)
     return HR_CONTAINER(link, firing, link);
 }
 
-/* The rest have the shard's lock held, unless they are public. */
+/* The static functions below have the shard's lock held. */
 
-/* NULL unless it is running. A new timer may be at the address of one whose function has freed it
- * and has yet to return, so both ends must match. */
+/* Returns the timer's firing, or NULL if it is not running. A function may free its timer, and a
+ * new timer may get that address before the function returns. So the timer must point to the
+ * firing, as well as the firing to the timer. */
 static firing *firing_of(const timer_body *self)
 {
     hr_link *const list = &self->shard->firings;
@@ -75,8 +77,8 @@ static void count_in(timer_body *self)
     self->entry.sequence = HR_SEQUENCE(shard->accepted++);
 }
 
-/* For a pool that is running, and has a worker if it needs one. `*notice` gets when a runner must
- * look. */
+/* Arms the timer. The pool is running, and has a worker if it needs one. `*notice` gets the time by
+ * which a runner must look. */
 static inline horae_status arm(timer_body *self, firing *running, int64_t deadline, int64_t now,
                                int64_t *notice)
 {
@@ -87,7 +89,7 @@ static inline horae_status arm(timer_body *self, firing *running, int64_t deadli
     }
     if (self->entry.tag == STOPPING)
         return HORAE_OK;
-    if (!running && !hr_shard_grow_heap(shard)) /* a firing's own place is room enough */
+    if (!running && !hr_shard_grow_heap(shard)) /* a firing keeps its own space in the heap */
         return HORAE_NO_MEMORY;
     if (!running || !running->again)
         count_in(self);
@@ -116,12 +118,12 @@ static horae_status arm_admitted(hr_admission *admission)
     return hr_admission_unlock(admission, status);
 }
 
-/* Releases the lock. */
+/* Arms the timer, first having the pool add a worker if it needs one. Releases the lock. */
 static horae_status start(timer_body *self, horae_duration delay, int64_t now)
 {
     hr_shard *const shard = &self->shard->shard;
     firing *const running = firing_of(self);
-    const bool is_live = running || self->entry.tag == ARMED; /* and so a worker stays for it */
+    const bool is_live = running || self->entry.tag == ARMED; /* if so, a worker stays for it */
     if (is_live ? hr_pool_closing(shard->pool) != HR_NOT_CLOSING
                 : !atomic_load_explicit(&shard->pool->open, memory_order_relaxed)) {
         hr_unlock(&shard->task_set.lock);
@@ -138,7 +140,7 @@ static horae_status start(timer_body *self, horae_duration delay, int64_t now)
 
 horae_status horae_timer_start(horae_timer *timer, horae_duration delay)
 {
-    /* Reading the clock waits for every load before it, so the timer is fetched meanwhile. */
+    /* Reading the clock waits for every earlier load. A prefetch lets the two overlap. */
     hr_prefetch(timer, 0);
     hr_prefetch(timer, offsetof(timer_body, fn) - 1);
     const int64_t system_time = expects_rush ? HR_UNREAD : hr_now();
@@ -208,8 +210,8 @@ bool horae_timer_stop(horae_timer *timer)
     return was_armed;
 }
 
-/* Notes that one firing waits for another, or with NULL for none. False, with nothing noted, if
- * that would close a circle. */
+/* Notes that `waiting` waits for `awaited`, or for nothing if that is NULL. Returns false, and
+ * notes nothing, if the firings would then wait for one another in a circle. */
 static bool set_awaits(hr_shard *shard, firing *waiting, const firing *awaited)
 {
     hr_mutex *const lock = &hr_scheduler_of(shard->pool)->awaits_lock;
@@ -223,7 +225,7 @@ static bool set_awaits(hr_shard *shard, firing *waiting, const firing *awaited)
     return !last;
 }
 
-/* Releases the lock meanwhile. False if the wait could never end. */
+/* Waits for a firing to end, with the lock released. Returns false if the wait could never end. */
 static bool await_end(timer_body *self, firing *running)
 {
     hr_shard *const shard = &self->shard->shard;
@@ -305,7 +307,7 @@ static void fire(hr_timer_shard *timer_shard, hr_entry *entry, hr_runner *runner
     hr_shard_count_run(shard, HORAE_OK);
     hr_shard_count_out(shard, HORAE_OK);
     release_stoppers(shard, &self);
-    if (self.again) { /* nobody need be told, since this runner looks next */
+    if (self.again) { /* no runner needs waking, since this one looks next */
         entry->tag = ARMED;
         hr_deadline_add(shard, entry, hr_clock_now(shard->task_set.clock));
     }

@@ -1,20 +1,20 @@
-/* A horae_timer among a shard's tasks. It is an entry with no task around it. Each time that it is
- * armed, the shard counts it as one live task; and once more while its function runs.
+/* A horae_timer waits among a shard's tasks, as an entry with no task around it. A *firing* is one
+ * call of its function. The shard counts an armed timer as one live task, and a firing as another.
  *
  *     IDLE --start--> ARMED --expires--> FIRED --stop_and_wait--> STOPPING
  *
- * The function may free the timer, so nothing is written there when it returns, unless the timer
- * has been started again. Whether a FIRED timer is still running is known only to its shard's
- * `firings`. A start during a firing is noted there too, and is filed afterwards: so it never
- * overlaps itself.
+ * The function may free the timer. So when it returns, nothing is written to the timer unless it
+ * has been started again. Only the shard's `firings` list tells whether a FIRED timer is still
+ * running. A start during a firing is noted in that list too, and the timer is filed when the
+ * firing ends. So two firings of one timer never overlap.
  *
- * These have the shard's lock held. */
+ * Every call here has the shard's lock held. */
 #ifndef HORAE_SCHEDULED_TIMER_H
 #define HORAE_SCHEDULED_TIMER_H
 
 #include "scheduled/scheduler.h"
 
-/* For an entry that is filed. A task's tag is 0. */
+/* Whether a filed entry is a horae_timer. A task's tag is always 0. */
 static inline bool hr_is_timer(const hr_entry *entry)
 {
     return entry->tag != 0;
@@ -23,8 +23,7 @@ static inline bool hr_is_timer(const hr_entry *entry)
 /* The run queue reaches timers through this table, which horae_timer_init gives to the scheduler.
  * So a program that has no horae_timer does not link their code. */
 typedef struct hr_timer_ops {
-    /* Calls the function of a timer that has been taken out because it is due. Releases the lock.
-     */
+    /* Calls the function of a due timer that is no longer filed. Releases the lock. */
     void (*fire)(hr_timer_shard *shard, hr_entry *entry, hr_runner *runner, int64_t now);
     /* Called at shutdown. `picked` lists entries that are no longer filed. This takes the timers
      * out of that list and disarms them, and also disarms the timers that are running. */
