@@ -31,7 +31,8 @@ static bool spin_for(hr_mutex *lock, uint32_t locked)
     return false;
 }
 
-void hr_lock_contend(hr_mutex *lock)
+/* Not inlined, so that hr_lock needs no stack frame. */
+__attribute__((noinline)) static void contend(hr_mutex *lock)
 {
     atomic_fetch_add_explicit(&lock->contenders, 1, memory_order_relaxed);
     bool is_lookout = false;
@@ -53,7 +54,36 @@ void hr_lock_contend(hr_mutex *lock)
     atomic_fetch_sub_explicit(&lock->contenders, 1, memory_order_relaxed);
 }
 
-void hr_unlock_and_wake(hr_mutex *lock)
+static bool take_if_free(hr_mutex *lock)
+{
+    uint32_t expected = HR_UNLOCKED;
+    /* Pairs with both ways of releasing it. */
+    if (!atomic_compare_exchange_strong_explicit(&lock->state, &expected, HR_LOCKED,
+                                                 memory_order_acquire, memory_order_relaxed))
+        return false;
+    hr_note_acquire(&lock->state);
+    return true;
+}
+
+void hr_lock(hr_mutex *lock)
+{
+    hr_chaos();
+    hr_witness_lock(lock->rank);
+    if (!take_if_free(lock))
+        contend(lock);
+}
+
+bool hr_try_lock(hr_mutex *lock)
+{
+    hr_chaos();
+    if (!take_if_free(lock))
+        return false;
+    hr_witness_try_lock(lock->rank);
+    return true;
+}
+
+/* Not inlined, so that hr_unlock needs no stack frame. */
+__attribute__((noinline)) static void unlock_and_wake(hr_mutex *lock)
 {
     hr_futex *const wake = lock->wake;
     lock->wake = NULL;
@@ -65,6 +95,20 @@ void hr_unlock_and_wake(hr_mutex *lock)
         hr_futex_wake(wake);
 }
 
+void hr_unlock(hr_mutex *lock)
+{
+    hr_witness_unlock(lock->rank);
+    if (lock->wake || atomic_load_explicit(&lock->state, memory_order_relaxed) != HR_LOCKED) {
+        unlock_and_wake(lock);
+    } else {
+        hr_chaos();
+        hr_note_release(&lock->state);
+        /* Pairs with every way of taking the lock. */
+        atomic_store_explicit(&lock->state, HR_UNLOCKED, memory_order_release);
+    }
+    hr_chaos();
+}
+
 void hr_wake_on_unlock(hr_mutex *lock, hr_futex *word)
 {
     if (lock->wake)
@@ -72,17 +116,12 @@ void hr_wake_on_unlock(hr_mutex *lock, hr_futex *word)
     lock->wake = word;
 }
 
-static bool is_wanted(const hr_mutex *lock)
-{
-    return atomic_load_explicit(&lock->contenders, memory_order_relaxed) > 0;
-}
-
 void hr_unlock_and_give_way(hr_mutex *lock)
 {
     hr_unlock(lock);
-    if (!is_wanted(lock))
+    if (!hr_looks_contended(lock))
         return;
     const int64_t until = hr_now() + GIVE_WAY_FOR;
-    while (is_wanted(lock) && hr_looks_free(lock) && hr_now() < until)
+    while (hr_looks_contended(lock) && hr_looks_free(lock) && hr_now() < until)
         sched_yield();
 }

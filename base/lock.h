@@ -39,49 +39,13 @@ static inline bool hr_looks_contended(const hr_mutex *lock)
     return atomic_load_explicit(&lock->contenders, memory_order_relaxed) > 0;
 }
 
-void hr_lock_contend(hr_mutex *lock);
-void hr_unlock_and_wake(hr_mutex *lock);
-
-static inline void hr_lock(hr_mutex *lock)
-{
-    hr_chaos();
-    hr_witness_lock(lock->rank);
-    uint32_t expected = HR_UNLOCKED;
-    /* Pairs with both ways of releasing it. */
-    if (!atomic_compare_exchange_strong_explicit(&lock->state, &expected, HR_LOCKED,
-                                                 memory_order_acquire, memory_order_relaxed))
-        hr_lock_contend(lock);
-    else
-        hr_note_acquire(&lock->state);
-}
+/* These are not inline. Beside the atomic instruction a call costs next to nothing, and a copy at
+ * each of their hundreds of uses would be a tenth of the library. */
+void hr_lock(hr_mutex *lock);
+void hr_unlock(hr_mutex *lock);
 
 /* Takes the lock if it is free. It never waits, so the lock order does not apply. */
-static inline bool hr_try_lock(hr_mutex *lock)
-{
-    hr_chaos();
-    uint32_t expected = HR_UNLOCKED;
-    /* Pairs with both ways of releasing it. */
-    if (!atomic_compare_exchange_strong_explicit(&lock->state, &expected, HR_LOCKED,
-                                                 memory_order_acquire, memory_order_relaxed))
-        return false;
-    hr_witness_try_lock(lock->rank);
-    hr_note_acquire(&lock->state);
-    return true;
-}
-
-static inline void hr_unlock(hr_mutex *lock)
-{
-    hr_witness_unlock(lock->rank);
-    if (lock->wake || atomic_load_explicit(&lock->state, memory_order_relaxed) != HR_LOCKED) {
-        hr_unlock_and_wake(lock);
-    } else {
-        hr_chaos();
-        hr_note_release(&lock->state);
-        /* Pairs with every way of taking the lock. */
-        atomic_store_explicit(&lock->state, HR_UNLOCKED, memory_order_release);
-    }
-    hr_chaos();
-}
+bool hr_try_lock(hr_mutex *lock);
 
 /* Wakes the sleeper on `word` when `lock` is released, so that it does not wake only to find the
  * lock still held. */

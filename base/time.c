@@ -2,6 +2,15 @@
 
 #include <stdatomic.h>
 
+int64_t hr_now(void)
+{
+#ifdef __APPLE__
+    return hr_system_time(CLOCK_UPTIME_RAW);
+#else
+    return hr_system_time(CLOCK_MONOTONIC);
+#endif
+}
+
 typedef struct {
     int64_t least, most;
 } bounds;

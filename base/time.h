@@ -51,14 +51,7 @@ static inline int64_t hr_system_time(clockid_t clock)
 }
 
 /* The system's monotonic clock, which stands still during a suspend. */
-static inline int64_t hr_now(void)
-{
-#ifdef __APPLE__
-    return hr_system_time(CLOCK_UPTIME_RAW);
-#else
-    return hr_system_time(CLOCK_MONOTONIC);
-#endif
-}
+int64_t hr_now(void);
 
 /* Reads a thread's CPU clock; 0 once the thread has ended. */
 static inline int64_t hr_cpu_clock_time(clockid_t clock)
