@@ -123,4 +123,9 @@ void hr_alarm_rest(horae_clock *clock, hr_alarm *alarm, int64_t at);
 /* On return the alarm is not ringing and will not ring. */
 void hr_alarm_cancel(horae_clock *clock, hr_alarm *alarm);
 
+/* These two are for the thread that moves the clock, which holds its lock. hr_alarm_earliest
+ * returns HR_NEVER if no alarm is set, and hr_alarms_ring rings those that are due. */
+int64_t hr_alarm_earliest(const horae_clock *clock);
+void hr_alarms_ring(horae_clock *clock);
+
 #endif
