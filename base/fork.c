@@ -2,25 +2,27 @@
 
 #include <pthread.h>
 
+#include "base/cold.h"
+
 unsigned hr_generation;
 hr_mutex hr_process_lock = {.rank = HR_RANK_PROCESS};
 
 /* Two threads may both register the handlers, and a fork then calls each twice. */
 static _Thread_local unsigned prepared;
 
-static void before_fork(void)
+HR_COLD static void before_fork(void)
 {
     if (prepared++ == 0)
         hr_lock(&hr_process_lock);
 }
 
-static void after_fork(void)
+HR_COLD static void after_fork(void)
 {
     if (--prepared == 0)
         hr_unlock(&hr_process_lock);
 }
 
-static void in_child(void)
+HR_COLD static void in_child(void)
 {
     hr_generation++;
     /* The threads that waited for the lock are gone. */

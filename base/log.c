@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/cold.h"
 #include "base/fork.h"
 #include "base/time.h"
 
@@ -21,7 +22,7 @@ static atomic_uint version;
 static _Atomic(log_function) function;
 static _Atomic(void *) function_context;
 
-void horae_set_log(void (*log)(void *context, const char *line), void *context)
+HR_COLD void horae_set_log(void (*log)(void *context, const char *line), void *context)
 {
     (void)hr_count_forks(); /* so that no fork can leave `version` odd */
     hr_lock(&hr_process_lock);
@@ -33,7 +34,7 @@ void horae_set_log(void (*log)(void *context, const char *line), void *context)
     hr_unlock(&hr_process_lock);
 }
 
-bool hr_log_offer(const char *line)
+HR_COLD bool hr_log_offer(const char *line)
 {
     for (;; hr_nap(HR_NEVER)) {
         const unsigned before = version;
@@ -48,7 +49,7 @@ bool hr_log_offer(const char *line)
     }
 }
 
-void hr_log(const char *format, ...)
+HR_COLD void hr_log(const char *format, ...)
 {
     const int saved = errno;
     char line[LONGEST_LINE] = "horae: ";

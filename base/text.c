@@ -3,6 +3,8 @@
 #include <stdint.h>
 #include <stdio.h>
 
+#include "base/cold.h"
+
 enum { LONGEST_ESCAPE = 4 };
 
 /* The length of the UTF-8 character at `text`, or 0 if it is not one. */
@@ -58,7 +60,7 @@ static bool is_unsafe(uint32_t code, bool quoted)
            (quoted && (code == '"' || code == '\\'));
 }
 
-void hr_escape(const char *text, size_t longest, bool quoted, char *out)
+HR_COLD void hr_escape(const char *text, size_t longest, bool quoted, char *out)
 {
     const unsigned char *const bytes = (const unsigned char *)text;
     const size_t kept = hr_cut_length(text, longest);

@@ -5,12 +5,13 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/cold.h"
 #include "base/options.h"
 
 /* LEAST_STACK is several times what the library's own deepest calls take. */
 enum { LEAST_STACK = 128 << 10, LEAST_DEFAULT_STACK = 1 << 20 };
 
-const char *hr_thread_options_check(const horae_thread_options *options)
+HR_COLD const char *hr_thread_options_check(const horae_thread_options *options)
 {
     if (options->stack_size != 0 && options->stack_size < (size_t)PTHREAD_STACK_MIN)
         return "thread.stack_size is in bytes, and must be at least PTHREAD_STACK_MIN";
@@ -37,8 +38,8 @@ static void all_but_faults(sigset_t *mask)
         sigdelset(mask, faults[i]);
 }
 
-void hr_thread_plan_init(hr_thread_plan *plan, const horae_thread_options *options,
-                         const char *default_name)
+HR_COLD void hr_thread_plan_init(hr_thread_plan *plan, const horae_thread_options *options,
+                                 const char *default_name)
 {
     *plan = (hr_thread_plan){.options = *options};
     plan->options.name = NULL;
@@ -91,7 +92,7 @@ static bool set_up(const hr_thread *thread)
     return true;
 }
 
-static void *start(void *arg)
+HR_COLD static void *start(void *arg)
 {
     hr_thread *const thread = arg;
     const bool ready = set_up(thread);
@@ -150,8 +151,8 @@ static bool await_set_up(hr_thread *thread)
     return ready;
 }
 
-bool hr_thread_start(hr_thread *thread, const hr_thread_plan *plan, unsigned number,
-                     void (*main)(hr_thread *thread))
+HR_COLD bool hr_thread_start(hr_thread *thread, const hr_thread_plan *plan, unsigned number,
+                             void (*main)(hr_thread *thread))
 {
     *thread = (hr_thread){
         .plan = plan, .number = number, .main = main, .lock = HR_MUTEX_INIT(HR_RANK_TASK_SET)};

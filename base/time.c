@@ -2,6 +2,8 @@
 
 #include <stdatomic.h>
 
+#include "base/cold.h"
+
 int64_t hr_now(void)
 {
 #ifdef __APPLE__
@@ -40,7 +42,7 @@ int64_t hr_system_lead(clockid_t clock, _Atomic int64_t *kept)
     return best.least;
 }
 
-void hr_nap(int64_t until)
+HR_COLD void hr_nap(int64_t until)
 {
     const int64_t left = hr_subtract(until, hr_now());
     const struct timespec length = hr_timespec(hr_min(hr_max(left, 0), HR_MS));

@@ -6,6 +6,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/cold.h"
 #include "base/system.h"
 #include "base/time.h"
 
@@ -22,7 +23,7 @@ int64_t hr_thread_cpu_time(hr_thread_handle thread)
 }
 
 /* The file begins "ID (NAME) STATE". A name has at most 15 bytes, and may contain a bracket. */
-hr_thread_state hr_thread_state_of(hr_thread_handle thread)
+HR_COLD hr_thread_state hr_thread_state_of(hr_thread_handle thread)
 {
     char text[64];
     (void)snprintf(text, sizeof text, "/proc/self/task/%ld/stat", thread.id);

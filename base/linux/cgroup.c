@@ -9,6 +9,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/cold.h"
+
 typedef struct {
     const char *prefix;
     const char *path; /* of the process's cgroup */
@@ -123,7 +125,7 @@ static char *field(char **line, int skipped)
 }
 
 /* id parent device root mount-point options [tag...] - type source superblock-options */
-static unsigned quota_of_mount(char *line, const membership *group)
+HR_COLD static unsigned quota_of_mount(char *line, const membership *group)
 {
     char *const root = field(&line, 3);
     char *const mount_point = field(&line, 0);
@@ -155,7 +157,7 @@ static unsigned tightest_line(const char *name, unsigned (*quota_of)(char *, con
 }
 
 /* id:controllers:path, where version 2 has no controllers. */
-static unsigned quota_of_hierarchy(char *line, const membership *process)
+HR_COLD static unsigned quota_of_hierarchy(char *line, const membership *process)
 {
     strsep(&line, ":");
     const char *const controllers = strsep(&line, ":");
@@ -167,7 +169,7 @@ static unsigned quota_of_hierarchy(char *line, const membership *process)
     return tightest_line("proc/self/mountinfo", quota_of_mount, &group);
 }
 
-unsigned hr_cgroup_cpus(const char *prefix)
+HR_COLD unsigned hr_cgroup_cpus(const char *prefix)
 {
     return tightest_line("proc/self/cgroup", quota_of_hierarchy, &(membership){.prefix = prefix});
 }

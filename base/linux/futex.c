@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/cold.h"
 #include "base/log.h"
 #include "base/system.h"
 #include "base/time.h"
@@ -33,7 +34,7 @@ typedef long time_field;
 
 /* Reports, once, that the system refuses the futex call, as a seccomp filter may. This avoids
  * `stderr`, whose lock is a futex too. */
-static void report_refusal(int error)
+HR_COLD static void report_refusal(int error)
 {
     static atomic_flag reported = ATOMIC_FLAG_INIT;
     if (atomic_flag_test_and_set(&reported))

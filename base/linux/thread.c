@@ -9,6 +9,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/cold.h"
 #include "base/linux/cgroup.h"
 #include "base/system.h"
 
@@ -58,7 +59,7 @@ static int get_policy(int *priority)
     return (int)syscall(SYS_sched_getscheduler, THIS_THREAD);
 }
 
-void hr_scheduling_note(hr_scheduling *noted)
+HR_COLD void hr_scheduling_note(hr_scheduling *noted)
 {
     get_cpus(THIS_THREAD, &noted->cpus);
     get_cpus(getpid(), &noted->main_cpus);
@@ -89,7 +90,7 @@ bool hr_thread_set_nice(int nice)
            setpriority(PRIO_PROCESS, THIS_THREAD, nice) == 0;
 }
 
-void hr_thread_restore_policy(const hr_scheduling *noted)
+HR_COLD void hr_thread_restore_policy(const hr_scheduling *noted)
 {
     int priority;
     if (get_policy(&priority) != noted->policy || priority != noted->priority)
@@ -121,7 +122,7 @@ static bool process_was_moved(const hr_scheduling *noted, hr_cpu_set *now)
     return moved;
 }
 
-void hr_thread_restore_cpus(const hr_scheduling *noted)
+HR_COLD void hr_thread_restore_cpus(const hr_scheduling *noted)
 {
     hr_cpu_set now;
     hr_thread_set_cpus(process_was_moved(noted, &now) ? &now : &noted->cpus);
