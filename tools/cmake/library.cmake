@@ -6,6 +6,15 @@ set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/horae)
 # The last two give a 32-bit glibc the 64-bit file offsets and time that other systems have.
 set(feature_macros _GNU_SOURCE _FILE_OFFSET_BITS=64 _TIME_BITS=64)
 
+# By default gcc pads code to align it, copies blocks to save a jump, and splits functions in two,
+# each part with unwind data of its own. That makes horae a seventh larger, and no faster. These go
+# first, so that the user's own flags override them.
+if(CMAKE_C_COMPILER_ID STREQUAL GNU)
+    string(PREPEND CMAKE_C_FLAGS "-fno-align-functions -fno-align-jumps -fno-align-labels "
+        "-fno-align-loops -freorder-blocks-algorithm=simple -fno-reorder-blocks-and-partition "
+        "-fno-plt ")
+endif()
+
 # Sets `static` and `shared` to the targets of the library NAME, and `plain` to the one of the two
 # that BUILD_SHARED_LIBS chooses. That one has no suffix, and is a real library rather than an alias
 # or an interface, because Meson can link with nothing else.
