@@ -15,6 +15,15 @@ if(CMAKE_C_COMPILER_ID STREQUAL GNU)
         "-fno-plt ")
 endif()
 
+# What a static link is given, so that it leaves out the functions that it does not reach.
+set(CMAKE_REQUIRED_LINK_OPTIONS -Wl,--gc-sections)
+check_c_source_compiles("int main(void) { return 0; }" HORAE_HAVE_GC_SECTIONS)
+set(static_link_options "")
+if(HORAE_HAVE_GC_SECTIONS)
+    set(static_link_options ${CMAKE_REQUIRED_LINK_OPTIONS})
+endif()
+unset(CMAKE_REQUIRED_LINK_OPTIONS)
+
 # Sets `static` and `shared` to the targets of the library NAME, and `plain` to the one of the two
 # that BUILD_SHARED_LIBS chooses. That one has no suffix, and is a real library rather than an alias
 # or an interface, because Meson can link with nothing else.
@@ -60,9 +69,9 @@ function(horae_add_library name)
         target_link_options(${shared} PRIVATE LINKER:-Bsymbolic) # safe while no data is exported
     endif()
 
-    # These let a program that is linked with --gc-sections leave out each function that it does not
-    # reach. Otherwise the linker takes the whole of every file that it needs.
+    # Without a section for each function, the linker takes the whole of every file that it needs.
     target_compile_options(${static} PRIVATE -ffunction-sections -fdata-sections)
+    target_link_options(${static} INTERFACE ${static_link_options})
 
     foreach(kind static shared)
         set(target ${${kind}})
@@ -112,7 +121,8 @@ function(horae_install_library name)
     file(RELATIVE_PATH lib_to_include ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
     file(RELATIVE_PATH lib_to_prefix ${CMAKE_INSTALL_FULL_LIBDIR} "${CMAKE_INSTALL_PREFIX}/")
     string(REGEX REPLACE "/$" "" lib_to_prefix "${lib_to_prefix}")
-    list(JOIN system_libraries " " private_libraries)
+    set(private_libraries ${system_libraries} ${static_link_options})
+    list(JOIN private_libraries " " private_libraries)
     configure_file(tools/cmake/library.pc.in ${name}.pc @ONLY)
     install(FILES ${PROJECT_BINARY_DIR}/${name}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 endfunction()
