@@ -107,6 +107,12 @@ struct horae_future {
 
 typedef struct hr_full_task hr_full_task;
 
+/* What horae_run_attempt and horae_run_missed return. */
+typedef struct {
+    unsigned attempt;
+    uint64_t missed;
+} hr_tick_facts;
+
 typedef struct {
     /* Lets go of what only a live task needs; after cleanup, with no lock held. */
     void (*tidy_up)(hr_full_task *full);
@@ -115,6 +121,8 @@ typedef struct {
     horae_status (*watch_deadline)(horae_run *run, bool deferred);
     /* Whether its `fn` works only in this task, so that no taker is to be offered it. */
     bool (*is_bound)(const hr_full_task *full);
+    /* Describes the current run. Only that run calls it. */
+    hr_tick_facts (*tick_facts)(const hr_full_task *full);
 } hr_kind;
 
 /* A task that needs more than that: a name, a future to follow, or more runs than one. It is the

@@ -7,10 +7,11 @@
 
 enum { MOST_BACKLOGS = 100, MOST_COUNTED_UNDER_LOCK = 10000 };
 
-/* A copy of the trigger shares these, and goes through them with no lock held. So `ticks` is fixed,
- * and `next` is set only once. */
+/* A copy of the trigger shares the list of backlogs, and goes through it with no lock held. So
+ * `ticks` never changes, and `next` is set only once. */
 struct hr_backlog {
-    hr_ticks ticks; /* its offset is less the calendar's `suspended`, so a suspend leaves it be */
+    /* The calendar's `suspended` is taken off this offset, so a suspend need not change it. */
+    hr_ticks ticks;
     _Atomic(hr_backlog *) next; /* a reference, or NULL */
     atomic_size_t references;
 };
@@ -106,36 +107,21 @@ void hr_calendar_init(hr_trigger *trigger, const horae_job_options *options, voi
                    options->after.unix_ns ? calendar->after : hr_time_on(ahead, at.now));
 }
 
-hr_trigger hr_calendar_copy(const hr_trigger *trigger, hr_calendar *room)
+void hr_calendar_copy(hr_trigger *copy, hr_calendar *room)
 {
-    hr_trigger copy = *trigger;
-    *room = *trigger->calendar;
-    copy.calendar = room;
+    *room = *copy->calendar;
+    copy->calendar = room;
     room->ahead = retained(room->ahead);
     room->owed = retained(room->owed);
     retain_backlog(room->later);
-    return copy;
 }
 
-void hr_calendar_destroy(hr_calendar *calendar)
+void hr_calendar_destroy(hr_trigger *trigger)
 {
+    hr_calendar *const calendar = trigger->calendar;
     replace(&calendar->ahead, no_ticks);
     replace(&calendar->owed, no_ticks);
     replace_later(calendar, NULL);
-}
-
-int64_t hr_calendar_due(const hr_calendar *calendar)
-{
-    const hr_ticks *const ticks = hr_calendar_owes(calendar) ? &calendar->owed : &calendar->ahead;
-    if (calendar->moved_to != HR_NO_TICK)
-        return calendar->moved_to;
-    return ticks->next == HR_NEVER ? HR_NEVER : hr_subtract(ticks->next, ticks->offset);
-}
-
-bool hr_calendar_is_exhausted(const hr_calendar *calendar)
-{
-    return !hr_calendar_owes(calendar) && calendar->ahead.next == HR_NEVER &&
-           calendar->moved_to == HR_NO_TICK;
 }
 
 /* ---- runs, and calls on a series ---- */
@@ -179,8 +165,9 @@ void hr_calendar_pass_repeat(hr_trigger *trigger)
         hr_go_on_after(trigger, ahead, ahead->next);
 }
 
-/* The catch-up rule merges nothing, so the oldest kept slot runs once more for each tick that it
- * stands for. If no kept slot is to run, they are missed. True if this is such a run. */
+/* Under the catch-up rule, `merged` counts slots whose times could not be kept. That rule merges
+ * nothing, so the oldest kept slot runs once more for each of them. If no kept slot is to run, they
+ * count as missed. Returns true if this run is one of those repeats. */
 static bool serve_unmerged(hr_trigger *trigger)
 {
     hr_calendar *const calendar = trigger->calendar;
@@ -206,14 +193,14 @@ void hr_calendar_serve(hr_trigger *trigger, int64_t now)
         const int64_t before = trigger->previous;
         trigger->previous = ticks->next;
         hr_calendar_pop(trigger);
-        /* The merge passed over it as a repeat, and this run stands for it too. Only refused slots
-         * can lie in between. */
+        /* The merge passed over the slot `before` as a repeat, and this run stands for that slot
+         * too. Only slots that `skip` refused can lie in between. */
         if (trigger->late == HORAE_LATE_MERGE && ticks->next <= before &&
             before <= hr_time_on(ticks, now))
             hr_go_on_after(trigger, ticks, before);
     } else {
         trigger->previous = calendar->moved_slot;
-        hr_calendar_drop_passed(trigger, now); /* it was put off past those on purpose */
+        hr_calendar_drop_passed(trigger, now); /* the move passed those on purpose */
     }
     hr_calendar_pass_repeat(trigger);
     /* Another slot is now the one that must not be repeated. */
@@ -229,13 +216,13 @@ void hr_calendar_resume(hr_trigger *trigger, int64_t now)
         calendar->moved_to = HR_NO_TICK;
     hr_calendar_drop_passed(trigger, now);
     hr_calendar_pass_repeat(trigger);
-    calendar->edits++;
+    trigger->edits++;
 }
 
 void hr_calendar_move(hr_trigger *trigger, int64_t deadline)
 {
     hr_calendar *const calendar = trigger->calendar;
-    calendar->edits++;
+    trigger->edits++;
     if (calendar->moved_to == HR_NO_TICK)
         calendar->moved_slot = calendar->skip ? HR_NO_TICK : hr_calendar_pop(trigger);
     calendar->moved_to = deadline;
@@ -243,7 +230,7 @@ void hr_calendar_move(hr_trigger *trigger, int64_t deadline)
 
 /* ---- a changed clock, zone or cron ---- */
 
-/* False if there is no room for another. */
+/* Returns false if there is no room for another backlog. */
 static bool add_backlog(hr_calendar *calendar, hr_ticks due)
 {
     if (!hr_calendar_owes(calendar) && !calendar->later) {
@@ -267,7 +254,7 @@ static bool add_backlog(hr_calendar *calendar, hr_ticks due)
     return true;
 }
 
-/* For slots whose times cannot be kept. The catch-up rule still owes a run for each. */
+/* Counts slots whose times cannot be kept. The catch-up rule still owes a run for each. */
 static void keep_only_count(hr_trigger *trigger, hr_ticks due)
 {
     hr_calendar *const calendar = trigger->calendar;
@@ -280,8 +267,8 @@ static void keep_only_count(hr_trigger *trigger, hr_ticks due)
         trigger->missed += count;
 }
 
-/* Before a cron's timeline breaks: sets aside the slots that are due, to run whatever comes next.
- */
+/* Sets aside the slots that are due as a backlog, before the timeline breaks. They then run
+ * whatever the new timeline is. */
 static void keep_due_slots(hr_trigger *trigger, int64_t now)
 {
     hr_calendar *const calendar = trigger->calendar;
@@ -297,7 +284,8 @@ static void keep_due_slots(hr_trigger *trigger, int64_t now)
     hr_go_on_after(trigger, ahead, time);
 }
 
-/* Where a cron that takes up a new time or pattern at `from` looks for its next slot. */
+/* Returns the time after which to look for the next slot, when the clock or the cron has changed at
+ * `from`. A fixed-time cron does not repeat slots that it has reached. */
 static int64_t fresh_start(const hr_calendar *calendar, const horae_cron *cron, int64_t from)
 {
     return hr_cron_is_fixed_time(cron) ? hr_max(from, calendar->reached) : from;
@@ -323,7 +311,7 @@ bool hr_calendar_set_cron(hr_trigger *trigger, const horae_cron *cron, int64_t n
     }
     keep_due_slots(trigger, now);
     replace(&calendar->ahead, ahead);
-    calendar->edits++;
+    trigger->edits++;
     return true;
 }
 
@@ -338,12 +326,13 @@ bool hr_calendar_follow_clock(hr_trigger *trigger, hr_reading at)
     const int64_t slept =
         hr_min(at.suspended - calendar->suspended, hr_max(hr_subtract(offset, ahead->offset), 0));
     calendar->suspended = at.suspended;
-    if (hr_is_step(ahead->offset, offset)) /* or drift would undo all slow work on a copy */
-        calendar->edits++;
+    /* Drift does not count as an edit, or no slow work on a copy could ever be adopted. */
+    if (hr_is_step(ahead->offset, offset))
+        trigger->edits++;
     calendar->owed.offset = hr_add(calendar->owed.offset, slept);
     ahead->offset = hr_add(ahead->offset, slept);
 
-    /* Under a second back, every slot can simply be waited for. */
+    /* If the clock went back by under a second, the job can simply wait for each slot. */
     const int64_t set_by = hr_subtract(offset, ahead->offset);
     const bool breaks = set_by <= -HR_SECOND || set_by > HR_LARGEST_ADJUSTMENT;
     if (breaks)
@@ -378,7 +367,7 @@ void hr_calendar_follow_zone(hr_trigger *trigger, int64_t now)
         const int64_t checked = hr_subtract(hr_time_on(ahead, now), HR_ZONE_CHECK_EVERY);
         hr_go_on_after(trigger, ahead, hr_max(ahead->from, checked));
         ahead->foreseen = nothing_foreseen;
-        calendar->edits++;
+        trigger->edits++;
     }
     hr_rules_release(rules);
 }

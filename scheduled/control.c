@@ -2,7 +2,7 @@
 #include "executor/drop.h"
 #include "scheduled/rush.h"
 #include "scheduled/slack.h"
-#include "scheduled/wall.h"
+#include "scheduled/zones.h"
 
 static int64_t deadline_of(const hr_task *task, int64_t now)
 {
@@ -32,7 +32,7 @@ static horae_status why_not_movable(const hr_pool *pool, const hr_task *task, bo
 {
     const hr_phase phase = hr_task_phase(task);
     const hr_job *const job = phase == HR_RUNNING ? hr_job_of(task) : NULL;
-    /* A runner also claims a job to work out its next tick, which is no run. */
+    /* A runner also claims a job just to work out its next tick. Such a job can still be moved. */
     if (phase != HR_QUEUED && !(job && job->series.state < HR_IN_ATTEMPT && job->repeats &&
                                 !hr_trigger_is_exhausted(&job->series.trigger)))
         return phase == HR_HELD ? HORAE_INVALID : HORAE_TOO_LATE;
@@ -74,7 +74,7 @@ static bool goes_on(hr_job *job, const hr_pool *pool)
         return phase == HR_QUEUED;
     const unsigned reasons =
         atomic_load_explicit(&task->entry.run->stop.reasons, memory_order_relaxed);
-    return !hr_series_confirm_ending(&job->series) && !(reasons & HR_STOP_CANCELLED) &&
+    return !hr_job_confirm_ending(job) && !(reasons & HR_STOP_CANCELLED) &&
            hr_scheduler_keeps(pool, task, false);
 }
 

@@ -7,7 +7,7 @@
 #include "executor/shutdown.h"
 #include "futures/deferred.h"
 #include "futures/future.h"
-#include "scheduled/job.h"
+#include "scheduled/schedule.h"
 
 /* ---- attempts ---- */
 
@@ -23,8 +23,8 @@ hr_attempt *hr_attempt_of_run(const horae_run *run)
     return run ? attempt_of_task(hr_run_task(run)) : NULL;
 }
 
-/* A hook is called in the frame of its run. The task has its own copy of its name, so that tells it
- * from another task that is reported meanwhile. */
+/* A hook is called in the frame of its run, but another task may be reported inside that frame.
+ * Each task has its own copy of its name, so the name's address tells which one `info` is about. */
 hr_attempt *hr_attempt_of_info(const horae_run_info *info)
 {
     const hr_task *const task = hr_frame_current ? hr_frame_task(hr_frame_current) : NULL;
@@ -69,7 +69,7 @@ horae_status hr_schedule_attempt(horae_scheduler *scheduler, hr_attempt *attempt
         .fn = run_attempt, .arg = attempt->task->arg, .name = attempt->task->name};
     const horae_job_options options = {.run_timeout = attempt->timeout, .group = attempt->group};
     hr_request request = hr_request_after(&scheduler->pool, &task, horae_ns(0), future);
-    return hr_submit_job(scheduler, &request, &options, attempt);
+    return hr_submit_with_options(scheduler, &request, &options, attempt);
 }
 
 static bool cancel_by_timeout(horae_scheduler *scheduler, horae_future *future)

@@ -10,19 +10,28 @@
 
 #include "base/bsd.h"
 
-/* A job's place among those just like it. Starts zeroed. */
+/* Cron jobs with the same name and cron are twins. Each is numbered, in a tree that the whole
+ * process shares, so that each gets a different shift. An hr_twin starts zeroed. */
 typedef struct hr_twin {
     RB_ENTRY(hr_twin) node;
-    uint64_t likeness;
-    uint64_t number; /* from 1; 0 if it has no place */
+    uint64_t likeness; /* a hash of the name and the cron */
+    uint64_t number;   /* from 1 */
+    /* NULL unless the twin is in the tree. It is a pointer so that a program with no jitter does
+     * not link jitter.c. */
+    void (*leave)(struct hr_twin *twin);
 } hr_twin;
 
-/* As hr_random_seed, but it asks the system only once on each thread. */
+/* Returns a random seed. Unlike hr_random_seed, this asks the system only once on each thread. */
 uint64_t hr_fresh_seed(void);
 
-/* `name` may be NULL, and so may `twin` unless it is a cron job with jitter. Call hr_twin_leave
- * when the job ends. */
+/* Returns the job's shift. `name` may be NULL. `twin` may be NULL unless this is a cron job with
+ * jitter, and then the job must call hr_twin_leave when it ends. */
 int64_t hr_draw_shift(hr_twin *twin, const char *name, const horae_job_options *options);
-void hr_twin_leave(hr_twin *twin);
+
+static inline void hr_twin_leave(hr_twin *twin)
+{
+    if (twin->leave)
+        twin->leave(twin);
+}
 
 #endif

@@ -14,13 +14,13 @@ static hr_shard *shard_of(const hr_job *job)
 
 void hr_job_tidy_up(hr_job *job, horae_scheduler *scheduler)
 {
-    if (job->extras)
-        hr_twin_leave(&job->extras->twin);
+    if (job->has_extras)
+        hr_twin_leave(&hr_job_extras_of(job)->twin);
     if (job->on_wall)
         atomic_fetch_sub(&scheduler->wall_jobs, 1);
     if (job->zoned)
-        atomic_fetch_sub(&scheduler->zoned_jobs, 1); /* see hr_check_zones */
-    hr_trigger_destroy(&job->series.trigger);
+        atomic_fetch_sub(&scheduler->zoned_jobs, 1); /* see zones.c */
+    hr_series_destroy(&job->series_to_step);
 }
 
 static void tidy_up(hr_full_task *full)
@@ -32,25 +32,26 @@ static void tidy_up(hr_full_task *full)
         return;
     const hr_attempt_result result = {.status = full->last.status,
                                       .error = full->last.error,
-                                      .advice = job->extras->advice,
+                                      .advice = hr_job_extras_of(job)->advice,
                                       .explanation = full->last.explanation};
     attempt->ops->ended(attempt, job->runs > 0 ? &result : NULL);
 }
 
-/* A caller's loop must itself cancel what it is to complete; but it cannot call a stop hook, being
- * in the very run. */
+/* Sets a timeout that asks the run to stop at its deadline. In a caller's loop, a deferred run's
+ * timeout acts in the loop, because the loop must itself cancel what it would have completed. A
+ * stop hook needs the timeout thread even then, because the loop is busy with that very run. */
 static horae_status watch_deadline(horae_run *run, bool deferred)
 {
     hr_job *const job = hr_job_of(hr_run_task(run));
     horae_scheduler *const scheduler = hr_scheduler_of(shard_of(job)->pool);
     const bool in_loop = deferred && scheduler->caller_driven;
-    if (job->extras->timeout && !in_loop)
+    if (hr_job_extras_of(job)->timeout && !in_loop)
         return HORAE_OK;
     hr_timeout *timer = NULL;
     const horae_status status = hr_time_out_run(scheduler, run, in_loop, &timer);
     if (status == HORAE_OK) {
-        hr_lift_run_timeout(&job->extras->timeout);
-        job->extras->timeout = timer;
+        hr_lift_run_timeout(&hr_job_extras_of(job)->timeout);
+        hr_job_extras_of(job)->timeout = timer;
     }
     return status;
 }
@@ -60,8 +61,26 @@ static bool is_bound(const hr_full_task *full)
     return hr_job_attempt(HR_CONTAINER(full, hr_job, full)) != NULL;
 }
 
-const hr_kind hr_job_kind = {
-    .tidy_up = tidy_up, .watch_deadline = watch_deadline, .is_bound = is_bound};
+/* Only the runner that has claimed a job writes these fields, so its run needs no lock. */
+hr_attempt_plan hr_job_attempt_plan(const hr_job *job)
+{
+    const hr_series *const series = &job->series;
+    return hr_job_attempt(job) ? hr_job_attempt(job)->plan
+                               : (hr_attempt_plan){.number = series->attempts,
+                                                   .slot = hr_trigger_slot(&series->trigger),
+                                                   .missed = series->trigger.merged};
+}
+
+static hr_tick_facts tick_facts(const hr_full_task *full)
+{
+    const hr_attempt_plan plan = hr_job_attempt_plan(HR_CONTAINER(full, hr_job, full));
+    return (hr_tick_facts){.attempt = plan.number, .missed = plan.missed};
+}
+
+const hr_kind hr_job_kind = {.tidy_up = tidy_up,
+                             .watch_deadline = watch_deadline,
+                             .is_bound = is_bound,
+                             .tick_facts = tick_facts};
 
 bool hr_scheduler_keeps(const hr_pool *pool, const hr_task *task, bool due)
 {
@@ -91,20 +110,26 @@ static hr_reading complete_reading(const hr_job *job, int64_t now)
                : (hr_reading){.now = now};
 }
 
-/* Adds the ticks that the job has missed since its count was `before` to its shard's statistics. */
-static void count_missed(const hr_job *job, uint64_t before)
+/* Steps the series, and adds the ticks that it misses to its shard's statistics. */
+static inline hr_plan apply(hr_job *job, const hr_event *event)
 {
+    const uint64_t before = job->series.trigger.missed;
+    const hr_plan plan = hr_series_step(&job->series_to_step, event);
     if (job->series.trigger.missed != before)
         hr_timer_shard_of(shard_of(job))->missed_ticks += job->series.trigger.missed - before;
+    return plan;
 }
 
-/* As hr_job_step, for a caller that has just read `now`. */
+bool hr_job_confirm_ending(hr_job *job)
+{
+    return apply(job, &(hr_event){.kind = HR_CONFIRM}).refused;
+}
+
+/* Does the work of hr_job_step, for a caller that has just read `now`. */
 static inline hr_plan step_at(hr_job *job, hr_event *event, int64_t now)
 {
-    const uint64_t missed = job->series.trigger.missed;
     event->at = complete_reading(job, now);
-    const hr_plan plan = hr_series_step(&job->series, event);
-    count_missed(job, missed);
+    const hr_plan plan = apply(job, event);
     if (plan.dropped_slot)
         atomic_fetch_add_explicit(&hr_scheduler_of(shard_of(job)->pool)->dropped_slots, 1,
                                   memory_order_relaxed);
@@ -116,7 +141,8 @@ hr_plan hr_job_step(hr_job *job, hr_event *event)
     return step_at(job, event, now_of(job));
 }
 
-/* A job that was due, and still is, keeps its place. Returns as the run queue's `put` does. */
+/* Moves a queued job to the plan's deadline. A job that was due, and still is, keeps its position
+ * in the queue. Returns what the run queue's `put` would. */
 static int64_t refile(hr_job *job, hr_plan plan, int64_t now)
 {
     hr_task *const task = &job->full.task;
@@ -131,7 +157,8 @@ void hr_job_follow_wall(hr_job *job)
 {
     hr_event event = {.kind = HR_ZONE};
     const hr_plan plan = hr_job_step(job, &event);
-    /* Those that a step passed over are late, and start in the order of their times. */
+    /* Jobs whose times the clock has stepped past are late, and start in the order of those times.
+     */
     if (job->full.task.entry.key > event.at.now)
         job->queued_at = HR_AT_ONCE;
     if (hr_scheduler_keeps(shard_of(job)->pool, &job->full.task, false))
@@ -147,11 +174,10 @@ void hr_job_arm(hr_job *job)
     job->queued_at = HR_AT_ONCE;
     if (!hr_trigger_follows_wall(&job->series.trigger))
         return;
-    /* It has heard of no change since its first tick was worked out. */
+    /* The clock or the zone may have changed since the first tick was worked out. The job was not
+     * filed then, so it was not told. */
     const hr_event event = {.kind = HR_ZONE, .at = complete_reading(job, now_of(job))};
-    const uint64_t missed = job->series.trigger.missed;
-    job->due = hr_series_step(&job->series, &event).deadline;
-    count_missed(job, missed);
+    job->due = apply(job, &event).deadline;
     job->queued_at = event.at.now;
     entry->key = hr_max(job->due, job->queued_at);
 }
@@ -170,8 +196,9 @@ static void take_on(hr_job *job, hr_plan plan)
     job->failed_tick = plan.failed_tick;
 }
 
-/* Returns as the run queue's `put` does. If its group has not admitted the job, this updates its
- * schedule but starts no attempt. */
+/* Tells the series that a runner has come, and readies the run if an attempt starts. If its group
+ * has not admitted the job, this updates its schedule but starts no attempt. Returns what the run
+ * queue's `put` would. */
 static int64_t come_due(hr_job *job, horae_run *run, hr_event_kind kind, int64_t now)
 {
     hr_member *const member = job->full.member;
@@ -183,7 +210,7 @@ static int64_t come_due(hr_job *job, horae_run *run, hr_event_kind kind, int64_t
         return HR_NEVER;
     run->started = event.at.now;
     run->due = hr_min(hr_max(job->due, hr_trigger_fell_due(&job->series.trigger)), run->started);
-    const hr_job_extras *const extras = job->extras;
+    const hr_job_extras *const extras = hr_job_extras_of(job);
     if (extras) {
         if (extras->attempt)
             run->due = hr_subtract(run->due, extras->attempt->waited);
@@ -202,44 +229,26 @@ void hr_job_begin(hr_job *job, horae_run *run)
     come_due(job, run, HR_DUE, is_due ? run->started : now_of(job));
 }
 
-/* Ticks are merged only for the run that is about to start. Otherwise the late rule has to do only
- * with those that a run has overrun. */
-static bool go_through(hr_trigger *trigger, int64_t now, int64_t asked_at, bool to_run)
-{
-    if (to_run || trigger->overran)
-        return hr_trigger_resolve_before(trigger, now, asked_at);
-    hr_trigger_look_ahead(trigger);
-    return false;
-}
-
-/* Does that to a copy of a cron's trigger, with the lock released meanwhile. True if it found a
- * tick to run, and nobody changed the trigger in between. */
+/* Resolves the series as of `now`. If that is slow, it is done on a copy with the lock released.
+ * Returns true if it found a tick to run, and nobody changed the trigger in the meantime. */
 static bool resolve(hr_job *job, int64_t now, bool to_run)
 {
+    const hr_event event = {.kind = to_run ? HR_RESOLVE_TO_RUN : HR_RESOLVE_AHEAD,
+                            .at = {.now = now}};
+    if (!hr_trigger_resolves_slowly(&job->series.trigger, now))
+        return apply(job, &event).found_tick;
     hr_mutex *const lock = &job->full.task_set->lock;
-    hr_trigger *const trigger = &job->series.trigger;
-    const int64_t asked_at = job->series.asked_at;
-    if (!hr_trigger_resolves_slowly(trigger, now)) {
-        const uint64_t missed = trigger->missed;
-        const bool ready = go_through(trigger, now, asked_at, to_run);
-        count_missed(job, missed);
-        return ready;
-    }
+    hr_series copy;
     hr_calendar room;
-    hr_trigger copy = hr_calendar_copy(trigger, &room);
+    hr_series_copy(&copy, &room, &job->series);
     hr_unlock(lock);
-    const bool ready = go_through(&copy, now, asked_at, to_run);
+    const bool found_tick = hr_series_step(&copy, &event).found_tick;
     hr_lock(lock);
-    hr_job_step(job, &(hr_event){.kind = HR_LOOK}); /* the clock counts as a change too */
-    job->busy_for += now_of(job) - now;
-    const bool current = room.edits == trigger->calendar->edits;
-    if (current) {
-        const uint64_t missed = trigger->missed;
-        hr_trigger_adopt(trigger, &copy);
-        count_missed(job, missed);
-    }
-    hr_trigger_destroy(&copy);
-    return ready && current;
+    hr_event adopt = {.kind = HR_ADOPT, .copy = &copy};
+    const bool adopted = !hr_job_step(job, &adopt).refused;
+    job->busy_for += adopt.at.now - now;
+    hr_series_destroy(&copy);
+    return found_tick && adopted;
 }
 
 bool hr_job_prepare(hr_job *job, horae_run *run)
@@ -248,14 +257,14 @@ bool hr_job_prepare(hr_job *job, horae_run *run)
         hr_lock(&job->full.task_set->lock);
         const bool ready =
             resolve(job, run->started, !job->series.paused) && !is_stopped(job, run, true);
-        hr_shard_unlock_and_notify(shard_of(job),
-                                   ready ? come_due(job, run, HR_RESOLVED, now_of(job)) : HR_NEVER);
+        hr_shard_unlock_and_notify(
+            shard_of(job), ready ? come_due(job, run, HR_DUE_RESOLVED, now_of(job)) : HR_NEVER);
     }
     return job->action == HR_RUN;
 }
 
-/* A caller that keeps the series makes the next attempt itself. If this one snoozed, the job has
- * not failed. */
+/* Makes the event for a run that has ended. If the series is kept outside the scheduler, its owner
+ * makes the next attempt, so the run's advice is left out here and a snooze counts as a success. */
 static hr_event how_it_ran(const hr_job *job, const horae_run *run)
 {
     if (!hr_job_attempt(job))
@@ -278,8 +287,8 @@ static void record(hr_job *job, const horae_run *run, horae_status status, int64
     }
 }
 
-/* Calls the failure hook, or `on_retry` if an attempt `failed`, with the lock released meanwhile.
- * False if there was nothing to tell. */
+/* Calls the failure hook if a tick has failed, or `on_retry` if an attempt `failed` and another is
+ * to come. The lock is released during the call. Returns false if there was nothing to tell. */
 static bool tell_user(hr_job *job, horae_run *run, bool failed, int64_t now)
 {
     hr_task_set *const task_set = job->full.task_set;
@@ -289,11 +298,11 @@ static bool tell_user(hr_job *job, horae_run *run, bool failed, int64_t now)
         run->outcome.unreported = false;
         hr_unlock(&task_set->lock);
         task_set->ops->report(task_set, task, run, &run->outcome, series->streak);
-    } else if (failed && series->state == HR_BETWEEN_ATTEMPTS && job->extras->on_retry &&
+    } else if (failed && series->state == HR_BETWEEN_ATTEMPTS && hr_job_extras_of(job)->on_retry &&
                !is_stopped(job, run, false)) {
         const horae_duration wait = horae_ns(series->retry_at - now);
         hr_unlock(&task_set->lock);
-        job->extras->on_retry(task->work.arg, series->attempts, run->outcome.error, wait);
+        hr_job_extras_of(job)->on_retry(task->work.arg, series->attempts, run->outcome.error, wait);
     } else {
         return false;
     }
@@ -301,8 +310,9 @@ static bool tell_user(hr_job *job, horae_run *run, bool failed, int64_t now)
     return true;
 }
 
-/* A job that is behind keeps its place by deadline, so a cheap one catches up. But each time its
- * runs have taken half a period in all it goes to the back, or it could starve the rest. */
+/* A job that is behind is queued by its deadline, so a cheap one catches up. But each time its runs
+ * have taken half a period in all, it goes to the back of the queue. Otherwise it could starve the
+ * other tasks. */
 static int64_t next_key(hr_job *job, int64_t deadline, int64_t now)
 {
     const hr_trigger *const trigger = &job->series.trigger;
@@ -315,7 +325,7 @@ static int64_t next_key(hr_job *job, int64_t deadline, int64_t now)
     return hr_max(deadline, job->queued_at);
 }
 
-/* These three release the lock. */
+/* Files the job for its next run. Like `end` and `end_unfinished` below, this releases the lock. */
 static void rearm(hr_job *job, horae_run *run, hr_plan plan, bool ran, int64_t now)
 {
     hr_shard *const shard = shard_of(job);
@@ -333,12 +343,13 @@ static void rearm(hr_job *job, horae_run *run, hr_plan plan, bool ran, int64_t n
         job->full.member->keeps_turn = !between_ticks;
         notice = hr_min(notice, hr_gate_leave(job->full.member));
     }
-    hr_shard_unlock_and_pass_turn(shard, task,
-                                  run->frame.serves ? HR_NEVER : notice); /* looks next */
+    /* A runner needs no notice, because it looks at the queue next. */
+    hr_shard_unlock_and_pass_turn(shard, task, run->frame.serves ? HR_NEVER : notice);
 }
 
-/* Whoever keeps the series decides whether a failed attempt is the job's failure. So that attempt,
- * like one that made no run, leaves the statistics, by ending with a status that they ignore. */
+/* For a series that is kept outside the scheduler, its owner decides whether a failed attempt means
+ * that the job has failed. So such an attempt ends with a status that the statistics ignore, and so
+ * does one that made no run. */
 static horae_status counted_status(const hr_job *job, horae_status status)
 {
     const bool succeeded = job->runs > 0 && job->full.last.status == HORAE_OK;
@@ -361,8 +372,8 @@ static void end_unfinished(hr_job *job, horae_run *run)
     hr_shard_end_unfinished(run);
 }
 
-/* For a run that nothing can follow, whose job ends as it did. Nobody can ask how long it took, so
- * this reads no clock. Releases the lock. */
+/* Ends a job whose run cannot be followed by another, with that run's outcome. Nobody can ask how
+ * long the run took, so this reads no clock. Releases the lock. */
 static void end_after_only_run(hr_job *job, horae_run *run)
 {
     record(job, run, run->outcome.status, run->started);
@@ -373,11 +384,11 @@ void hr_job_settle(hr_job *job, horae_run *run)
 {
     const hr_series *const series = &job->series;
     const bool ran = job->action == HR_RUN;
-    if (job->extras)
-        hr_lift_run_timeout(&job->extras->timeout);
+    if (job->has_extras)
+        hr_lift_run_timeout(&hr_job_extras_of(job)->timeout);
     if (hr_job_attempt(job)) {
         horae_run_set_result(run, NULL, NULL);
-        job->extras->advice = run->advice;
+        hr_job_extras_of(job)->advice = run->advice;
     }
     hr_lock(&job->full.task_set->lock);
     run->stop.deadline = HR_NEVER;
@@ -394,7 +405,7 @@ void hr_job_settle(hr_job *job, horae_run *run)
         record(job, run, status, ended);
     }
 
-    /* Each of these two may release the lock, so the plan is then made again. */
+    /* tell_user and resolve may each release the lock, so the plan is made again after each. */
     event.kind = HR_LOOK;
     if (tell_user(job, run, ran && status == HORAE_FAILED, ended))
         plan = hr_job_step(job, &event);
@@ -414,7 +425,8 @@ void hr_job_settle(hr_job *job, horae_run *run)
         rearm(job, run, plan, ran, event.at.now);
 }
 
-/* Claims a waiting job on this thread, to look ahead. Releases the lock. */
+/* Claims a waiting job on this thread, so that it can ask `skip` when the next run is. Releases the
+ * lock. */
 static void resolve_here(hr_job *job, hr_plan plan, int64_t now)
 {
     hr_shard *const shard = shard_of(job);
@@ -428,7 +440,7 @@ static void resolve_here(hr_job *job, hr_plan plan, int64_t now)
     runner.run.outcome = job->full.last;
     runner.run.started = now;
     take_on(job, plan);
-    /* The next of its group must not wait for `skip`. */
+    /* The next task of the job's group must not have to wait for `skip`. */
     hr_shard_unlock_and_pass_turn(shard, &job->full.task, notice);
     hr_frame_enter(&runner.run.frame);
     hr_job_settle(job, &runner.run);
@@ -441,13 +453,14 @@ hr_plan hr_job_change(hr_job *job, hr_event event)
 {
     const hr_plan plan = hr_job_step(job, &event);
     const int64_t now = event.at.now;
-    /* Only these calls may ask `skip` themselves. But asking takes the job from its group's gate,
-     * so one that waits there for a run out of turn leaves the asking to its runner. */
+    /* Only resume, set_cron and reschedule may call `skip` on the caller's thread. But that takes
+     * the job away from its group's gate. So a job that is waiting there for an extra run stays,
+     * and its runner calls `skip`. */
     const bool may_ask =
         event.kind == HR_RESUME || event.kind == HR_SET_CRON || event.kind == HR_MOVE;
-    const bool keeps_place = hr_is_at_gate(job->full.member) && job->series.asked_at != HR_NEVER;
+    const bool stays_at_gate = hr_is_at_gate(job->full.member) && job->series.asked_at != HR_NEVER;
     if (plan.action == HR_RESOLVE && hr_task_phase(&job->full.task) == HR_QUEUED && may_ask &&
-        !keeps_place)
+        !stays_at_gate)
         resolve_here(job, plan, now);
     else
         hr_shard_unlock_and_pass_turn(shard_of(job), &job->full.task, refile(job, plan, now));

@@ -40,8 +40,7 @@ const char *horae_scheduler_options_check(const horae_scheduler_options *options
         return "rejection cannot be HORAE_REJECT_CALLER_RUNS when caller_driven is set";
     const horae_executor_options pool = pool_options(options);
     const char *const problem = horae_executor_options_check(&pool);
-    const horae_job_options rules = {.late = options->late, .failure = options->failure};
-    return problem ? problem : horae_job_options_check(&rules);
+    return problem ? problem : hr_check_rules(options->late, options->failure);
 }
 
 static void add_shard(horae_scheduler *scheduler, unsigned index)

@@ -67,7 +67,9 @@ struct horae_scheduler {
     int64_t cutoff;
 
     /* For wall.h. */
-    hr_step_observer observer;   /* of a manual clock */
+    _Atomic(const struct hr_wall_ops *) wall_ops; /* NULL until there is a wall job */
+    _Atomic(const struct hr_zone_ops *) zone_ops; /* NULL until there is a zoned job */
+    hr_step_observer observer;                    /* of a manual clock */
     atomic_size_t dropped_slots; /* jobs that a correction has cost one, not yet reported */
     atomic_size_t wall_jobs;     /* cron and run-at jobs */
     atomic_size_t zoned_jobs;    /* jobs whose zone can change */
@@ -97,6 +99,17 @@ static inline horae_scheduler *hr_scheduler_of(const hr_pool *pool)
 static inline hr_timer_shard *hr_timer_shard_of(hr_shard *shard)
 {
     return HR_CONTAINER(shard, hr_timer_shard, shard);
+}
+
+/* Checks the two rules that a scheduler and a job both have. Returns NULL, or a sentence that names
+ * the bad one. */
+static inline const char *hr_check_rules(horae_late late, horae_failure failure)
+{
+    if ((unsigned)late > HORAE_LATE_SKIP)
+        return "late must be one of the HORAE_LATE_ rules";
+    if ((unsigned)failure > HORAE_FAILURE_END)
+        return "failure must be one of the HORAE_FAILURE_ rules";
+    return NULL;
 }
 
 /* Returns the task's shard, or NULL if the task is not on a scheduler. */

@@ -1,15 +1,14 @@
 #include "scheduled/series.h"
 
-void hr_series_init(hr_series *series, hr_retries *retries, bool ends_on_failure)
+void hr_series_copy(hr_series *copy, hr_calendar *room, const hr_series *series)
 {
-    *series = (hr_series){.trigger = series->trigger,
-                          .retries = retries,
-                          .asked_at = HR_NEVER,
-                          .ends_on_failure = ends_on_failure};
+    *copy = *series;
+    copy->trigger = hr_trigger_copy(&series->trigger, room);
+    copy->retries = NULL;
 }
 
-/* When the next run is due, if none is asked for out of turn. */
-static int64_t turn_time(const hr_series *series)
+/* When the next run is due, leaving out any extra run. */
+static int64_t scheduled_time(const hr_series *series)
 {
     if (series->paused)
         return HR_NEVER;
@@ -19,7 +18,7 @@ static int64_t turn_time(const hr_series *series)
 
 int64_t hr_series_due(const hr_series *series)
 {
-    return hr_min(turn_time(series), series->asked_at);
+    return hr_min(scheduled_time(series), series->asked_at);
 }
 
 int64_t hr_series_next_run(const hr_series *series)
@@ -37,6 +36,13 @@ int64_t hr_series_leeway(const hr_series *series)
     return give_up == HR_NEVER ? HR_NEVER : hr_max(hr_subtract(give_up, series->retry_at), 0);
 }
 
+int64_t hr_series_limit_for(const hr_series *series, int64_t started)
+{
+    const hr_retries *const retries = series->retries;
+    return hr_min(hr_add(started, retries->backoff.total),
+                  retries->yields ? hr_trigger_due(&series->trigger) : HR_NEVER);
+}
+
 /* Whether no further attempt is to start, however the one in progress turns out. */
 static bool is_ending(const hr_series *series)
 {
@@ -48,7 +54,8 @@ static bool is_ending(const hr_series *series)
     return !may_retry && series->asked_at == HR_NEVER && hr_trigger_is_exhausted(&series->trigger);
 }
 
-bool hr_series_confirm_ending(hr_series *series)
+/* Returns whether the series is ending, and if so makes that final. */
+static bool confirm_ending(hr_series *series)
 {
     const bool ending = is_ending(series);
     if (ending)
@@ -63,7 +70,8 @@ static hr_plan plan_for(const hr_series *series, int64_t now)
         return (hr_plan){.action = HR_RUN, .deadline = now};
     if (is_ending(series))
         return (hr_plan){.action = HR_FINISH, .deadline = now};
-    /* A resume looks ahead anyway, but a move is of the slot that is next now. */
+    /* A paused series need not look ahead, because a resume will. But a move applies to the slot
+     * that is next now, so that slot must be found at once. */
     const hr_calendar *const calendar = hr_calendar_of(&series->trigger);
     if (between_ticks && (series->paused ? calendar && hr_calendar_moves_unknown_slot(calendar)
                                          : hr_trigger_is_unresolved(&series->trigger)))
@@ -71,7 +79,7 @@ static hr_plan plan_for(const hr_series *series, int64_t now)
     return (hr_plan){.action = HR_WAIT, .deadline = hr_series_due(series)};
 }
 
-/* True if it failed. */
+/* Returns true if the tick has failed. */
 static bool end_tick(hr_series *series, horae_status status, int64_t now)
 {
     const bool failed = status == HORAE_FAILED;
@@ -92,8 +100,8 @@ static int64_t wait_after_failure(hr_series *series, hr_advice advice, int64_t n
     hr_retries *const retries = series->retries;
     if (!retries)
         return advice.snoozes ? advice.wait : HR_GIVE_UP;
-    const int64_t wait =
-        hr_backoff_next(&retries->backoff, series->attempts, advice, retries->give_up - now);
+    const int64_t wait = retries->backoff.wait_after(&retries->backoff, series->attempts, advice,
+                                                     retries->give_up - now);
     return retries->give_up != HR_NEVER && hr_add(now, wait) >= retries->give_up ? HR_GIVE_UP
                                                                                  : wait;
 }
@@ -112,46 +120,48 @@ static bool end_attempt(hr_series *series, const hr_event *event)
     return false;
 }
 
-static void begin_tick(hr_series *series, bool in_turn, hr_reading at)
+static void begin_tick(hr_series *series, bool on_schedule, hr_reading at)
 {
     hr_trigger *const trigger = &series->trigger;
-    if (in_turn) {
+    if (on_schedule) {
         hr_trigger_serve(trigger, at.now);
     } else {
         hr_trigger_serve_none(trigger, at);
         series->asked_at = HR_NEVER;
     }
     if (series->retries)
-        series->retries->give_up = hr_add(at.now, series->retries->backoff.total);
+        series->retries->give_up = hr_series_limit_for(series, at.now);
     series->attempts = 1;
     series->state = HR_IN_ATTEMPT;
 }
 
-/* True if the tick has failed: an attempt that was held up past the total timeout is not made. */
+/* An attempt that was held up past the total timeout is not made. Then the tick has failed, and
+ * this returns true. */
 static bool begin_retry(hr_series *series, int64_t now)
 {
     series->asked_at = HR_NEVER;
     if (now >= hr_series_give_up(series))
         return end_tick(series, HORAE_FAILED, now);
-    series->attempts += series->attempts < HORAE_RETRY_FOREVER - 1; /* it never gets there */
+    series->attempts += series->attempts < HORAE_RETRY_FOREVER - 1; /* never reaches the limit */
     series->state = HR_IN_ATTEMPT;
     return false;
 }
 
-/* A tick and a run out of turn go in the order in which they fell due. */
+/* A tick and an extra run go in the order in which they fell due. */
 static hr_plan come_due(hr_series *series, const hr_event *event)
 {
     const int64_t now = event->at.now;
-    const int64_t turn = turn_time(series);
-    const bool in_turn = turn <= (event->kind == HR_RESOLVED ? now : hr_min(now, series->asked_at));
+    const int64_t scheduled = scheduled_time(series);
+    const bool on_schedule =
+        scheduled <= (event->kind == HR_DUE_RESOLVED ? now : hr_min(now, series->asked_at));
     const bool asked = series->asked_at != HR_NEVER;
     bool failed_tick = false;
-    if (series->state == HR_BETWEEN_ATTEMPTS && (in_turn || asked)) {
+    if (series->state == HR_BETWEEN_ATTEMPTS && (on_schedule || asked)) {
         failed_tick = begin_retry(series, now);
-    } else if (series->state == HR_BETWEEN_TICKS && in_turn) {
+    } else if (series->state == HR_BETWEEN_TICKS && on_schedule) {
         if (event->kind == HR_DUE && hr_trigger_resolves_slowly(&series->trigger, now))
             return (hr_plan){.action = HR_RESOLVE, .deadline = now};
-        if (event->kind == HR_RESOLVED || hr_trigger_resolve(&series->trigger, now))
+        if (event->kind == HR_DUE_RESOLVED || hr_trigger_resolve(&series->trigger, now, HR_NEVER))
             begin_tick(series, true, event->at);
     } else if (series->state == HR_BETWEEN_TICKS && asked) {
         begin_tick(series, false, event->at);
@@ -161,7 +171,19 @@ static hr_plan come_due(hr_series *series, const hr_event *event)
     return plan;
 }
 
-static void control(hr_series *series, const hr_event *event)
+/* Ticks are merged only for a run that is about to start. Otherwise the late rule applies only to
+ * the ticks that a run has overrun. Returns true if it finds a tick to run. */
+static bool resolve(hr_series *series, bool to_run, int64_t now)
+{
+    if (to_run || series->trigger.overran)
+        return hr_trigger_resolve(&series->trigger, now, series->asked_at);
+    hr_trigger_look_ahead(&series->trigger);
+    return false;
+}
+
+/* Handles the events that can be refused, and the calls on a series. Returns false if it refuses.
+ */
+static bool control(hr_series *series, const hr_event *event)
 {
     const int64_t now = event->at.now;
     switch (event->kind) {
@@ -192,34 +214,45 @@ static void control(hr_series *series, const hr_event *event)
         series->state = series->state == HR_IN_ATTEMPT ? HR_IN_LAST_ATTEMPT : HR_OVER;
         break;
     case HR_ZONE:
-        if (hr_calendar_of(&series->trigger))
-            hr_calendar_follow_zone(&series->trigger, now);
+        hr_trigger_follow_zone(&series->trigger, now);
         break;
+    case HR_SET_CRON:
+        return hr_trigger_set_cron(&series->trigger, event->cron, now);
+    case HR_ADOPT:
+        return hr_trigger_adopt(&series->trigger, &event->copy->trigger);
+    case HR_CONFIRM:
+        return !confirm_ending(series);
     default:
         break;
     }
+    return true;
 }
 
 hr_plan hr_series_step(hr_series *series, const hr_event *event)
 {
-    const bool dropped_slot = hr_trigger_follow_clock(&series->trigger, event->at);
+    const hr_event_kind kind = event->kind;
+    const bool dropped_slot =
+        kind < HR_RESOLVE_TO_RUN && hr_trigger_follow_clock(&series->trigger, event->at);
     hr_plan plan;
-    if (event->kind == HR_DUE || event->kind == HR_RESOLVED) {
+    if (kind == HR_DUE || kind == HR_DUE_RESOLVED) {
         plan = come_due(series, event);
-    } else {
-        const bool failed_tick = event->kind == HR_RAN && end_attempt(series, event);
-        const bool refused = event->kind == HR_SET_CRON &&
-                             !hr_calendar_set_cron(&series->trigger, event->cron, event->at.now);
-        control(series, event);
+    } else if (kind == HR_RAN) {
+        const bool failed_tick = end_attempt(series, event);
         plan = plan_for(series, event->at.now);
         plan.failed_tick = failed_tick;
-        plan.snoozed =
-            event->kind == HR_RAN && event->advice.snoozes && series->state == HR_BETWEEN_ATTEMPTS;
+        plan.snoozed = event->advice.snoozes && series->state == HR_BETWEEN_ATTEMPTS;
+    } else if (kind == HR_RESOLVE_TO_RUN || kind == HR_RESOLVE_AHEAD) {
+        const bool found_tick = resolve(series, kind == HR_RESOLVE_TO_RUN, event->at.now);
+        plan = plan_for(series, event->at.now);
+        plan.found_tick = found_tick;
+    } else {
+        const bool refused = !control(series, event);
+        plan = plan_for(series, event->at.now);
         plan.refused = refused;
     }
-    /* A last run stays the last, whether or not anybody asks. */
+    /* Once a run is the last, it stays the last, even if nobody sends HR_CONFIRM. */
     if (series->state == HR_IN_ATTEMPT)
-        hr_series_confirm_ending(series);
+        confirm_ending(series);
     plan.dropped_slot = dropped_slot && !series->paused;
     return plan;
 }

@@ -7,38 +7,35 @@ static bool is_cron(const hr_trigger *trigger)
     return trigger->kind == HORAE_TRIGGER_CRON;
 }
 
-/* When a run-at that has not been moved is due. */
+/* Returns when a run-at that has not been moved is due, on the monotonic clock. */
 static int64_t monotonic_due(const hr_trigger *trigger, hr_reading at)
 {
     return trigger->wall_due == HR_NEVER ? HR_NEVER : hr_subtract(trigger->wall_due, at.offset);
 }
 
-void hr_trigger_init(hr_trigger *trigger, hr_calendar *calendar, const horae_job_options *options,
-                     horae_late late, void *arg, int64_t shift, hr_reading at)
+hr_trigger hr_run_at_trigger(horae_wall_time when, int64_t shift, hr_reading at)
 {
-    *trigger = (hr_trigger){.kind = options->trigger,
-                            .late = late,
-                            .period = options->period.ns,
-                            .previous = HR_NO_TICK};
-    trigger->left = !hr_trigger_is_series(trigger) ? 1
-                    : options->max_runs            ? options->max_runs
-                                                   : UINT64_MAX;
-    if (is_cron(trigger)) {
-        trigger->calendar = calendar;
-        hr_calendar_init(trigger, options, arg, shift, at);
-    } else if (trigger->kind == HORAE_TRIGGER_AT) {
-        trigger->previous = options->at.unix_ns;
-        trigger->wall_due = hr_add(options->at.unix_ns, shift);
-        trigger->next = monotonic_due(trigger, at);
-    } else {
-        trigger->next = hr_add(hr_after(at.now, options->delay), shift);
-    }
+    hr_trigger trigger = {.kind = HORAE_TRIGGER_AT,
+                          .late = HORAE_LATE_MERGE, /* no rule affects a job with one tick */
+                          .wall_due = hr_add(when.unix_ns, shift),
+                          .previous = when.unix_ns,
+                          .left = 1};
+    trigger.next = monotonic_due(&trigger, at);
+    return trigger;
+}
+
+hr_trigger hr_trigger_copy(const hr_trigger *trigger, hr_calendar *room)
+{
+    hr_trigger copy = *trigger;
+    if (is_cron(trigger))
+        trigger->cron_ops->copy(&copy, room);
+    return copy;
 }
 
 void hr_trigger_destroy(hr_trigger *trigger)
 {
     if (is_cron(trigger))
-        hr_calendar_destroy(trigger->calendar);
+        trigger->cron_ops->destroy(trigger);
 }
 
 int64_t hr_trigger_due(const hr_trigger *trigger)
@@ -75,14 +72,25 @@ bool hr_trigger_follow_clock(hr_trigger *trigger, hr_reading at)
 {
     if (trigger->kind == HORAE_TRIGGER_AT && trigger->wall_due != HR_NO_TICK)
         trigger->next = monotonic_due(trigger, at);
-    return is_cron(trigger) && hr_calendar_follow_clock(trigger, at);
+    return is_cron(trigger) && trigger->cron_ops->follow_clock(trigger, at);
+}
+
+void hr_trigger_follow_zone(hr_trigger *trigger, int64_t now)
+{
+    if (is_cron(trigger))
+        trigger->cron_ops->follow_zone(trigger, now);
+}
+
+bool hr_trigger_set_cron(hr_trigger *trigger, const horae_cron *cron, int64_t now)
+{
+    return trigger->cron_ops->set_cron(trigger, cron, now);
 }
 
 void hr_trigger_serve(hr_trigger *trigger, int64_t now)
 {
     trigger->left--;
     if (is_cron(trigger)) {
-        hr_calendar_serve(trigger, now);
+        trigger->cron_ops->serve(trigger, now);
         trigger->calendar->slot = trigger->previous;
         return;
     }
@@ -115,7 +123,7 @@ void hr_trigger_resume(hr_trigger *trigger, int64_t now)
 {
     trigger->overran = false;
     if (is_cron(trigger))
-        hr_calendar_resume(trigger, now);
+        trigger->cron_ops->resume(trigger, now);
     else if (trigger->kind == HORAE_TRIGGER_FIXED_RATE && trigger->next < now)
         trigger->next =
             hr_add(now - 1 - (now - 1 - trigger->next) % trigger->period, trigger->period);
@@ -128,7 +136,7 @@ void hr_trigger_move(hr_trigger *trigger, int64_t deadline)
     if (!is_cron(trigger))
         trigger->next = deadline;
     else if (!hr_trigger_is_exhausted(trigger))
-        hr_calendar_move(trigger, deadline);
+        trigger->cron_ops->move(trigger, deadline);
 }
 
 void hr_trigger_set_period(hr_trigger *trigger, int64_t period, int64_t now, bool keep_due)

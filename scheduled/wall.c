@@ -34,7 +34,7 @@ static void follow_in(hr_task_set *task_set)
     hr_unlock(&task_set->lock);
 }
 
-static void file_again(horae_scheduler *scheduler)
+void hr_refile_wall_jobs(horae_scheduler *scheduler)
 {
     hr_pool *const pool = &scheduler->pool;
     for (unsigned i = 0; i < pool->shard_count; i++)
@@ -44,20 +44,12 @@ static void file_again(horae_scheduler *scheduler)
     hr_unlock(&pool->lock);
 }
 
-/* True if a zone may have changed. */
-static bool reload_zones(horae_scheduler *scheduler)
+static void stepped(horae_scheduler *scheduler)
 {
-    if (atomic_load(&scheduler->zoned_jobs) == 0)
-        return false;
-    const uint64_t changes = hr_zones_reload();
-    return atomic_exchange_explicit(&scheduler->zones_seen, changes, memory_order_relaxed) !=
-           changes;
-}
-
-void hr_follow_wall_clock(horae_scheduler *scheduler)
-{
-    reload_zones(scheduler); /* a machine that wakes up may have travelled */
-    file_again(scheduler);
+    const hr_zone_ops *const zones = atomic_load(&scheduler->zone_ops);
+    if (zones)
+        zones->reload(scheduler); /* a machine that wakes up may have travelled */
+    hr_refile_wall_jobs(scheduler);
     const size_t jobs =
         atomic_exchange_explicit(&scheduler->dropped_slots, 0, memory_order_relaxed);
     if (jobs > 0)
@@ -66,32 +58,12 @@ void hr_follow_wall_clock(horae_scheduler *scheduler)
                jobs, jobs > 1 ? "s" : "");
 }
 
-/* True if no check was planned. */
-static bool plan_zone_check(horae_scheduler *scheduler, int64_t time)
-{
-    int64_t never = HR_NEVER;
-    return atomic_compare_exchange_strong(&scheduler->zones_due, &never, time);
-}
-
-/* A runner clears `zones_due` and then reads `zoned_jobs`; a submitter raises that and then sets
- * `zones_due` if it is clear. All are sequentially consistent, so one of them plans the next. */
-void hr_check_zones(horae_scheduler *scheduler, int64_t now)
-{
-    int64_t due = atomic_load(&scheduler->zones_due);
-    if (due > now || !atomic_compare_exchange_strong(&scheduler->zones_due, &due, HR_NEVER))
-        return;
-    if (atomic_load(&scheduler->zoned_jobs) > 0)
-        plan_zone_check(scheduler, hr_add(now, HR_ZONE_CHECK_EVERY));
-    if (reload_zones(scheduler))
-        file_again(scheduler);
-}
-
 static void hear_steps(hr_thread *thread)
 {
     hr_step_thread *const self = HR_CONTAINER(thread, hr_step_thread, thread);
     while (!atomic_load(&self->stopping))
         if (hr_wall_watch_await(self->wall))
-            hr_follow_wall_clock(self->scheduler);
+            stepped(self->scheduler);
 }
 
 static horae_status start_step_thread(horae_scheduler *scheduler)
@@ -105,7 +77,7 @@ static horae_status start_step_thread(horae_scheduler *scheduler)
         free(self);
         return HORAE_NO_MEMORY;
     }
-    /* It runs no user code, so the user's thread options are not for it. */
+    /* This thread runs no user code, so the user's thread options do not apply to it. */
     hr_thread_plan_init(&self->plan, &(horae_thread_options){.block_signals = true}, "horae-wall");
     if (!hr_thread_start(&self->thread, &self->plan, 0, hear_steps)) {
         hr_wall_watch_close(self->wall);
@@ -116,17 +88,7 @@ static horae_status start_step_thread(horae_scheduler *scheduler)
     return HORAE_OK;
 }
 
-int64_t hr_watch_zone(horae_scheduler *scheduler, hr_job *job, const horae_cron *cron)
-{
-    if (job->zoned || !hr_cron_zone_can_change(cron))
-        return HR_NEVER;
-    const int64_t time = hr_add(hr_clock_now(scheduler->pool.clock), HR_ZONE_CHECK_EVERY);
-    job->zoned = true;
-    atomic_fetch_add(&scheduler->zoned_jobs, 1);
-    return plan_zone_check(scheduler, time) ? time : HR_NEVER;
-}
-
-/* The scheduler's lock is held. */
+/* Counts the job, and starts or resumes whatever hears the steps. The scheduler's lock is held. */
 static horae_status hear_steps_for(horae_scheduler *scheduler, hr_job *job)
 {
     job->on_wall = true;
@@ -140,13 +102,26 @@ static horae_status hear_steps_for(horae_scheduler *scheduler, hr_job *job)
     return HORAE_OK;
 }
 
+static void stop_step_thread(horae_scheduler *scheduler)
+{
+    hr_step_thread *const self = scheduler->step_thread;
+    if (!self)
+        return;
+    atomic_store(&self->stopping, true); /* pairs with the load in hear_steps */
+    hr_wall_watch_interrupt(self->wall);
+    pthread_join(self->thread.id, NULL);
+    hr_wall_watch_close(self->wall);
+    free(self);
+}
+
+/* hr_wall_close takes the scheduler's lock too. If it does so first, this function finds the pool
+ * closing, and starts no thread. Otherwise hr_wall_close finds the table and the thread. */
 horae_status hr_watch_wall(horae_scheduler *scheduler, hr_job *job)
 {
+    static const hr_wall_ops ops = {.stepped = stepped, .close = stop_step_thread};
     hr_pool *const pool = &scheduler->pool;
-    const hr_calendar *const calendar = hr_calendar_of(&job->series.trigger);
-    const int64_t check = calendar ? hr_watch_zone(scheduler, job, calendar->ahead.cron) : HR_NEVER;
-    if (check != HR_NEVER)
-        hr_pool_notify(pool, check);
+    if (!atomic_load(&scheduler->wall_ops))
+        atomic_store(&scheduler->wall_ops, &ops);
     if (pool->clock)
         return HORAE_OK;
     hr_lock(&scheduler->lock);
@@ -155,32 +130,4 @@ horae_status hr_watch_wall(horae_scheduler *scheduler, hr_job *job)
         hr_pool_closing(pool) == HR_NOT_CLOSING ? hear_steps_for(scheduler, job) : HORAE_OK;
     hr_unlock(&scheduler->lock);
     return status;
-}
-
-static void stepped(hr_step_observer *observer)
-{
-    hr_follow_wall_clock(HR_CONTAINER(observer, horae_scheduler, observer));
-}
-
-void hr_wall_open(horae_scheduler *scheduler)
-{
-    scheduler->observer.stepped = stepped;
-    if (scheduler->pool.clock)
-        hr_clock_observe(scheduler->pool.clock, &scheduler->observer);
-}
-
-void hr_wall_close(horae_scheduler *scheduler)
-{
-    if (scheduler->pool.clock)
-        hr_clock_unobserve(scheduler->pool.clock, &scheduler->observer);
-    hr_lock(&scheduler->lock);
-    hr_step_thread *const self = scheduler->step_thread;
-    hr_unlock(&scheduler->lock);
-    if (!self)
-        return;
-    atomic_store(&self->stopping, true); /* pairs with the load in hear_steps */
-    hr_wall_watch_interrupt(self->wall);
-    pthread_join(self->thread.id, NULL);
-    hr_wall_watch_close(self->wall);
-    free(self);
 }

@@ -12,14 +12,15 @@ hr_claim *hr_claim_new(hr_handler *handler, int64_t fence, const hr_value column
     hr_claim *const claim = malloc(sizeof *claim + hr_job_size(columns));
     if (!claim)
         return NULL;
-    *claim = (hr_claim){.handler = handler,
-                        .crashes = hr_crashes_from_column(columns[HR_COLUMN_CRASHES].integer),
-                        .due = columns[HR_COLUMN_CLAIMED_DUE].integer,
-                        .written = columns[HR_COLUMN_CLAIMED_WRITTEN].integer,
-                        .saved_slot = columns[HR_COLUMN_SAVED_SLOT].integer,
-                        .rescued = columns[HR_COLUMN_RESCUED].integer != 0,
-                        .superseded = columns[HR_COLUMN_SUPERSEDED].integer != 0,
-                        .write = {.id = columns[HR_COLUMN_ID].integer, .fence = fence}};
+    const hr_claim initial = {.handler = handler,
+                              .crashes = hr_crashes_from_column(columns[HR_COLUMN_CRASHES].integer),
+                              .due = columns[HR_COLUMN_CLAIMED_DUE].integer,
+                              .written = columns[HR_COLUMN_CLAIMED_WRITTEN].integer,
+                              .saved_slot = columns[HR_COLUMN_SAVED_SLOT].integer,
+                              .rescued = columns[HR_COLUMN_RESCUED].integer != 0,
+                              .superseded = columns[HR_COLUMN_SUPERSEDED].integer != 0,
+                              .write = {.id = columns[HR_COLUMN_ID].integer, .fence = fence}};
+    memcpy(claim, &initial, sizeof initial); /* a series cannot be assigned to */
     char *space = claim->text;
     claim->info = hr_read_job(columns, &space);
     claim->info.state = HORAE_STORED_RUNNING;
@@ -49,7 +50,8 @@ void hr_claim_free(hr_claim *claim)
 
 /* ---- between a row and a series ---- */
 
-/* Drawn from the job's name alone, so that it is the same on every replica. */
+/* Returns the job's jitter. It depends only on the handler's seed, and the job's kind and its key
+ * or id, so that it is the same on every replica. */
 static int64_t shift_of(const hr_claim *claim)
 {
     const hr_handler *const handler = claim->handler;
@@ -61,13 +63,13 @@ static int64_t shift_of(const hr_claim *claim)
     return (int64_t)(hr_random(&state) % (uint64_t)(handler->jitter / HR_US)) * HR_US;
 }
 
-/* If every attempt at the tick in hand has snoozed, then `attempts` is still 0. The row then marks
+/* If every attempt at the current tick has snoozed, then `attempts` is still 0. The row then marks
  * that tick by negating `started`. */
 static void restore(hr_claim *claim, const horae_cron *cron, int64_t now)
 {
     const hr_handler *const handler = claim->handler;
     const hr_job_progress *const progress = &claim->progress;
-    /* A slot whose run was lost with its process is not to be skipped as late. */
+    /* If a slot's run was lost with its process, the skip rule must not drop that slot as late. */
     const bool owed = hr_is_suspect(claim->crashes) && handler->late == HORAE_LATE_SKIP;
     hr_series_rules rules = {.cron = cron,
                              .period = claim->info.job.period.ns,
@@ -88,17 +90,24 @@ static void restore(hr_claim *claim, const horae_cron *cron, int64_t now)
     hr_series_restore(&claim->series, &rules, &saved, now);
 }
 
-/* For a one-off job that has given up. */
-static const char *limit_reached(const hr_external_series *series)
+/* Returns NULL unless the series' fate makes its job dead. */
+static const char *reason_for(hr_series_fate fate)
 {
-    if (series->series.attempts >= series->retries.backoff.max_attempts)
+    switch (fate) {
+    case HR_SERIES_OUT_OF_ATTEMPTS:
         return "it failed, and its retry policy gave up";
-    return series->retries.backoff.total != HR_NEVER
-               ? "it failed, and its total_timeout ran out"
-               : "it failed, and asked to wait for more than a day";
+    case HR_SERIES_OUT_OF_TIME:
+        return "it failed, and its total_timeout ran out";
+    case HR_SERIES_ASKED_TOO_MUCH:
+        return "it failed, and asked to wait for more than a day";
+    case HR_SERIES_RAN_OUT:
+        return "its cron has no fire time left";
+    default:
+        return NULL;
+    }
 }
 
-/* Sets all of the write but its `crashes` and `last_error`. */
+/* Saves the series into the write. This sets every field but `crashes` and `last_error`. */
 static void save(hr_external_series *series, hr_write *write, int64_t now)
 {
     hr_saved_series saved;
@@ -107,8 +116,7 @@ static void save(hr_external_series *series, hr_write *write, int64_t now)
     write->action = fate == HR_SERIES_GOES_ON     ? HR_REQUEUE
                     : fate == HR_SERIES_SUCCEEDED ? HR_DELETE
                                                   : HR_MARK_DEAD;
-    write->reason =
-        fate == HR_SERIES_RAN_OUT ? "its cron has no fire time left" : limit_reached(series);
+    write->reason = reason_for(fate);
     write->due = hr_to_micros(saved.due);
     write->as_of = now / HR_US;
     write->progress.slot = hr_to_micros(saved.slot);
@@ -147,7 +155,7 @@ static void mark_dead(hr_claim *claim, int failure, const char *reason)
     claim->news.failure = failure;
 }
 
-/* A database takes only valid text, so any other is escaped as in the log. */
+/* A database takes only valid text, so other text is escaped as it is in the log. */
 static char *copy_as_utf8(const char *text)
 {
     if (hr_is_utf8(text))
@@ -185,8 +193,8 @@ static hr_run_record record_of(const hr_claim *claim, const hr_attempt_result *r
                            .expires = kept ? ended / HR_US + handler->keep_history : 0};
 }
 
-/* Whether a time, in microseconds, is further off than a recurring job's next slot could be, unless
- * that is a rare cron's. */
+/* Whether a time, in microseconds, is further ahead than a recurring job's next slot could be. The
+ * next slot of a cron that seldom fires may also count as far ahead. */
 static bool is_far_ahead(const hr_claim *claim, int64_t time, int64_t now)
 {
     const horae_stored_job *const job = &claim->info.job;
@@ -195,8 +203,8 @@ static bool is_far_ahead(const hr_claim *claim, int64_t time, int64_t now)
     return hr_from_micros(time) > hr_add(latest, slack);
 }
 
-/* The series holds its next slot in memory, where no repair reaches it. If that slot is by a clock
- * that has since been corrected, the job starts afresh. */
+/* The series holds its next slot in memory, where a repair of the table cannot reach it. If that
+ * slot came from a clock that has since been corrected, the job starts afresh. */
 static void forget_slot_if_ahead(const hr_claim *claim, hr_write *write, int64_t now)
 {
     const horae_stored_job *const job = &claim->info.job;
@@ -219,7 +227,7 @@ static int64_t end_attempt(const hr_claim *claim, hr_external_series *series, hr
     return wait;
 }
 
-/* A snooze is no failure, unless the job or its slot is given up for it. */
+/* A snooze is not recorded as a failure, unless it causes the job or its slot to be given up. */
 int64_t hr_claim_end(hr_claim *claim, int64_t now)
 {
     const hr_attempt_result *const result = &claim->result;
@@ -236,20 +244,25 @@ int64_t hr_claim_end(hr_claim *claim, int64_t now)
 hr_write hr_claim_completion(const hr_claim *claim, int64_t lasted, int64_t now)
 {
     const hr_attempt_result success = {.status = HORAE_OK};
-    hr_external_series series = claim->series;
+    hr_external_series series;
+    hr_series_duplicate(&series, &claim->series);
     hr_write write = {.id = claim->write.id,
                       .fence = claim->write.fence,
                       .run = record_of(claim, &success, now - lasted, now)};
     end_attempt(claim, &series, &write, &success, now);
+    hr_series_discard(&series);
     return write;
 }
 
 /* ---- beginning one ---- */
 
-/* NULL, unless another program gave `due` in the wrong unit: as seconds or milliseconds it is in
- * this century or the next, and so is the clock that wrote it. A put for a given time leaves
- * `written` at 0. A claim changes that, so only the first can tell. Version 0.2 could give such a
- * job back before it was marked dead, and left an error on it as a mark. */
+/* Returns a reason to mark the job dead if another program gave `due` in the wrong unit, or else
+ * NULL. The signs are that `due`, read as seconds or milliseconds, is in this century or the next,
+ * and that the clock which wrote the row was past 2001. A put for a given time leaves `written` at
+ * 0, and so is never refused.
+ *
+ * A claim changes `written`, so only a job's first claim can tell. Version 0.2 could give such a
+ * job back before it was marked dead, and left HORAE_INVALID as its last error to mark it. */
 static const char *check_unit(hr_claim *claim, int64_t now)
 {
     const int64_t year_2001 = 1000000000; /* in seconds */
@@ -264,7 +277,8 @@ static const char *check_unit(hr_claim *claim, int64_t now)
                : "its due seems to be in milliseconds, and must be in microseconds since 1970";
 }
 
-/* A zone that this machine lacks is no fault of the job's: another replica may have it. */
+/* Marks the job dead because its cron is invalid. But if this machine only lacks the zone, the job
+ * is given back, because another replica may have that zone. */
 static void refuse_cron(hr_claim *claim, const horae_cron_error *error)
 {
     const horae_stored_job *const job = &claim->info.job;
@@ -275,7 +289,8 @@ static void refuse_cron(hr_claim *claim, const horae_cron_error *error)
         mark_dead(claim, HORAE_INVALID, claim->reason);
 }
 
-/* False if the series could not be restored. Unless the row is malformed, it is given back. */
+/* Restores the series, and returns false if it cannot. The job is then marked dead if its row is
+ * malformed, and is otherwise given back. */
 static bool load(hr_claim *claim, int64_t now)
 {
     const horae_stored_job *const job = &claim->info.job;
@@ -295,7 +310,7 @@ static bool load(hr_claim *claim, int64_t now)
     return status == HORAE_OK;
 }
 
-/* A recurring job loses only the slot in hand. */
+/* Gives up on a job that has crashed too often. A recurring job loses only its current slot. */
 static void give_up_on_crasher(hr_claim *claim, const char *verdict, int64_t now)
 {
     if (!hr_claim_recurs(claim)) {
@@ -310,9 +325,10 @@ static void give_up_on_crasher(hr_claim *claim, const char *verdict, int64_t now
     hr_claim_end(claim, now);
 }
 
-/* A job that was claimed while the clock was ahead has a slot by that clock. A renewal after the
- * correction hides the row from the repair, so each claim looks for itself. A run out of turn also
- * has a slot that is still to come, but that is always its next one. */
+/* A job that was claimed while the clock was ahead has a slot from that clock. If its lease was
+ * renewed after the correction, the repair of the table missed its row. So each claim checks its
+ * own slot. An extra run also has a slot in the future, but that is always the job's next one, and
+ * so is near. */
 static void bring_slot_back(hr_claim *claim, int64_t now)
 {
     if (claim->progress.attempts == 0 && is_far_ahead(claim, claim->progress.slot, now))

@@ -1,6 +1,7 @@
-/* A job that this process has claimed, and what is to be written about it. The job's row is turned
- * into a series, which decides as it does for a job in memory, and back. There is no lock, thread
- * or clock here: `now` is the database's time, in nanoseconds. */
+/* A claim is a stored job that this process holds, together with what is to be written about it.
+ * The job's row is turned into a series, which decides as it does for a job in memory, and the
+ * series is turned back into a row. There is no lock, thread or clock here. `now` is the database's
+ * time, in nanoseconds. */
 #ifndef HORAE_STORE_CLAIM_H
 #define HORAE_STORE_CLAIM_H
 
@@ -10,11 +11,11 @@
 
 /* replica.h shows how a claim moves between these. Their order matters: see the ranges there. */
 typedef enum {
-    HR_CLAIM_PREFETCHED, /* it waits for a free slot. Its lease is never renewed */
-    HR_CLAIM_QUEUED,     /* the same, but it also waits for its ordered group: see ordered.h */
+    HR_CLAIM_PREFETCHED, /* it waits for room to run. Its lease is never renewed */
+    HR_CLAIM_QUEUED,     /* prefetched, and also waiting for its ordered group: see ordered.h */
     HR_CLAIM_SUSPECT,    /* it has lost a lease before, and waits for a batch to let it start */
     HR_CLAIM_SUBMITTED,  /* the scheduler has it, and has yet to start it */
-    HR_CLAIM_THROTTLED,  /* the same, in a group with a rate, where it needs no worker meanwhile */
+    HR_CLAIM_THROTTLED,  /* submitted to a group with a rate, where it waits with no worker */
     HR_CLAIM_RUNNING,
     HR_CLAIM_DEFERRED,  /* its run waits for a future, and needs no worker */
     HR_CLAIM_LOST,      /* the scheduler has it, but its lease is gone. Nothing will be written */
@@ -26,7 +27,7 @@ typedef enum {
     HR_CLAIM_STATES,
 } hr_claim_state;
 
-/* How hard a claim's attempt is asked to stop. It only rises. */
+/* How hard a claim's attempt is asked to stop. A claim's level never goes down. */
 typedef enum {
     HR_KEEP_GOING,
     HR_WITHDRAW,       /* only if it has yet to start */
@@ -34,11 +35,11 @@ typedef enum {
     HR_CANCEL_FULLY,
 } hr_cancellation;
 
-/* What the user is told once the claim's write has counted. Zero is nothing. */
+/* What to tell the user once the claim's write has been committed. All zero means nothing. */
 typedef struct {
     int failure;        /* the job is dead, or has given up a slot, with this error */
-    bool retries;       /* `on_retry` has yet to be told... */
-    int64_t wait;       /* ...of this wait */
+    bool retries;       /* `on_retry` has yet to be called */
+    int64_t wait;       /* the wait to pass to `on_retry` */
     bool forgot_commit; /* its handler returned 0, but did not commit its completion */
     bool lacks_zone;    /* this machine cannot load its cron's zone, as `reason` explains */
 } hr_news;
@@ -47,7 +48,7 @@ typedef struct {
     hr_attempt attempt; /* as the scheduler sees it */
     hr_handler *handler;
 
-    /* The row as it was claimed. Its times, but for those in `info`, are in microseconds. */
+    /* The row as it was claimed. Its times are in microseconds, except those in `info`. */
     horae_stored_info info;
     hr_job_progress progress;
     hr_crashes crashes;
@@ -58,10 +59,10 @@ typedef struct {
 
     hr_external_series series;
     hr_attempt_result result; /* of its run */
-    int64_t began, ended;     /* that run, in nanoseconds */
+    int64_t began, ended;     /* the times of its run, in nanoseconds */
     hr_write write;
     hr_news news;
-    char *reason, *explanation; /* copies that those point to, or NULL */
+    char *reason, *explanation; /* copies that `write` and `result` point to, or NULL */
 
     /* For replica.h. Times are on the replica's clock. */
     hr_claim_state state;
@@ -86,40 +87,42 @@ static inline hr_claim *hr_claim_of(hr_link *link)
     return HR_CONTAINER(link, hr_claim, link);
 }
 
-/* From a row that was claimed under that fence; NULL if memory ran out. */
+/* Makes a claim from a row that was claimed under `fence`. Returns NULL if memory ran out. */
 hr_claim *hr_claim_new(hr_handler *handler, int64_t fence, const hr_value columns[]);
 void hr_claim_free(hr_claim *claim);
 
-/* For a new claim. It may read a zone's file. If the job is to run, its write is left as HR_RENEW.
- * Otherwise this sets the write that ends the claim, as the next three do. */
+/* Decides whether a new claim's job is to run, which may read a zone's file. If it is, the write is
+ * left as HR_RENEW. Otherwise this sets the write that ends the claim, as the next three functions
+ * do. */
 void hr_claim_begin(hr_claim *claim, int64_t now);
 
-/* As if it had not been claimed, but that it is not due before `delay` after its claim. With 0 it
- * keeps its place in the queue. */
+/* Gives the job back as it was before the claim, except that it is not due until `delay` after the
+ * claim. With a delay of 0 it keeps its position in the queue. */
 void hr_claim_give_back(hr_claim *claim, int64_t delay);
 
-/* For a run that stopped because it was asked to. It uses no attempt, and was no crash. */
+/* Gives the job back after a run that stopped because it was asked to. Such a run uses up no
+ * attempt, and does not count as a crash. */
 void hr_claim_interrupt(hr_claim *claim);
 
-/* After a run that ended as `result` says. Returns how long until its next attempt; HR_GIVE_UP if
- * none is to come. */
+/* Ends the claim after a run that ended as its `result` says. Returns how long until the job's next
+ * attempt, or HR_GIVE_UP if there is to be none. */
 int64_t hr_claim_end(hr_claim *claim, int64_t now);
 
-/* For a run that has just ended, after it `lasted` that long. Sets `result` to a copy. If memory
- * runs out, that has no explanation. */
+/* Copies the result of a run that has just ended, and that `lasted` that long, into the claim. If
+ * memory runs out, the copy has no explanation. */
 void hr_claim_keep_result(hr_claim *claim, const hr_attempt_result *result, int64_t lasted,
                           int64_t now);
 
-/* What hr_claim_end would write after a success. It changes nothing. */
+/* Returns what hr_claim_end would write after a success, and changes nothing. */
 hr_write hr_claim_completion(const hr_claim *claim, int64_t lasted, int64_t now);
 
-/* Of the payload that it holds. */
+/* Returns the size of the payload that the claim holds. */
 static inline int64_t hr_claim_bytes(const hr_claim *claim)
 {
     return claim->info.job.payload ? (int64_t)claim->info.job.size : 0;
 }
 
-/* When it fell due, in microseconds. Another program may have given 0 for "now". */
+/* Returns when the job fell due, in microseconds. Another program may have given 0 for "now". */
 static inline int64_t hr_claim_due_since(const hr_claim *claim)
 {
     return claim->due != 0 ? claim->due : claim->written != 0 ? claim->written : claim->claimed_at;
