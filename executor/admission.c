@@ -4,13 +4,13 @@
 #include "executor/staffing.h"
 #include "executor/worker.h"
 
-/* What has come of a submit's tries at adding a worker. */
+/* The results of one submit's attempts to add a worker. */
 typedef struct {
     bool succeeded;
-    horae_status failure; /* of the latest; HORAE_OK if it may try again */
+    horae_status failure; /* why the latest attempt failed; HORAE_OK if it may try again */
 } hiring;
 
-/* Gives the task to a new worker, whose seat no other submit can see yet. */
+/* Gives the task straight to a new worker. No other submit can see that worker's capacity yet. */
 static horae_status hand_to(hr_admission *self, hr_runner *runner)
 {
     hr_shard *const shard = self->shard;
@@ -37,7 +37,8 @@ static horae_status hire(hr_admission *self, hiring *hired)
     return status;
 }
 
-/* Whether there is a worker, or a seat, hangs on a thread that another submit is starting. */
+/* Waits for a thread that another submit is starting. Whether this submit finds a worker, or room,
+ * depends on whether that succeeds. */
 static horae_status await_hiring(hr_admission *self)
 {
     hr_unlock(&self->shard->task_set.lock);
@@ -66,7 +67,8 @@ static horae_status decide(hr_admission *self, hiring *hired, hr_admission_step 
         return await_hiring(self);
     if (!hr_is_staffed(pool))
         return hr_admission_unlock(self, hired->failure ? hired->failure : HORAE_NO_THREAD);
-    hired->failure = HORAE_OK; /* if it blocks, workers may leave and make room for a thread */
+    /* If the submit blocks, workers may leave meanwhile, and it can then try to start one again. */
+    hired->failure = HORAE_OK;
     return hr_admission_reject(self);
 }
 
@@ -92,7 +94,8 @@ horae_status hr_pool_admit_by(hr_shard *shard, const hr_request *request, hr_adm
     *accepted = self.accepted;
     pool->rejected += !self.accepted;
 
-    /* Others may be blocked on a seat that this submit was woken for and left, or that it added. */
+    /* Other submitters may be waiting for room that this one added, or was woken for and did not
+     * use. */
     if (pool->rejection == HORAE_REJECT_BLOCK &&
         (hired.succeeded || (may_park && self.saturated && pool->capacity == 0) ||
          status == HORAE_NO_MEMORY || status == HORAE_NO_THREAD))

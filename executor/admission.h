@@ -1,4 +1,5 @@
-/* The general path of a submit, under the pool's lock: start a thread, queue, or reject. */
+/* The general path of a submit. Under the pool's lock, it starts a thread, queues the task or
+ * rejects it. */
 #ifndef HORAE_EXECUTOR_ADMISSION_H
 #define HORAE_EXECUTOR_ADMISSION_H
 
@@ -6,8 +7,11 @@
 
 typedef horae_status (*hr_admission_step)(hr_admission *self);
 
-/* No lock held. As hr_pool_offer; `enqueue` is the last step if there is room. For a request that
- * is `exempt`, on a pool whose workers have no seats, it is the only one that reads `task`. */
+/* Submits a request by the general path, with the same results as hr_shard_offer. If there is room,
+ * `enqueue` is called to accept the task. The caller holds no lock.
+ *
+ * If the request is `exempt` and the pool's workers add no capacity, only `enqueue` reads the
+ * request's `task`. */
 horae_status hr_pool_admit_by(hr_shard *shard, const hr_request *request, hr_admission_step enqueue,
                               bool *accepted);
 

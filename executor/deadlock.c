@@ -9,9 +9,10 @@ static hr_runner *own_runner(const hr_pool *pool)
     return frame ? HR_CONTAINER(frame, hr_runner, run.frame) : NULL;
 }
 
-/* The rest have the pool's lock held. */
+/* The static functions below need the pool's lock. */
 
-/* It has yet to start, or one of the runners that wait has it. */
+/* Whether the task cannot end without a free runner: it has not started, or its own runner is
+ * waiting. */
 static bool needs_free_runner(const hr_pool *pool, const hr_task *task)
 {
     const hr_link *const list = &pool->waiting_runners;
@@ -21,8 +22,8 @@ static bool needs_free_runner(const hr_pool *pool, const hr_task *task)
     return needs;
 }
 
-/* Its shard's lock is held too. A doomed task in an ordered group's line ends only after the one
- * that has the turn. */
+/* Needs the lock of the task's shard too. A lined-up task ends only after the task that has the
+ * turn, so this judges that task instead. */
 static bool waits_for_free_runner(const hr_pool *pool, const hr_task *task)
 {
     const hr_member *const ahead =
@@ -50,7 +51,8 @@ static bool has_task_that_does(const hr_pool *pool, horae_group *top)
     return false;
 }
 
-/* A run that no worker has may yet end, and so free a seat or win a horae_invoke_any. */
+/* Whether some runner is not waiting. It may be a deferred run, or a submitter that runs its own
+ * task. Such a run may yet end, and so free room or win a horae_invoke_any. */
 static bool others_run(const hr_pool *pool)
 {
     return pool->present > pool->waiting + (pool->spare != NULL);

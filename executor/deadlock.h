@@ -1,18 +1,20 @@
-/* Noticing that every runner a pool could have is waiting for that pool's own work. */
+/* Detects that every runner that a pool could have is waiting for that pool's own work. */
 #ifndef HORAE_EXECUTOR_DEADLOCK_H
 #define HORAE_EXECUTOR_DEADLOCK_H
 
 #include "executor/pool.h"
 
-/* Around a wait with no timeout for something that needs the pool to run a task. They do nothing
- * unless this thread serves the pool. No lock held.
+/* Call these around a wait that has no timeout, and that ends only if the pool runs a task. They do
+ * nothing unless this thread takes tasks from the pool's run queue. The caller holds no lock.
  *
- * False if the wait could never end; then there is no need to call the second. */
+ * hr_pool_begin_wait returns false if the wait could never end. Do not call hr_pool_end_wait
+ * then. */
 bool hr_pool_begin_wait(hr_pool *pool, hr_awaited awaited);
 void hr_pool_end_wait(hr_pool *pool);
 
-/* Pool's lock held, and a runner has just left. If all that the pool can have are waiting, those
- * that wait for a seat begin again, since they may have counted on that runner to free one. */
+/* Call this with the pool's lock after a runner has left. If all the workers that the pool can have
+ * are waiting, it makes those that wait for room check again, since they may have counted on that
+ * runner to free some. */
 void hr_pool_review_waits(hr_pool *pool);
 
 /* Whether a worker that has nothing to do should leave now, and not after its keep-alive. A pool

@@ -55,13 +55,14 @@ void hr_shard_unlock_and_pass_turn(hr_shard *shard, const hr_task *task, int64_t
     }
     hr_pool *const pool = hr_pool_retain(shard->pool);
     hr_unlock(&shard->task_set.lock);
-    hr_pool_notify(pool, pool->run_queue->next(pool)); /* their cleanups may take long */
+    /* Get another runner to look first, since the heirs' cleanups may take long. */
+    hr_pool_notify(pool, pool->run_queue->next(pool));
     hr_shard_drop_all(shard, &heirs, NULL);
     hr_pool_release(pool);
 }
 
-/* The frame is there because a continuation of one task must not wait for termination, or for
- * another of them, while this thread still has the others to end. */
+/* The frame marks this thread as one that still has tasks to end. Without it, a continuation of one
+ * task could wait for ever for another of them, or for the pool to terminate. */
 void hr_shard_drop_all(hr_shard *shard, hr_link *dropped, const hr_taker *taker)
 {
     hr_frame frame = {.owner = shard->pool, .drops = true};

@@ -1,5 +1,6 @@
-/* A run queue that is first in, first out. Submitters add to `in`, workers take from `out`, and the
- * two meet only when `out` runs dry and is handed all of `in`. */
+/* A run queue that is first in, first out. Submitters add tasks to `in`, and workers take them from
+ * `out`, each side under its own lock. A worker takes both locks only when `out` is empty, to move
+ * all of `in` there. */
 #include "executor/plain.h"
 #include "executor/runner.h"
 
@@ -15,10 +16,10 @@ typedef struct { /* NOLINT(clang-analyzer-optin.performance.Padding): by cache l
     _Alignas(HR_CACHE_LINE) hr_mutex take_lock; /* guards the rest */
     hr_link out;
     uint64_t taken;
-    atomic_bool out_has_tasks; /* may be read without it */
+    atomic_bool out_has_tasks; /* may be read without `take_lock` */
     hr_link spent;             /* tasks that have succeeded and been cleaned up: see `settle` */
     size_t spent_count;
-    size_t spent_awaited; /* how many of those a submitter waits for, or 0 */
+    size_t spent_awaited; /* the `spent_count` that a submitter waits for, or 0 */
 } fifo;
 
 static fifo *fifo_of(const hr_pool *pool)
@@ -37,11 +38,11 @@ static int64_t put(hr_shard *shard, hr_task *task, int64_t now)
     return hr_announce(&self->in_has_tasks);
 }
 
-/* Both locks held. */
+/* Moves all of `in` to `out`. Needs the shard's lock and `take_lock`. */
 static void refill(fifo *self)
 {
     hr_list_splice(&self->out, &self->in);
-    /* In this order: see `next`. */
+    /* The order of these stores matters: see `next`. */
     atomic_store(&self->out_has_tasks, !hr_list_empty(&self->out));
     atomic_store(&self->in_has_tasks, false);
 }
@@ -49,12 +50,13 @@ static void refill(fifo *self)
 static int64_t next(const hr_pool *pool)
 {
     const fifo *const self = fifo_of(pool);
-    /* See the pool's `next_look`. In this order, since tasks move from the first to the second. */
+    /* See the pool's `next_look`. Tasks move from `in` to `out`, so reading the flags in this order
+     * misses none. */
     return atomic_load(&self->in_has_tasks) || atomic_load(&self->out_has_tasks) ? HR_AT_ONCE
                                                                                  : HR_NEVER;
 }
 
-/* `take_lock` held, and the task is in `out`. */
+/* Needs `take_lock`. The task must be in `out`. */
 static void unlink_task(fifo *self, hr_task *task)
 {
     hr_unlink(&task->entry.link);
@@ -157,7 +159,7 @@ static bool take(hr_runner *runner)
     return task != NULL;
 }
 
-/* Nobody can wait for such a task or cancel it. */
+/* Whether the task has succeeded, and no thread can wait for it or cancel it. */
 static bool ends_unseen(const hr_runner *runner, const hr_task *task)
 {
     const hr_outcome *const outcome = &runner->run.outcome;
@@ -165,7 +167,8 @@ static bool ends_unseen(const hr_runner *runner, const hr_task *task)
            !outcome->destroy;
 }
 
-/* Such tasks are collected in batches, which keeps a worker off the lock that submitters take. */
+/* A task that ends unseen goes to `spent`, and is counted later as part of a batch. That keeps the
+ * worker off the lock that submitters take. */
 static void settle(hr_runner *runner)
 {
     fifo *const self = fifo_of(runner->pool);
@@ -181,7 +184,8 @@ static void settle(hr_runner *runner)
     const size_t count = ++self->spent_count;
     const bool awaited = count == self->spent_awaited;
     hr_unlock(&self->take_lock);
-    /* Not while a submitter has the lock: it may be waiting for a fresh page, for want of these. */
+    /* Put off a batch while a submitter has the shard's lock. It may hold that for long, if it is
+     * waiting for a fresh page because these tasks have not been freed. */
     if (awaited || (count % SPENT_BATCH == 0 &&
                     (count >= MOST_SPENT || hr_looks_free(&self->shard.task_set.lock))))
         collect_now(self);

@@ -25,7 +25,8 @@ static bool lets_newcomer_in(const horae_group *group)
     return has_permit(group) && hr_list_empty(&group->want_permit);
 }
 
-/* When the group's rate and pause next allow a start. A burst may start ahead of being earned. */
+/* Returns when the group's rate and pause next allow a start. Up to `burst` starts may come before
+ * the rate has earned them. */
 static int64_t next_start(const horae_group *group)
 {
     int64_t credit;
@@ -82,7 +83,7 @@ static int64_t enter(hr_member *member, int64_t now)
     return member->start_at;
 }
 
-/* For a task that has been handed what it was parked for. */
+/* Takes a task through the rest of the gate, once it has been handed what it was parked for. */
 static int64_t go_on(hr_member *member)
 {
     hr_shard *const shard = member->group->shard;
@@ -111,7 +112,7 @@ static void give_up_turn(hr_member *member)
     member->has_turn = false;
 }
 
-/* For a turn that is free, and is not for a doomed task. */
+/* Gives a free turn to the first task in line, which must be parked and not lined up. */
 static int64_t hand_on_turn(const horae_group *ordered)
 {
     hr_member *const member = first_of(&ordered->want_turn);
@@ -183,15 +184,16 @@ static void sort(hr_link *tasks)
         hr_list_sort(tasks, precedes);
 }
 
-/* For a group that the task is in, or inside. */
+/* `group` must be the task's own group, or one that contains it. */
 static bool has_permit_in(const hr_member *member, const horae_group *group)
 {
     return member->state != HR_OUTSIDE && member->state != HR_LINED_UP &&
            !(member->next && hr_group_contains(group, member->next));
 }
 
-/* Moves those of the group's own tasks that have a permit in `top`, and are still waiting, to
- * `recalled`. The oldest are the likeliest to have permits, so a long backlog is seldom visited. */
+/* Moves to `recalled` each of the group's own tasks that has a permit in `top` and has not started.
+ * The walk ends once it has seen all of the group's permits. The oldest tasks usually have those,
+ * so it seldom visits a long backlog. */
 static void recall_own_tasks(horae_group *group, const horae_group *top, hr_link *recalled)
 {
     hr_shard *const shard = group->shard;
@@ -237,7 +239,8 @@ void hr_gate_line_up(hr_member *member, bool last, const hr_member *previous)
     member->state = HR_LINED_UP;
 }
 
-/* A task that is lined up last does not wait for series, which might never leave the line. */
+/* Returns the task that should get the turn next. A task that is lined up last does not wait for a
+ * series, because a series might never leave the line. */
 static hr_member *next_in_line(const horae_group *ordered)
 {
     hr_member *const last = first_of(&ordered->want_last_turn);

@@ -12,8 +12,8 @@
 
 _Static_assert(sizeof(horae_group) < 240, "with malloc's own, a group must stay under 256 bytes");
 
-/* A start is a little late, for the time that a worker takes to wake. With no burst to catch up
- * from, a high rate would never be reached. */
+/* Each start is a little late, because a worker takes time to wake. Without a burst that lets it
+ * catch up, a group would never reach a high rate. */
 static const int64_t DEFAULT_BURST_LASTS = 5 * HR_MS;
 
 bool hr_limits_are_valid(const hr_pool *pool, const horae_limits *limits)
@@ -146,8 +146,9 @@ static hr_task *task_at(const hr_link *link)
     return hr_member_at(link)->task;
 }
 
-/* Lock held; releases it meanwhile. Calls the hooks of the runs that have been asked to stop, and
- * cancels what the deferred ones wait for. Several threads may share the work. */
+/* Calls the stop hooks of the runs that have been asked to stop, and cancels the futures that
+ * deferred runs wait for. Several threads may share this work. Needs the shard's lock, and releases
+ * it meanwhile. */
 static void deliver_stops(horae_group *top)
 {
     top->references++;
@@ -170,7 +171,8 @@ size_t horae_group_cancel(horae_group *group)
     hr_link dropped;
     hr_list_init(&dropped);
     const size_t count = hr_cancel_group(group, &dropped);
-    /* It helps a cancel on another thread, but not one further down its own stack. */
+    /* With nothing of its own to drop, this call still helps a cancel on another thread to deliver
+     * its stops. It does not help one that is further down this thread's stack. */
     if (count > 0 || !hr_dropping(shard->pool)) {
         hr_shard_unlock_and_notify(shard, shard->pool->run_queue->next(shard->pool));
         hr_frame frame = {.owner = shard->pool, .drops = true};
@@ -198,7 +200,8 @@ static bool has_turn(const hr_frame *frame, const void *group)
     return hr_frame_task(frame) && hr_gate_has_turn(hr_frame_task(frame), group);
 }
 
-/* Lock held. Once it has been empty the wait is over, even if a new task has come since. */
+/* Needs the shard's lock. The wait is over once the group has been empty, even if a new task has
+ * come since. */
 static horae_status await_empty(horae_group *group, int64_t until)
 {
     hr_task_set *const task_set = &group->shard->task_set;
@@ -226,7 +229,7 @@ static horae_status await_empty(horae_group *group, int64_t until)
     return status;
 }
 
-/* These three have the lock held, and release it meanwhile. */
+/* The next three functions need the shard's lock, and release it meanwhile. */
 static void drop_pending(horae_group *top)
 {
     hr_shard *const shard = top->shard;
@@ -257,12 +260,13 @@ static void settle_deferred(horae_group *top)
     hr_lock(&top->shard->task_set.lock);
 }
 
-/* It may be this very thread that was going to end the group's tasks. */
+/* This thread may be the one that was going to end the group's tasks. If so, it must end them
+ * before it waits for them. */
 static void catch_up(horae_group *group)
 {
     if (hr_dropping(group->shard->pool)) {
         for (horae_group *each = group; each; each = hr_group_after(each, group))
-            each->last_stopped = &each->members; /* a shutdown does not keep that mark */
+            each->last_stopped = &each->members; /* a shutdown does not update this mark */
         deliver_stops(group);
         drop_pending(group->outermost_ordered ? group->outermost_ordered : group);
     }

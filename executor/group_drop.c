@@ -11,9 +11,9 @@ static void cancel_if_paused(hr_member *member, hr_link *dropped)
         hr_shard_cancel_waiting(shard, member->task, dropped);
 }
 
-/* Dooms the group's own tasks that wait, and asks those that run to stop. It passes over any that a
- * cancel or a shutdown has in hand already. Were it to take them over, each one's cleanup could do
- * the same, a level deeper in the stack. */
+/* Cancels the group's own waiting tasks, and asks its running ones to stop. It skips any task that
+ * another cancel or a shutdown is already dropping. If it took those over, the cleanup of each
+ * could do the same again, one level deeper in the stack. */
 static size_t cancel_own_tasks(horae_group *group, hr_link *dropped)
 {
     size_t count = 0;
@@ -32,8 +32,8 @@ static size_t cancel_own_tasks(horae_group *group, hr_link *dropped)
     return count;
 }
 
-/* Cleanups may take long, or wait for other tasks, so doomed tasks give up their permits at once.
- * Those of ordered groups move to `in_order`, sorted. */
+/* Cancelled tasks give up their permits at once, because their cleanups may take long or wait for
+ * other tasks. This also moves the tasks of ordered groups to `in_order`, and sorts them. */
 static void give_up_permits(hr_link *dropped, hr_link *in_order)
 {
     hr_list_init(in_order);
@@ -42,7 +42,8 @@ static void give_up_permits(hr_link *dropped, hr_link *in_order)
         hr_member *const member = hr_member_of(hr_task_at(link));
         if (!member)
             continue;
-        if (member->has_turn) /* a retry is due later than the tasks behind it */
+        /* It must sort first, though a retry is due later than the tasks behind it. */
+        if (member->has_turn)
             member->key = HR_AT_ONCE;
         else if (member->state == HR_OUTSIDE)
             member->key = member->task->entry.key;
@@ -97,13 +98,13 @@ size_t hr_cancel_group(horae_group *top, hr_link *dropped)
     return count;
 }
 
-/* For a task that the pool's closing drops. The tasks behind it have no permits to hand on. */
+/* The tasks behind this one wait for the turn, so they have no permits to hand on. */
 static void cut_line_behind(const hr_task *task)
 {
     const hr_member *const member = hr_member_of(task);
     if (!member->has_turn || member->recurs)
         return;
-    hr_link dropped; /* it stays empty, since they all wait for this task's turn */
+    hr_link dropped; /* stays empty, since the others are all lined up behind this task */
     hr_list_init(&dropped);
     hr_cancel_group(member->group->outermost_ordered, &dropped);
 }

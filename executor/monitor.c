@@ -9,13 +9,13 @@ static const int64_t SHORTEST_PAUSE = 250 * HR_US;
 static const int64_t LONGEST_PAUSE = 8 * HR_MS;
 
 /* Even a computing thread blocks now and then, on a page fault or in malloc. So samples must find
- * the workers blocked over this long. The spell ends if they then find them computing for
- * longer than the second. */
+ * the workers blocked over a spell of at least SHORTEST_SPELL. The spell ends if samples then find
+ * them computing for longer than LONGEST_GAP. */
 static const int64_t SHORTEST_SPELL = HR_MS;
 static const int64_t LONGEST_GAP = 4 * HR_MS;
 
-/* On a machine with a CPU to spare, a thread that can run does so within this time. It is less than
- * a spell, so that one which cannot is noticed before any worker is added. */
+/* On a machine with a CPU to spare, a runnable thread gets to run within this time. It is shorter
+ * than a spell, so that a thread which gets no CPU is noticed before any worker is added. */
 static const int64_t LONGEST_QUEUEING = 750 * HR_US;
 
 void hr_monitor_add(hr_pool *pool, hr_activity *activity)
@@ -49,16 +49,16 @@ unsigned hr_count_runs(const hr_pool *pool)
     return runs;
 }
 
-/* For a system that does not tell a thread's state. A thread that waits for a CPU uses none, just
- * as a blocked one, so what it has used is counted twice. */
+/* Estimates the load on a system that does not report a thread's state. A thread that waits for a
+ * CPU uses no CPU time, just like a blocked one. To allow for that, the time used is doubled. */
 static int load_from_cpu_time(int64_t used, int64_t window)
 {
     const bool is_stale = window > 2 * LONGEST_PAUSE;
     return is_stale ? WHOLE_CPU : (int)hr_min(2 * used * WHOLE_CPU / window, WHOLE_CPU);
 }
 
-/* No lock held. Asking for a state costs far more than for CPU time, and a blocked thread that has
- * used none since is still blocked. */
+/* The caller holds no lock. A thread's state costs far more to read than its CPU time. So the state
+ * is not read again if the thread was blocked and has used no CPU since. */
 static hr_sample take_sample(hr_thread_handle thread, hr_sample sample)
 {
     const int64_t now = hr_now();
@@ -78,10 +78,11 @@ static hr_sample take_sample(hr_thread_handle thread, hr_sample sample)
     return sample;
 }
 
-/* Samples the first worker, and moves it to the back. It may leave meanwhile.
+/* Samples the first worker, and moves it to the back of the list. This releases the pool's lock,
+ * and the worker may leave meanwhile.
  *
- * One that was found blocked a moment ago is not asked again. Otherwise a burst would ask every
- * worker for each one that it adds. */
+ * A worker that was found blocked a moment ago is not sampled again. Otherwise a burst of blocking
+ * tasks would sample every worker for each one that it adds. */
 static hr_sample sample_next(hr_pool *pool, int64_t now)
 {
     hr_monitor *const monitor = &pool->monitor;
@@ -109,8 +110,8 @@ static hr_sample sample_next(hr_pool *pool, int64_t now)
     return sample;
 }
 
-/* Workers that wait for one of the pool's own locks look blocked, but so would any that joined
- * them. */
+/* Workers that wait for one of the pool's own locks look blocked. But a new worker would only wait
+ * for that lock too. */
 static bool is_contended(const hr_pool *pool)
 {
     bool contended = false;
@@ -119,8 +120,8 @@ static bool is_contended(const hr_pool *pool)
     return contended;
 }
 
-/* Then no CPU is free, and the workers that are blocked may only be waiting for a lock that this
- * one holds. */
+/* If a worker is kept from a CPU, then no CPU is free. The blocked workers may only be waiting for
+ * a lock that this one holds. */
 static bool is_kept_from_a_cpu(hr_sample sample)
 {
     return sample.state == HR_STATE_RUNNABLE &&

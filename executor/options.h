@@ -1,4 +1,4 @@
-/* What zero means in an executor's options. */
+/* The defaults that replace zeros in an executor's options. */
 #ifndef HORAE_EXECUTOR_OPTIONS_H
 #define HORAE_EXECUTOR_OPTIONS_H
 

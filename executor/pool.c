@@ -1,4 +1,4 @@
-/* A pool's making, its shared state, and its freeing. */
+/* Making a pool, publishing its shared state, and freeing it. */
 #include "executor/pool.h"
 
 #include <stdlib.h>
@@ -79,14 +79,15 @@ void hr_pool_leave(hr_pool *pool)
     hr_pool_release(pool);
 }
 
-/* Submitters and workers read these for every task, so a store that changes nothing is not free. */
+/* Submitters and workers read these flags for every task. Even a store of the same value would take
+ * the cache line from them. */
 static void publish_flag(atomic_bool *flag, bool value)
 {
     if (atomic_load_explicit(flag, memory_order_relaxed) != value)
         atomic_store_explicit(flag, value, memory_order_relaxed);
 }
 
-/* How many tasks can be seated before a submit has to add a worker, or be refused. */
+/* Returns how many tasks can take up room before a submit has to add a worker or be refused. */
 static size_t count_open_capacity(const hr_pool *pool)
 {
     if (pool->state != HORAE_STATE_RUNNING)

@@ -1,4 +1,5 @@
-/* A run queue that gives the highest priority first, and otherwise the earliest. */
+/* A run queue that gives out the task with the highest priority first, and the oldest among
+ * equals. */
 #include "executor/plain.h"
 #include "executor/runner.h"
 
@@ -6,7 +7,7 @@ typedef struct {
     hr_pool pool;
     _Alignas(HR_CACHE_LINE) hr_shard shard;
     hr_heap heap;          /* under the shard's lock */
-    atomic_bool has_tasks; /* written under it */
+    atomic_bool has_tasks; /* written under the shard's lock */
 } by_priority;
 
 static by_priority *self_of(const hr_pool *pool)

@@ -39,7 +39,7 @@ static horae_status discard(hr_admission *self)
 static horae_status discard_oldest(hr_admission *self)
 {
     hr_shard *const shard = self->shard;
-    /* Nothing is evicted for a task that then cannot be accepted. */
+    /* Grow the heap first, so that no task is evicted for one that then cannot be accepted. */
     if (!hr_shard_grow_heap(shard))
         return hr_admission_unlock(self, HORAE_NO_MEMORY);
     while (!hr_list_empty(&shard->by_age)) {
@@ -87,14 +87,15 @@ static horae_status run_here(hr_admission *self)
     return HORAE_OK;
 }
 
-/* No lock held. */
+/* The caller holds no lock. */
 static horae_status call_handler(hr_pool *pool, const horae_rejected_task *rejected)
 {
     horae_future **const outer_out = hr_lent_out;
     hr_clear_out(hr_lent_out = rejected->future);
     hr_frame frame = {.owner = pool};
     hr_frame_enter(&frame);
-    hr_stop_current = frame.outer_stop; /* it stands in for the submit, so its waits can be ended */
+    /* The handler is part of the submit, so a request to stop the submitter ends its waits too. */
+    hr_stop_current = frame.outer_stop;
     const horae_status status = pool->hooks.rejected(pool->hooks.context, rejected);
     hr_frame_leave(&frame);
     hr_lent_out = outer_out;

@@ -4,14 +4,15 @@
 #include "executor/deadlock.h"
 
 enum {
-    MOST_TO_SPIN_FOR = 64,    /* seats, for a submitter that cannot sleep instead */
-    FEWEST_TO_SLEEP_FOR = 32, /* or the timer costs more than the wake-ups that it saves */
+    MOST_TO_SPIN_FOR = 64,    /* the largest batch under caller-runs, which cannot sleep instead */
+    FEWEST_TO_SLEEP_FOR = 32, /* for a smaller batch, the timeout costs more than it saves */
 };
 
 static const int64_t LONGEST_SPIN = 8 * HR_US; /* about what it costs to sleep and be woken */
 static const int64_t PATIENCE = HR_MS;
 
-/* Shard's lock held. How many seats the submitter can wait for at no cost to anyone, or 0. */
+/* Returns how much room the submitter can wait for without delaying any task, or 0. Needs the
+ * shard's lock. */
 static size_t batch_for(const hr_shard *shard, const hr_request *request)
 {
     const hr_pool *const pool = shard->pool;
@@ -24,7 +25,7 @@ static size_t batch_for(const hr_shard *shard, const hr_request *request)
     return pool->rejection == HORAE_REJECT_BLOCK ? half : 0;
 }
 
-/* Shard's lock held. */
+/* Needs the shard's lock. */
 static void await_room(hr_shard *shard, size_t batch)
 {
     atomic_store_explicit(&shard->room_awaited, batch, memory_order_relaxed);
@@ -64,7 +65,7 @@ horae_status hr_block_for_room(hr_admission *self)
     if (self->has_blocked || shard->room_comes_slowly || batch < FEWEST_TO_SLEEP_FOR)
         batch = 0;
     self->has_blocked = true;
-    /* In the list from now, so that no wake-up is missed while the locks are released. */
+    /* Join the list now, so that no wake-up is missed while the locks are released. */
     hr_waiter waiter = {0};
     hr_list_append(&shard->blocked, &waiter.link);
     await_room(shard, batch);
@@ -78,7 +79,7 @@ horae_status hr_block_for_room(hr_admission *self)
 
     hr_lock(&shard->task_set.lock);
     horae_status status = can_end ? HORAE_OK : HORAE_DEADLOCK;
-    if (can_end && hr_linked(&waiter.link)) /* seats are freed as the pool's clock moves */
+    if (can_end && hr_linked(&waiter.link)) /* room is freed as the pool's clock moves */
         status = hr_wait(&waiter, &shard->task_set.lock, hr_also_on(hr_until(until), pool->clock));
     if (hr_linked(&waiter.link)) {
         hr_unlink(&waiter.link);

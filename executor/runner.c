@@ -33,7 +33,7 @@ void hr_runner_dismiss(hr_runner *runner)
     hr_pool_review_waits(runner->pool);
 }
 
-/* A thread counts once as busy for a manual clock, however many runners deep it is. */
+/* A manual clock counts a thread as busy only once, however many runners are nested on it. */
 static bool changes_clock(const hr_runner *runner)
 {
     return runner->pool->clock && runner->pool->clock != runner->outer_clock;
@@ -70,7 +70,8 @@ horae_run_info hr_describe_run(const hr_task *task, const horae_run *run, const 
                             .started = horae_ns(run ? run->started : 0)};
 }
 
-/* What this runner is about to call may take long, so what is left needs another's eye. */
+/* The call that this runner is about to make may take long, so this makes sure that another runner
+ * looks at the tasks that are left. */
 static inline void leave_the_rest(hr_pool *pool)
 {
     if (!hr_pool_needs_notice(pool, HR_AT_ONCE))
@@ -116,7 +117,8 @@ static void settle_deferred(horae_run *run)
     hr_pool_check_and_leave(pool);
 }
 
-/* Leaves the runner with its run, and returns the one that takes its place on this thread. */
+/* Leaves the runner with its deferred run, and returns the runner that replaces it on this
+ * thread. */
 static hr_runner *defer(hr_runner *runner)
 {
     hr_pool *const pool = runner->pool;
@@ -129,7 +131,8 @@ static hr_runner *defer(hr_runner *runner)
         hr_unlink(&runner->server_link);
     hr_lock(&task_set->lock);
     runner->run.frame.serves = false;
-    /* This thread may yet have to end the run, so it keeps the seat for now. */
+    /* This thread may yet have to end the run itself, so the task's room is not freed until that is
+     * known. */
     const bool holds_room = hr_workers_add_capacity(pool) && task->takes_room;
     if (holds_room)
         task->takes_room = false;

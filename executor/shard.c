@@ -22,8 +22,9 @@ static bool withdraw(hr_task_set *task_set, hr_task *task)
     return true;
 }
 
-/* A runner checks the pool by itself before it rests or leaves; any other thread that ends the last
- * task must do that for it. */
+/* Whether the pool may be waiting for this shard's last task to end. A runner checks the pool by
+ * itself before it rests or leaves. Any other thread that ends the last task has to make that
+ * check. */
 static bool needs_check(const hr_shard *shard)
 {
     const hr_pool *const pool = shard->pool;
@@ -50,7 +51,7 @@ static bool ended(hr_task_set *task_set, hr_task *task, horae_run *run, bool con
         shard->group_drop->leave_group(shard, full->member);
         opened = shard->parked < parked;
         drops = !hr_list_empty(&shard->to_drop);
-        hr_wake_all(&shard->blocked, &task_set->lock); /* their groups may be open now */
+        hr_wake_all(&shard->blocked, &task_set->lock); /* the submitters' groups may be open now */
     }
     const bool destroys = task->references == 0 && task->outcome.destroy;
     const bool looks_next = run && run->frame.serves && !continuing && !destroys;
@@ -151,7 +152,7 @@ void hr_pool_add_shard(hr_pool *pool, hr_shard *shard, hr_heap *heap)
     hr_list_init(&shard->blocked);
     hr_list_init(&shard->to_drop);
     pool->shards[pool->shard_count++] = shard;
-    hr_pool_retain(pool); /* until it is closed and its last task is freed */
+    hr_pool_retain(pool); /* released once the shard is closed and its last task is freed */
     hr_task_set_init(&shard->task_set, &hr_shard_ops, pool, pool->clock);
 }
 

@@ -1,18 +1,18 @@
-/* A task's way through its shard: in, into the run queue, and out. Every call has the shard's lock
- * held, unless it says otherwise. */
+/* How a shard accepts a task, puts it in the run queue, and counts its end. Every function here
+ * needs the shard's lock, unless it says otherwise. */
 #ifndef HORAE_EXECUTOR_SHARD_H
 #define HORAE_EXECUTOR_SHARD_H
 
 #include "executor/gate.h"
 #include "futures/memory.h"
 
-/* A task on its way in. */
+/* A request to accept a task. */
 typedef struct {
     const horae_task *task;
     horae_future **future; /* may be NULL */
     int64_t key, now;      /* for the run queue's `put` */
-    int64_t give_up;       /* a limit on blocking for a seat, besides the pool's own */
-    hr_full_task *full;    /* optional: made ahead, and the caller's to free on error */
+    int64_t give_up;       /* when to stop waiting for room, if the pool's timeout is later */
+    hr_full_task *full;    /* if not NULL, the task's memory; the caller frees it on error */
     bool held;             /* a continuation, which waits outside the run queue */
     bool repeats;          /* the run queue may run it more than once */
     bool exempt; /* its submitter has a limit of its own, so no policy refuses or evicts it */
@@ -20,7 +20,7 @@ typedef struct {
 
 extern const hr_task_set_ops hr_shard_ops;
 
-/* While the pool is being made. */
+/* Adds a shard to a pool that is still being made. No lock is needed. */
 void hr_pool_add_shard(hr_pool *pool, hr_shard *shard, hr_heap *heap);
 
 static inline hr_shard *hr_shard_of(hr_task_set *task_set)
@@ -36,13 +36,13 @@ static inline void hr_shard_stamp(hr_shard *shard, hr_task *task)
     task->entry.sequence = HR_STAMP((uint64_t)shard->last_stamp);
 }
 
-/* NULL if it has none. */
+/* Returns NULL if the task has no group. */
 static inline horae_group *hr_request_group(const hr_request *request)
 {
     return request->full && request->full->member ? request->full->member->group : NULL;
 }
 
-/* For one more that is live. False if memory ran out. */
+/* Makes the run queue's heap big enough for one more live task. Returns false if memory ran out. */
 static inline bool hr_shard_grow_heap(hr_shard *shard)
 {
     return !shard->heap || hr_heap_reserve(shard->heap, (size_t)shard->live + 1);
@@ -94,7 +94,8 @@ static inline void hr_shard_free_room(hr_shard *shard)
         atomic_store_explicit(&shard->room_awaited, awaited - 1, memory_order_relaxed);
     if (awaited > 1)
         return;
-    /* With tasks parked, it may be a seat that only some submitters can use. */
+    /* Wake one submitter. If tasks are parked, wake them all, since only some of them may be able
+     * to use this room. */
     while (!hr_list_empty(&shard->blocked) &&
            hr_wake_first(&shard->blocked, &shard->task_set.lock) && shard->parked > 0) {
     }
@@ -108,7 +109,8 @@ static inline void hr_shard_give_up_room(hr_shard *shard, hr_task *task)
     hr_shard_free_room(shard);
 }
 
-/* Gives the task a seat and puts it in the run queue. Returns as the run queue's `put` does. */
+/* Counts the task towards the pool's capacity, and puts it in the run queue. Returns a notice
+ * time. */
 static inline int64_t hr_shard_enqueue(hr_shard *shard, hr_task *task, int64_t now)
 {
     hr_shard_take_room(shard, task);
@@ -116,7 +118,8 @@ static inline int64_t hr_shard_enqueue(hr_shard *shard, hr_task *task, int64_t n
     return shard->pool->run_queue->put(shard, task, now);
 }
 
-/* Takes a task back from its run, to wait for another. The caller then puts it in the run queue. */
+/* Takes a task back from its run, so that it can run again. The caller then puts it in the run
+ * queue. */
 static inline void hr_shard_put_back(hr_shard *shard, horae_run *run)
 {
     hr_task *const task = hr_run_task(run);
@@ -126,7 +129,7 @@ static inline void hr_shard_put_back(hr_shard *shard, horae_run *run)
     hr_shard_take_room(shard, task);
 }
 
-/* Puts a newly accepted task where it is to wait. Returns as the run queue's `put` does. */
+/* Puts a newly accepted task where it is to wait. Returns a notice time. */
 static inline int64_t hr_shard_place(hr_shard *shard, hr_task *task, const hr_request *request)
 {
     if (request->held) {
@@ -140,11 +143,11 @@ static inline int64_t hr_shard_place(hr_shard *shard, hr_task *task, const hr_re
     return hr_shard_enqueue(shard, task, request->now);
 }
 
-/* No lock held, and the pool is kept alive. Sees to it that a runner looks at the run queue by
- * `time`. It may start a thread. */
+/* Makes sure that a runner looks at the run queue by `time`, which may start a thread. The caller
+ * holds no lock, and keeps the pool alive. */
 void hr_pool_notify(hr_pool *pool, int64_t time);
 
-/* Releases the lock, and then does the same. */
+/* Releases the shard's lock, and then calls hr_pool_notify if that is needed. */
 static inline void hr_shard_unlock_and_notify(hr_shard *shard, int64_t time)
 {
     hr_pool *const pool = shard->pool;
@@ -167,7 +170,7 @@ static inline void hr_shard_count_run(hr_shard *shard, horae_status status)
     shard->failed_runs += status == HORAE_FAILED;
 }
 
-/* All that the shard has counted as live ends here, once. */
+/* Everything that the shard has counted as live must be counted out here, exactly once. */
 static inline void hr_shard_count_out(hr_shard *shard, horae_status status)
 {
     shard->live--;
@@ -184,8 +187,8 @@ static inline void hr_shard_count_end(hr_shard *shard, hr_task *task, horae_stat
     hr_shard_give_up_room(shard, task);
 }
 
-/* Releases the lock, for a thread that is no runner and may have counted out the last that was
- * live. The pool may then terminate, or let its last worker go. */
+/* Releases the lock, for a thread that is not a runner and may have just counted out the last live
+ * task. If it has, the pool may terminate or let its last worker leave. */
 void hr_shard_unlock_and_check(hr_shard *shard);
 
 #endif

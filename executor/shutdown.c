@@ -5,12 +5,12 @@
 #include "executor/sleep.h"
 #include "futures/future.h"
 
-/* A shard's lock guards its list. */
+/* A list of dropped tasks for each shard. Each shard's lock guards its own list. */
 typedef struct {
     hr_link of_shard[HR_MOST_SHARDS];
 } dropped_tasks;
 
-/* Pool's lock held. Returns how many tasks it picked. */
+/* Cancels the tasks that must not run, and returns how many there were. Needs the pool's lock. */
 static size_t cancel_all(hr_pool *pool, bool held_too, bool to_be_offered, dropped_tasks *dropped)
 {
     size_t count = 0;
@@ -28,11 +28,12 @@ static size_t cancel_all(hr_pool *pool, bool held_too, bool to_be_offered, dropp
             shard->group_drop->close(shard, list, to_be_offered);
         hr_unlock(&shard->task_set.lock);
     }
-    hr_pool_wake(pool, pool->run_queue->next(pool), false); /* for those that passed a gate */
+    /* Cancelling tasks may have let others through a gate. */
+    hr_pool_wake(pool, pool->run_queue->next(pool), false);
     return count;
 }
 
-/* Pool's lock held; releases it meanwhile. */
+/* Needs the pool's lock, and releases it meanwhile. */
 static void drop(hr_pool *pool, dropped_tasks *dropped, const hr_taker *taker)
 {
     hr_frame frame = {.owner = pool, .drops = true};
@@ -49,7 +50,8 @@ bool hr_pool_halt_runs(hr_pool *pool)
     for (hr_link *link = pool->runners.next; link != &pool->runners; link = link->next)
         hr_stop_announce(&HR_CONTAINER(link, hr_runner, link)->run.stop, HR_STOP_HALTED);
     bool unlocked = false;
-    /* Each goes to the back in its turn, so those that come and go meanwhile do no harm. */
+    /* Each runner moves to the back of the list as it is visited. So the walk misses none if others
+     * come and go while the lock is released. */
     for (unsigned left = pool->present; left > 0 && pool->present > 0; left--) {
         hr_link *const link = pool->runners.next;
         horae_run *const run = &HR_CONTAINER(link, hr_runner, link)->run;
@@ -90,7 +92,8 @@ bool hr_pool_check(hr_pool *pool)
     if (running && !atomic_load_explicit(&pool->lingering, memory_order_relaxed))
         return false;
     hr_tally tally = hr_pool_tally(pool);
-    /* Destroy lets the pool's last tasks set off their continuations, but waits for no other. */
+    /* Destroy lets the pool's last tasks trigger their continuations. Once only continuations are
+     * left and every worker is idle, it drops them instead of waiting for their sources. */
     if (pool->destroyed && tally.held > 0 && tally.held == tally.live &&
         pool->resting + (pool->spare != NULL) == pool->present) {
         dropped_tasks dropped;
@@ -105,7 +108,7 @@ bool hr_pool_check(hr_pool *pool)
     return !running;
 }
 
-/* Pool's lock held; releases it for the hook. */
+/* Needs the pool's lock, and releases it to call the hook. */
 static void terminate(hr_pool *pool)
 {
     pool->state = HORAE_STATE_TIDYING;
@@ -128,7 +131,7 @@ static bool is_at_rest(const hr_pool *pool)
     return pool->state == HORAE_STATE_TERMINATED && pool->present == 0;
 }
 
-/* Once, when the pool is at rest and has been destroyed. No lock held. */
+/* Is called once, with no lock, when the pool is at rest and has been destroyed. */
 static void dispose(hr_pool *pool, bool join)
 {
     if (pool->has_leaver && join)
@@ -146,7 +149,7 @@ static void dispose(hr_pool *pool, bool join)
         if (deserted)
             hr_pool_release(pool);
     }
-    hr_pool_release(pool); /* the user's */
+    hr_pool_release(pool); /* the user's reference */
 }
 
 static void check_and_terminate(hr_pool *pool)

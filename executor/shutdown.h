@@ -1,4 +1,4 @@
-/* What the rest of the executor needs of shutdown. Each call has the pool's lock held, and may
+/* What the rest of the executor uses of shutdown. Each function needs the pool's lock, and may
  * release it for a while to run user code. */
 #ifndef HORAE_EXECUTOR_SHUTDOWN_H
 #define HORAE_EXECUTOR_SHUTDOWN_H
@@ -9,14 +9,16 @@
  * be NULL. For a shutdown, returns how many tasks it dropped. */
 size_t hr_pool_close(hr_pool *pool, hr_closing closing, const hr_taker *taker);
 
-/* If no task is live, wakes the workers that stayed only for one. True if the pool is also shut
- * down, so that workers should leave. */
+/* If no task is live, wakes the workers that stayed only because one was. Returns true if the pool
+ * is also shut down, which means that workers should leave. */
 bool hr_pool_check(hr_pool *pool);
 
-/* The same, then terminates the pool if its time has come, then hr_pool_leave. */
+/* Calls hr_pool_check, terminates the pool if no task or runner is left after a shutdown, and then
+ * releases the lock and a reference as hr_pool_leave does. */
 void hr_pool_check_and_leave(hr_pool *pool);
 
-/* Asks every run to stop. True if it released the lock, for a stop hook or a deferred run. */
+/* Asks every run to stop. Returns true if it released the lock, which it does for a stop hook or a
+ * deferred run. */
 bool hr_pool_halt_runs(hr_pool *pool);
 
 #endif

@@ -28,7 +28,8 @@ typedef struct {
     void *context;
 } users_taker;
 
-/* Releases the lock meanwhile. True if the task was taken. */
+/* Offers the task to the user, and returns true if it was taken. Releases the shard's lock
+ * meanwhile. */
 static bool give_back(hr_shard *shard, hr_task *task, const users_taker *taker)
 {
     const hr_full_task *const full = hr_task_full(task);

@@ -1,9 +1,9 @@
-/* A model of slack (scheduled/slack.c and deadlines.c), on top of sleep.pml. Each task that is not
- * yet due has SLACK or none. A second watcher picks any time after the first one's.
+/* A model of slack (scheduled/slack.c and deadlines.c), on top of sleep.pml. A task that is not yet
+ * due has a slack of SLACK or of 0. A second watcher picks any time after the first one's.
  *
- * The promises: with no worker in a run, no task waits for longer than its own slack, and one that
- * has never had a neighbour does not wait at all. Behind a run, the first task waits at most twice
- * its slack. */
+ * The model checks three things. While no worker is in a run, no task waits for longer than its own
+ * slack. A task that has never had another near its deadline then does not wait at all. While a
+ * worker is in a run, the first task waits at most twice its slack. */
 
 #define SLACK 1
 
@@ -15,7 +15,7 @@
 #define LAST_DEADLINE 4
 #define LAST_TIME 7
 
-/* As in sleep.pml, which must come after the inlines that it calls. */
+/* These repeat sleep.pml, which can be included only after the inlines that it calls. */
 #define NEVER 99
 #define MIN(a, b) ((a) < (b) -> (a) : (b))
 
@@ -33,7 +33,7 @@
 
 byte slack[2];
 byte cover = NEVER;
-bool had_neighbours; /* for the promise alone */
+bool had_neighbours; /* only the check uses this */
 
 inline grant_slack()
 {
@@ -59,7 +59,8 @@ inline publish_cover()
     fi
 }
 
-/* hr_slack_wake_time. A horizon that a cancel has left too low is slept on as it is. */
+/* hr_slack_wake_time. If a cancel has left `next` too early, the worker sleeps until that time
+ * anyway. */
 inline find_wake_time()
 {
     if

@@ -2,15 +2,15 @@
 
 #include "executor/staffing.h"
 
-/* With deadlines closer together than DENSE, sleeping until each would cost more than the task. So
- * however short their delays, they all get the pool's slack, up to NAP. */
+/* When deadlines are less than DENSE apart, a sleep until each would cost more than its task. So
+ * such tasks all get the pool's slack, up to NAP, however short their delays are. */
 static const int64_t DENSE = 16 * HR_US;
 static const int64_t NAP = 900 * HR_US;
 
 /* This many dense tasks in a row are a stream, and more are likely to follow. */
 static const int64_t STREAM = 1000;
 
-/* Beside a run this long, the wake-up that a spin might save does not count. */
+/* After a run this long, the wake-up that a spin might save is too small to matter. */
 static const int64_t LONG_RUN = 5 * HR_MS;
 
 static hr_sleeper *first_of(const hr_link *list)
@@ -60,7 +60,8 @@ static void call_spare(hr_pool *pool)
     hr_wake(&pool->spare->waiter, &pool->lock);
 }
 
-/* The first watcher is left asleep if it can be, since its time still needs watching. */
+/* This avoids waking the first watcher, since the time that it watches for still needs a
+ * watcher. */
 bool hr_wake_sleeper(hr_pool *pool, int64_t time)
 {
     hr_sleeper *const idle = first_of(&pool->idle);
@@ -115,8 +116,8 @@ static bool found_by_spinning(hr_pool *pool, hr_spin *spin, int64_t next)
     return found;
 }
 
-/* Stands in for the spin on one CPU. A worker that slept there would be woken for a stream's very
- * next task, and take the CPU from the submitter for each. */
+/* On one CPU, a worker naps instead of spinning. If it went to sleep as usual, each task of a
+ * stream would wake it, and it would take the CPU from the submitter every time. */
 static bool found_by_napping(hr_pool *pool, int64_t now)
 {
     hr_futex never_woken = 0;
@@ -148,10 +149,12 @@ bool hr_spin_for_work(hr_pool *pool, hr_sleeper *sleeper, uint64_t runs, int64_t
                : found_by_spinning(pool, &sleeper->spin, next);
 }
 
-/* For a worker that has been idle for its keep-alive. */
+/* Tries to let a worker leave, once it has been idle for its keep-alive. Returns false if the pool
+ * still needs it. */
 static bool retire(hr_pool *pool, bool watched)
 {
-    /* First close the way past the pool's lock, so that no submit is counting on this worker. */
+    /* Publish the smaller pool first, so that no submit which skips the pool's lock can count on
+     * this worker. */
     const bool lingering = atomic_exchange_explicit(&pool->lingering, true, memory_order_relaxed);
     pool->threads--;
     hr_pool_publish(pool);
@@ -164,8 +167,8 @@ static bool retire(hr_pool *pool, bool watched)
     return false;
 }
 
-/* The run queue's `wake_time`, for a run queue that has said `next`. A nap that takes nearly all of
- * the slack leaves nothing to work out. */
+/* Returns the run queue's `wake_time`, given that it has just returned `next`. If the worker is
+ * going to nap for nearly all of the slack, there is no need to ask it. */
 static int64_t wake_time(const hr_pool *pool, const hr_sleeper *sleeper, int64_t next,
                          int64_t after)
 {

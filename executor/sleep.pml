@@ -1,15 +1,15 @@
 /* A model of sleep.c: the `next_look` protocol between submitters and workers, and the nap.
- * standby.pml, spare.pml and slack.pml add their parts to it. Sleeping itself is in
- * base/wait.pml.
+ * standby.pml, spare.pml and slack.pml add their parts to it. base/wait.pml models a single sleep.
  *
  * Two threads each submit a task with any deadline, and the first may cancel its own. A run takes
- * no time, some ticks, or for ever. Time moves only when every thread is blocked.
+ * no time, takes some ticks, or never ends. Time moves only when every thread is blocked.
  *
- * The promise: while the pool has room for it, a due task waits at most PATIENCE ticks for a run to
- * start or end. Here that is none, or less than NAP if a watcher naps. A task that is submitted
- * when it is already due ends the nap.
+ * The model checks that, while a worker is free or can be added, a due task waits at most PATIENCE
+ * ticks for a run to start or end. In this file PATIENCE is 0, or less than NAP if a watcher naps.
+ * A task that is already due when it is submitted ends the nap.
  *
- * Left out: shutdown, resizing, keep-alive for workers, and threads that fail to start. */
+ * The model leaves out shutdown, resizing, keep-alive for workers, and threads that fail to
+ * start. */
 
 #ifndef WORKERS
 #define WORKERS 2       /* the pool's `max` */
@@ -36,8 +36,8 @@ byte deadline[TASKS] = NEVER;
 byte next = NEVER; /* the run queue's published lower bound */
 byte next_look = (CORE < WORKERS -> NEVER : AT_ONCE);
 
-/* The pool's lock. What it guards is one atomic block, unless that would hide a race on `next` and
- * `next_look`. A shard's lock is always an atomic block. */
+/* The pool's lock. Code that holds it is modelled as one atomic block, unless that would hide a
+ * race on `next` and `next_look`. Code that holds a shard's lock is always one atomic block. */
 bool locked;
 mtype state[3] = awake;
 byte watching[3] = NEVER;
@@ -46,7 +46,7 @@ byte threads = CORE, arriving, resting, searching;
 bool has_standby, has_spare;
 byte spare_watching = NEVER;
 
-/* For the promise alone. */
+/* Only the check uses these. */
 byte waited;
 bool just_submitted;
 
@@ -98,7 +98,7 @@ inline call(w)
     state[w] = called; watching[w] = NEVER; searching++
 }
 
-/* hr_pool_notify. Which sleeper is called is only a matter of cost, so the model tries each. */
+/* hr_pool_notify. The choice of sleeper affects only the cost, so the model tries each of them. */
 inline notify(when)
 {
     if
@@ -146,7 +146,7 @@ inline take()
     }
 }
 
-/* In hr_run_next. */
+/* leave_the_rest, which hr_run_next calls. */
 inline hand_over()
 {
     if

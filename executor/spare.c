@@ -9,7 +9,8 @@ static const int64_t OVERDUE_AFTER = 2 * HR_MS;
 /* A manual clock does not wake the spare while a worker is busy, so it has to look by itself. */
 static const int64_t MANUAL_CLOCK_POLL = 50 * HR_MS;
 
-/* When the run queue next has work that no worker is free to take; HR_NEVER if one is free. */
+/* Returns when the run queue next has work that no worker is free to take. That is HR_NEVER if a
+ * worker is free. */
 static int64_t next_unserved(const hr_pool *pool)
 {
     const bool all_busy =
@@ -17,7 +18,8 @@ static int64_t next_unserved(const hr_pool *pool)
     return all_busy ? pool->run_queue->next(pool) : HR_NEVER; /* see `next_look` */
 }
 
-/* Releases the lock meanwhile. The spare looks again afterwards, so nobody need call it. */
+/* Releases the pool's lock meanwhile. The spare looks at the run queue afterwards, so no thread
+ * needs to wake it for what comes in that time. */
 static hr_awakening sample_workers(hr_pool *pool, hr_sleeper *sleeper)
 {
     sleeper->watching = HR_AT_ONCE;
@@ -53,7 +55,8 @@ hr_awakening hr_sleep_as_spare(hr_pool *pool, hr_sleeper *sleeper)
     limit.after_others = true;
     limit.until = hr_min(look_at, due ? stall_time : leave_at > now ? leave_at : HR_NEVER);
 
-    /* For a moment after each call it looks unasked, so that a busy pool cannot call it often. */
+    /* For a moment after each wake-up, the spare looks at the run queue by itself. That keeps a
+     * busy pool from waking it often. */
     const int64_t alert_until = sleeper->idle_since + OVERDUE_AFTER;
     const bool alert = !pool->clock && (due || now < alert_until);
     if (alert && !due)

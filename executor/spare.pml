@@ -1,12 +1,13 @@
-/* A model of the spare (spare.c, staffing.c, worker.c), on top of standby.pml and sleep.pml. A
- * pool that grows on a stall goes from one worker to three, on either kind of clock.
+/* A model of the spare worker (spare.c, staffing.c, worker.c), on top of standby.pml and sleep.pml.
+ * A pool that grows on a stall goes from one worker to three, on either kind of clock.
  *
- * The promises: with every worker in a run, a due task waits at most one of the spare's looks and
- * STUCK_AFTER for a run to start or end; and no worker is added within STUCK_AFTER of a run's end.
- * On a manual clock it waits no tick at all. There every run that takes time waits on the clock,
- * and the system's time stands still.
+ * The model checks three things. While every worker is in a run, a due task waits at most
+ * SPARE_LOOKS_EVERY plus STUCK_AFTER for a run to start or end. No worker is added within
+ * STUCK_AFTER of a run's end. On a manual clock, a due task does not wait at all. On that clock,
+ * every run that takes time waits on the clock, and the system's time stands still.
  *
- * The workers here compute. Finding them blocked only makes the spare a worker sooner. */
+ * The workers in the model only compute. If they were found blocked, the spare would only become a
+ * worker sooner. */
 
 #define SPARE
 #define SPARE_LOOKS_EVERY 1
@@ -22,7 +23,7 @@
 #define LAST_TIME 10
 #define PATIENCE (ALL_RUN && !manual_clock -> SPARE_LOOKS_EVERY + STUCK_AFTER : STANDBY_PATIENCE)
 
-/* As in sleep.pml, which must come after the inlines that it calls. */
+/* These repeat sleep.pml, which can be included only after the inlines that it calls. */
 #define AT_ONCE 0
 #define FIRST_TIME 1
 #define NEVER 99
@@ -37,7 +38,7 @@ byte stall_time = FIRST_TIME + STUCK_AFTER;
 bool spare_called;
 byte idle_since;
 byte spare_alarm = NEVER; /* on a manual clock */
-byte no_growth_before;      /* for the promise alone */
+byte no_growth_before;      /* only the check uses this */
 
 inline note_progress()
 {
@@ -86,7 +87,7 @@ inline resign()
 #define LEAVE_AT MIN(idle_since + keep_alive, NEVER)
 #define ALL_BUSY (resting + searching == 0 && HIRES_ON_STALL)
 
-/* hr_sleep_as_spare, for each spare in turn. */
+/* hr_sleep_as_spare. One process plays each spare, one after another. */
 active proctype spare()
 {
     byte seen, wake_at = NEVER;

@@ -2,9 +2,10 @@
 
 #include "executor/monitor.h"
 
-static const int64_t STILL_STUCK_AFTER = 5 * HR_MS; /* when an added worker gets stuck too */
+/* replaces HR_STUCK_AFTER for a worker that was added because the others are stuck */
+static const int64_t STILL_STUCK_AFTER = 5 * HR_MS;
 
-/* Workers that are sure to exist and to stay. */
+/* Counts the workers that are sure to exist and to stay. */
 static unsigned staff(const hr_pool *pool)
 {
     const unsigned started = pool->threads - pool->starting;
@@ -28,7 +29,8 @@ bool hr_is_fully_staffed(const hr_pool *pool)
 
 bool hr_is_overstaffed(const hr_pool *pool)
 {
-    /* The last that is not waiting for the pool's own work stays, to do that work. */
+    /* Even beyond max, the last worker that is not waiting for the pool's own work stays, in order
+     * to do that work. */
     const unsigned started = pool->threads - pool->starting;
     return started > pool->max && started > pool->waiting + 1;
 }
@@ -71,7 +73,8 @@ bool hr_backlog_needs_worker(const hr_pool *pool, hr_tally tally)
 
 hr_hiring hr_demand_calls_for(const hr_pool *pool)
 {
-    /* With no worker, no task is live: the one that called for a look has gone. */
+    /* A pool with no worker has no live task. The task that asked for this look has already
+     * gone. */
     if (grows_on_submit(pool) || !may_grow(pool) || pool->arriving > 0 || pool->threads == 0)
         return HR_HIRE_NOBODY;
     const bool waits = pool->growth == HR_GROW_ON_STALL && pool->threads >= pool->core;

@@ -3,11 +3,11 @@
 #include "executor/monitor.h"
 
 enum {
-    STEADY_RUNS = 32, /* fewer between two looks, and the others may be stuck */
+    STEADY_RUNS = 32, /* with fewer runs than this between two looks, the others may be stuck */
     LONGEST_WAIT = 1024,
 };
 
-static const int64_t BRISK = 1500; /* nanoseconds a task */
+static const int64_t BRISK = 1500; /* workers are brisk if a task takes at most this many ns */
 static const int64_t GLANCE = 6 * HR_US;
 static const int64_t LOOK_IN_EVERY = HR_MS;
 static const int64_t SECOND_STANDBY_SLEEPS = 100 * HR_MS;
@@ -17,7 +17,7 @@ static bool brisk_between(hr_progress from, hr_progress to, unsigned workers)
     return (to.runs - from.runs) * BRISK >= (to.time - from.time) * workers;
 }
 
-/* These have the pool's lock held. Those that wait release it meanwhile. */
+/* The functions below need the pool's lock. Those that wait release it meanwhile. */
 
 static hr_progress progress(const hr_pool *pool)
 {
@@ -29,7 +29,8 @@ static unsigned working(const hr_pool *pool)
     return pool->threads - pool->resting;
 }
 
-/* Takes a glance, for workers that also sleep between batches, and so look slow on average. */
+/* Measures the other workers over a few microseconds. Workers that sleep between batches look slow
+ * over a longer time, even if their tasks are short. */
 static bool others_are_brisk(hr_pool *pool, unsigned others)
 {
     const hr_progress from = progress(pool);
@@ -77,7 +78,7 @@ static bool is_spare(hr_pool *pool, const hr_contention *contention)
         return false;
     const hr_progress now = progress(pool);
     if (now.runs - contention->tried.runs < contention->runs + HR_FEWEST_RUNS)
-        return false; /* the others have taken next to none */
+        return false; /* the others have made hardly any runs */
     return brisk_between(contention->tried, now, 2 * working(pool)) ||
            (hr_spinning_can_pay() && others_are_brisk(pool, working(pool) - 1));
 }
@@ -85,7 +86,8 @@ static bool is_spare(hr_pool *pool, const hr_contention *contention)
 void hr_stand_by(hr_pool *pool, hr_sleeper *sleeper, hr_contention *contention)
 {
     hr_lock(&pool->lock);
-    if (contention->runs < pool->threads) { /* too few to pay for a visit to each worker */
+    /* Too few runs have been made to pay for a visit to each worker. */
+    if (contention->runs < pool->threads) {
         contention->wait = pool->threads;
     } else {
         const bool spare = is_spare(pool, contention);

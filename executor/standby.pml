@@ -1,8 +1,9 @@
-/* A model of standby.c, on top of sleep.pml. Three workers, so that two can stand by. Who finds the
- * others brisk is left to chance, and one turn counts as STEADY_RUNS.
+/* A model of standby.c, on top of sleep.pml. It has three workers, so that two can stand by. Any
+ * worker may find the others brisk at any time, and one run counts as STEADY_RUNS.
  *
- * The promise: a due task waits at most two of the first standby's looks for a run to start or end,
- * and not at all if no worker is in a run. That does not depend on the second's own timer. */
+ * The model checks that a due task waits at most two of the first standby's looks for a run to
+ * start or end. If no worker is in a run, the task does not wait at all. Neither depends on the
+ * timeout of the second standby. */
 
 #define STANDBY
 #define LOOK_IN_EVERY 1
@@ -21,13 +22,13 @@
 #endif
 
 bool manual_clock;
-bool turned; /* since the first standby last looked */
+bool has_run; /* a run has ended since the first standby last looked */
 
 #define IS_ROUSED (!locked && (state[_pid] == called || time >= wake_at))
 
 inline count_run()
 {
-    turned = has_standby
+    has_run = has_standby
 }
 
 inline step_aside(sleep)
@@ -48,7 +49,8 @@ inline step_back()
     unlist()
 }
 
-/* hr_stand_by. Blocks, so that the worker goes on instead, unless it may be spare. */
+/* hr_stand_by. If the worker may not stand by, this is not executable, and the worker goes on
+ * instead. */
 inline stand_by()
 {
     atomic {
@@ -63,16 +65,16 @@ end_of_first:
 #ifdef BUG_STAYS_THOUGH_NO_RUN_ENDS
            :: IS_ROUSED && state[_pid] != called ->
 #else
-           :: IS_ROUSED && state[_pid] != called && turned ->
+           :: IS_ROUSED && state[_pid] != called && has_run ->
 #endif
-              turned = false;
+              has_run = false;
               wake_at = time + LOOK_IN_EVERY
            :: IS_ROUSED -> break
            od;
 #ifndef BUG_FIRST_NEVER_RESIGNS
            has_standby = false;
 #endif
-           turned = false
+           has_run = false
         :: else ->
 #ifdef BUG_SECOND_CANNOT_BE_CALLED
            state[_pid] = awake;

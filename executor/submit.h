@@ -1,4 +1,4 @@
-/* The one way in for tasks. */
+/* The path by which every task enters a pool. */
 #ifndef HORAE_EXECUTOR_SUBMIT_H
 #define HORAE_EXECUTOR_SUBMIT_H
 
@@ -6,7 +6,8 @@
 #include "executor/room.h"
 #include "futures/out.h"
 
-/* From 1, in the order in which threads first submitted; 0 until then. */
+/* This thread's number. Threads are numbered from 1 in the order of their first submits, and have 0
+ * until then. */
 extern _Thread_local unsigned hr_submitter;
 unsigned hr_number_submitter(void);
 
@@ -37,20 +38,21 @@ static inline hr_request hr_request_for(const horae_task *task, horae_future **f
                         .give_up = HR_NEVER};
 }
 
-/* Shard's lock held. Whether the general path would be sure to do no more than queue the task. */
+/* Whether the task can skip the general path, because that would do no more than queue it. Needs
+ * the shard's lock. */
 static inline bool hr_has_open_capacity(const hr_shard *shard, const horae_group *group)
 {
     const hr_pool *const pool = shard->pool;
     if (shard->occupancy >= atomic_load_explicit(&pool->open_capacity, memory_order_relaxed))
         return false;
-    /* A task that waits at a gate cannot use a worker's seat. */
+    /* A task that waits at a gate needs room in the queue, and cannot use a worker's capacity. */
     const bool needs_queue = (group || shard->parked > 0) && pool->bounded;
     return (!needs_queue || shard->occupancy < pool->capacity) && !hr_group_is_full(group);
 }
 
-/* Submits a checked request to this shard, which is its group's if it has one. `*accepted` says
- * whether the pool kept it, which HORAE_OK alone does not: the user's rejection handler may have
- * taken it instead. */
+/* Submits a request that has passed hr_submit_check. If the task has a group, `shard` must be that
+ * group's. `*accepted` says whether the pool kept the task. HORAE_OK alone does not say so, because
+ * the user's rejection handler may have taken the task instead. */
 __attribute__((always_inline)) static inline horae_status
 hr_shard_offer(hr_shard *shard, const hr_request *request, bool *accepted)
 {
@@ -67,7 +69,7 @@ hr_shard_offer(hr_shard *shard, const hr_request *request, bool *accepted)
     return task ? HORAE_OK : HORAE_NO_MEMORY;
 }
 
-/* The same, to its group's shard or else this thread's. */
+/* Calls hr_shard_offer with the shard of the task's group, or else with this thread's shard. */
 __attribute__((always_inline)) static inline horae_status
 hr_pool_offer(hr_pool *pool, const hr_request *request, bool *accepted)
 {
@@ -75,7 +77,8 @@ hr_pool_offer(hr_pool *pool, const hr_request *request, bool *accepted)
     return hr_shard_offer(group ? group->shard : hr_pool_own_shard(pool), request, accepted);
 }
 
-/* The same, for a request with no `full`. The first makes one; its `group` may be NULL. */
+/* These two submit a request whose `full` is NULL. hr_pool_submit_full always allocates a full
+ * task, in `group` unless that is NULL. hr_pool_submit allocates one only if the task needs it. */
 horae_status hr_pool_submit_full(hr_pool *pool, const hr_request *request, horae_group *group);
 
 __attribute__((always_inline)) static inline horae_status hr_pool_submit(hr_pool *pool,

@@ -4,7 +4,7 @@
 #include "executor/shutdown.h"
 #include "executor/worker.h"
 
-/* Ends a call that has changed what the group's gate lets through. */
+/* Finishes a call that has changed which tasks the group's gate lets through. */
 static horae_status leave_changed(horae_group *group, hr_link *dropped)
 {
     hr_shard *const shard = group->shard;
@@ -62,8 +62,9 @@ horae_status horae_group_resume(horae_group *group)
     return leave_changed(group, NULL);
 }
 
-/* The starts that the group has saved up carry over, as far as the new burst allows. So a change
- * neither hands out a fresh burst nor leaves a wait from the old rate. */
+/* Returns the group's `paid_until` under new limits. The starts that the group has saved up carry
+ * over, as far as the new burst allows. So a change neither hands out a fresh burst nor leaves a
+ * wait from the old rate. */
 static int64_t paid_until_under(const horae_group *group, const horae_limits *limits, int64_t now)
 {
     if (group->interval == 0 || group->paid_until <= now)

@@ -26,7 +26,8 @@ horae_status horae_executor_prestart(horae_executor *executor)
     horae_status status = enter_to_change(executor, NULL);
     if (status != HORAE_OK)
         return status;
-    /* Counted, since a core thread with a short keep-alive may leave before the last starts. */
+    /* The starts are counted, because a core thread with a short keep-alive may leave before the
+     * last one starts. */
     for (unsigned started = 0; status == HORAE_OK; started++) {
         if (executor->state != HORAE_STATE_RUNNING)
             status = HORAE_SHUT_DOWN;
@@ -49,7 +50,7 @@ horae_status horae_executor_resize(horae_executor *executor, unsigned core_threa
         return status;
     executor->core = core_threads;
     executor->max = max_threads;
-    if (executor->growth == HR_GROW_ON_STALL) /* its sizes are now the user's own */
+    if (executor->growth == HR_GROW_ON_STALL) /* the user has now chosen its sizes */
         executor->growth = HR_GROW_ON_DEMAND;
     return leave_changed(executor, HORAE_OK);
 }

@@ -22,14 +22,14 @@ typedef struct {
 
 static _Thread_local const hr_pool *hiring_for;
 
-/* Pool's lock held. */
+/* Needs the pool's lock. */
 static void note_size(hr_pool *pool)
 {
     if (pool->threads - pool->starting > pool->largest)
         pool->largest = pool->threads - pool->starting;
 }
 
-/* Pool's lock held. True if the spare has become a worker. */
+/* Returns true if the spare has become a worker. Needs the pool's lock. */
 static bool wait_as_spare(hr_pool *pool, hr_sleeper *sleeper)
 {
     hr_awakening awakening = HR_LOOK_AGAIN;
@@ -46,21 +46,22 @@ static bool wait_as_spare(hr_pool *pool, hr_sleeper *sleeper)
     return awakening == HR_WORK;
 }
 
-/* False for a spare that was never needed. */
+/* Waits until the thread that started this one is done with it. Returns false if this thread was a
+ * spare and was never needed. */
 static bool report_for_work(worker *self)
 {
     hr_pool *const pool = self->runner->pool;
     hr_lock(&pool->lock);
     while (!self->hired)
         hr_wait_in(&pool->waiters, &pool->lock, HR_UNTIL_WOKEN);
-    hr_clock_served = pool->clock; /* the hirer has engaged it */
+    hr_clock_served = pool->clock; /* the thread that started it has engaged the clock */
     const bool works = pool->spare != &self->sleeper || wait_as_spare(pool, &self->sleeper);
     hr_unlock(&pool->lock);
     return works;
 }
 
-/* True when there may be work. False when the worker must leave, and is no longer one of
- * `threads`. */
+/* Spins or sleeps until there may be work, and then returns true. Returns false if the worker must
+ * leave, in which case it no longer counts in `threads`. */
 static bool rest(worker *self)
 {
     hr_pool *const pool = self->runner->pool;
@@ -105,8 +106,9 @@ static void work(worker *self)
         }
     } while (rest(self));
 
-    hr_pool_notify(pool, pool->run_queue->next(pool)); /* it may have been woken for that */
-    self->runner->run.frame.serves = false;            /* another worker can take its place */
+    /* This worker may have been woken for a task that it is now leaving behind. */
+    hr_pool_notify(pool, pool->run_queue->next(pool));
+    self->runner->run.frame.serves = false; /* another worker can now replace it */
     if (options->on_exit)
         options->on_exit(options->context);
     hr_runner_leave(self->runner);
@@ -116,7 +118,8 @@ static void depart(worker *self)
 {
     hr_pool *const pool = self->runner->pool;
     horae_clock *const clock = hr_clock_retain(pool->clock);
-    hr_lock(&hr_pool_retain(pool)->lock); /* so far, being present has kept it alive */
+    /* Until now, the runner's presence has kept the pool alive. */
+    hr_lock(&hr_pool_retain(pool)->lock);
     const bool joins = pool->has_leaver;
     const pthread_t previous = pool->leaver;
     pool->has_leaver = true;
@@ -141,7 +144,7 @@ static void live(hr_thread *thread)
     depart(self);
 }
 
-/* Pool's lock held. */
+/* Needs the pool's lock. */
 static worker *new_worker(hr_pool *pool)
 {
     worker *const self = aligned_alloc(_Alignof(worker), sizeof *self);
@@ -156,7 +159,8 @@ static worker *new_worker(hr_pool *pool)
     return self;
 }
 
-/* Pool's lock held; releases it meanwhile. A worker that cannot be started is to be discarded. */
+/* Needs the pool's lock, and releases it meanwhile. If this returns false, the caller must discard
+ * the worker. */
 static bool start(hr_pool *pool, worker *self)
 {
     const unsigned number = ++pool->hired;

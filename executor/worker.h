@@ -1,5 +1,5 @@
-/* Workers, the usual driver: starting one, and its life. Every call has the pool's lock held, and
- * releases it while the thread is created. */
+/* Workers are the usual driver. This file starts them, and has the loop that each runs. A function
+ * that starts a worker needs the pool's lock, and releases it while the thread is created. */
 #ifndef HORAE_EXECUTOR_WORKER_H
 #define HORAE_EXECUTOR_WORKER_H
 
@@ -7,16 +7,16 @@
 
 extern const hr_driver hr_worker_driver;
 
-/* Starts a worker. It does nothing until the caller releases the lock, so the caller can first
- * hand it a task through `runner`, which may be NULL. If it is not, the caller must then call
- * hr_pool_publish, which lets other submits take the worker's seat.
+/* Starts a worker. The worker does nothing until the caller releases the lock, so the caller can
+ * first hand it a task through `*runner`. `runner` may be NULL. If it is not, the caller must then
+ * call hr_pool_publish, which lets other submits use the worker's capacity.
  *
- * While a thread is being created the pool cannot terminate. So after a failure, which may have
- * been all that held it up, the caller must end with hr_pool_check_and_leave. */
+ * The pool cannot terminate while a thread is being created, and that may be all that holds it up.
+ * So after a failure, the caller must end with hr_pool_check_and_leave. */
 horae_status hr_pool_hire(hr_pool *pool, hr_runner **runner);
 
-/* Wakes a runner for what is in the run queue, and starts the workers that the tasks already queued
- * would have started, had they been submitted now. The same duty follows. */
+/* Wakes a runner for the tasks in the run queue. Also starts the workers that those tasks would
+ * have started if they had been submitted now. The caller must end with hr_pool_check_and_leave. */
 void hr_pool_staff_backlog(hr_pool *pool);
 
 /* Whether this thread is in the user's `create` for one of the pool's workers. */

@@ -1,5 +1,6 @@
-/* Waits among groups and deferred runs: HORAE_DEADLOCK if they cannot end, and only then. What the
- * tasks point to is static, so that a failure leaves no thread with a dead stack frame. */
+/* Waits that involve groups and deferred runs return HORAE_DEADLOCK if they cannot end, and only
+ * then. The tasks' arguments are static, so that a failure leaves no thread with a dead stack
+ * frame. */
 #include <signal.h>
 #include <unistd.h>
 
@@ -282,7 +283,7 @@ static void a_worker_whose_continuation_was_cancelled_is_not_stuck(void **state)
     horae_future_release(second.future);
 }
 
-/* The same, as a task of the group. */
+/* Like defer_to, but the task belongs to the group. */
 static horae_future *defer_in(horae_executor *pool, horae_group *group, horae_future *reply)
 {
     horae_future *future;

@@ -183,7 +183,7 @@ static void an_ordered_ancestor_orders_all_below_it(void **state)
 
 /* A customer's count is plain, so that a sanitizer sees it if turns are not synchronised. */
 typedef struct {
-    int *count, place;
+    int *count, position;
 } ticket;
 
 static int take_turn(void *arg, horae_run *run)
@@ -193,7 +193,7 @@ static int take_turn(void *arg, horae_run *run)
     const int inside = ++the.inside;
     for (int most = the.most_inside; most < inside;)
         atomic_compare_exchange_weak(&the.most_inside, &most, inside);
-    *mine->count += *mine->count == mine->place;
+    *mine->count += *mine->count == mine->position;
     the.inside--;
     return 0;
 }
@@ -336,7 +336,7 @@ static void a_cancel_reaches_inner_groups_and_leaves_the_group_usable(void **sta
     assert_int_equal(horae_group_cancel(root), 0);
 }
 
-/* Holds an ordered group, with "abc" behind. */
+/* Makes an ordered group whose first task is held, with the tasks "abc" waiting behind it. */
 static horae_group *backlog(void)
 {
     horae_group *const group = GROUP(.ordered = true);

@@ -1,5 +1,5 @@
-/* When a task makes way for another, someone must see to that other one. What the tasks point to is
- * static, so that a failure leaves no thread with a dead stack frame. */
+/* When a task gives up its turn or permit to another, some thread must run or end that other task.
+ * The tasks' arguments are static, so that a failure leaves no thread with a dead stack frame. */
 #include "tests/executor/support.h"
 
 static horae_group *new_ordered_group(horae_executor *pool)

@@ -28,7 +28,7 @@ static void release_futures(const batch *made)
         horae_future_release(made->futures[i]);
 }
 
-/* With no futures asked for. */
+/* Calls horae_invoke_any or horae_invoke_all, and asks for no futures. */
 static horae_status invoke(bool any, horae_executor *pool, const batch *made,
                            horae_duration timeout)
 {

@@ -426,7 +426,7 @@ static void no_failing_call_in_a_handler_takes_the_cancelled_future_away(void **
     drain(&full, 0);
 }
 
-/* Before it sleeps, it looks through what it waits for, in case that could never end. */
+/* Before this task sleeps, its wait searches the futures that it depends on for a deadlock. */
 static int await_both(void *futures, horae_run *run)
 {
     (void)run;

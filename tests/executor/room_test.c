@@ -1,5 +1,5 @@
-/* A bounded pool frees seats in batches. Its capacity stays exact, and no submitter waits on for a
- * seat that is free. */
+/* A bounded pool frees room in batches. Its capacity stays exact, and no submitter goes on waiting
+ * while there is room. */
 #include <sched.h>
 
 #include "tests/executor/support.h"
@@ -126,7 +126,8 @@ static int end_one(void *stream, horae_run *run)
     return 0;
 }
 
-/* Every seventh task has a name, and so ends by the other way, under the shard's lock. */
+/* Every seventh task has a name, so it is not counted in a batch but ends under the shard's
+ * lock. */
 static void *pour(void *arg)
 {
     test_stream *const stream = arg;
@@ -166,7 +167,7 @@ static void a_stream_never_overfills_the_pool_and_all_of_it_runs(void **state)
     }
 }
 
-/* Two submits, of which the second comes `lag` after the first has started a thread. */
+/* Two submits. The second comes `lag` after the first has started a thread. */
 typedef struct {
     horae_executor *pool;
     horae_task task;

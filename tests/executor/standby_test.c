@@ -64,7 +64,8 @@ static int block(void *arg, horae_run *run)
     return 0;
 }
 
-/* Asking counts as many turns, so that the pool looks brisk under a sanitizer or emulator too. */
+/* Each call adds to the count of runs, so that the pool looks brisk even under a sanitizer or an
+ * emulator. */
 static bool the_others_stand_by(hr_pool *pool)
 {
     hr_lock(&pool->lock);
@@ -218,7 +219,7 @@ static void workers_that_stood_by_still_time_out(void **state)
     }
 }
 
-/* With nothing staged, so the workers stand by or nap only as this machine's speed makes them. */
+/* Nothing is forced here, so whether the workers stand by or nap depends on the machine's speed. */
 static void a_task_that_blocks_in_a_long_stream_holds_up_no_other(void **state)
 {
     (void)state;

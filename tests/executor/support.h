@@ -1,4 +1,4 @@
-/* What the executor's tests share. Those that are not tasks assert. */
+/* What the executor's tests share. Each function that is not a task asserts that it succeeds. */
 #ifndef HORAE_TESTS_EXECUTOR_SUPPORT_H
 #define HORAE_TESTS_EXECUTOR_SUPPORT_H
 
@@ -26,7 +26,7 @@ typedef struct {
     probe record;
 } blocker;
 
-/* Adds `count` of them, and returns once they are running. */
+/* Submits `count` such tasks, and returns once they are running. */
 void occupy(horae_executor *pool, blocker *busy, int count);
 
 /* Opens the gate, and destroys the pool. */

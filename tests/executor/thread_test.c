@@ -308,8 +308,8 @@ static horae_status execute_nothing(void *pool)
     return horae_execute(pool, (horae_task){.fn = succeed});
 }
 
-/* Two submitters block, having failed to start a second worker. The first is woken for a slot, but
- * the only worker has left by the time it looks. */
+/* Two submitters block after they fail to start a second worker. The first is woken when there is
+ * room, but the only worker has left by the time it looks. */
 static void expect_after_the_last_worker_leaves(int threads_to_be_had, horae_status status)
 {
     atomic_int ration = 1;

@@ -1,4 +1,4 @@
-/* Every worker waits for the pool's own queued work, though not each directly. */
+/* Every worker waits for the pool's own queued work, but some of them only indirectly. */
 #include <pthread.h>
 #include <signal.h>
 #include <unistd.h>
@@ -113,7 +113,7 @@ static void free_room_is_promised_to_a_submitter_from_outside(void **state)
     start_blocking(&the.outsider, outsider_submits, NULL);
     let_wait(&the.first);
 
-    /* The outsider is first in line, and is slow to take the seat that it is woken for. */
+    /* The outsider is first in line, and is slow to take the room that it is woken for. */
     sigaction(SIGUSR1, &(struct sigaction){.sa_handler = hold_up}, NULL);
     pthread_kill(the.outsider.thread, SIGUSR1);
     gate_await(&the.held_up, 1);
