@@ -20,7 +20,7 @@
  * running, and no circle of waits can form.
  *
  * Every function here needs the lock of the group's shard, unless it says otherwise. Some of them
- * let parked tasks through to the run queue. Those return a notice time, as pool.h defines it. */
+ * let parked tasks through to the run queue. If they return a time, it is a notice: see pool.h. */
 #ifndef HORAE_EXECUTOR_GATE_H
 #define HORAE_EXECUTOR_GATE_H
 
@@ -198,9 +198,9 @@ typedef struct hr_gate_ops {
 } hr_gate_ops;
 
 /* Adds a task to its group, when the pool accepts the task. */
-static inline void hr_gate_join(hr_member *member)
+static inline void hr_gate_join(const hr_shard *shard, hr_member *member)
 {
-    member->group->shard->gate->join(member);
+    shard->gate->join(member);
 }
 
 /* Whether a task that came to the gate now would be parked. A wait for a rate does not count. */

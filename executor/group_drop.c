@@ -86,8 +86,8 @@ static bool is_behind_others(const horae_group *group)
 
 size_t hr_cancel_group(horae_group *top, hr_link *dropped)
 {
-    size_t count = 0;
-    for (horae_group *group = top; group; group = hr_group_after(group, top))
+    size_t count = cancel_own_tasks(top, dropped);
+    for (horae_group *group = top; (group = hr_group_after(group, top));)
         count += cancel_own_tasks(group, dropped);
     hr_link in_order;
     give_up_permits(dropped, &in_order);
@@ -158,10 +158,11 @@ static bool line_up_late(hr_member *member)
 
 void hr_cancel_paused(horae_group *top, hr_link *dropped)
 {
+    hr_shard *const shard = top->shard;
     for (horae_group *group = top; group; group = hr_group_after(group, top))
         for (hr_link *link = group->members.next; link != &group->members; link = link->next)
             cancel_if_paused(hr_member_at(link), dropped);
-    line_up_at_close(top->shard, dropped, false);
+    line_up_at_close(shard, dropped, false);
 }
 
 static void cancel_all_paused(const hr_shard *shard, hr_link *dropped)

@@ -45,7 +45,7 @@ typedef enum { HR_GROW_ON_SUBMIT, HR_GROW_ON_DEMAND, HR_GROW_ON_STALL } hr_growt
 typedef struct {
     hr_task_set task_set;
     hr_pool *pool;
-    hr_heap *heap; /* The run queue's heap, or NULL. It is kept big enough for every live task. */
+    hr_heap *heap; /* the run queue's heap, or NULL; kept big enough for every live task */
     /* These two are NULL until the shard has had a group: see gate.h and group_drop.h. */
     const struct hr_gate_ops *gate;
     const struct hr_group_drop_ops *group_drop;

@@ -61,7 +61,7 @@ __attribute__((always_inline)) static inline hr_task *hr_shard_accept(hr_shard *
         request->full->task_set = &shard->task_set;
         hr_arena_list(&shard->task_set.arena, request->full);
         if (request->full->member)
-            hr_gate_join(request->full->member);
+            hr_gate_join(shard, request->full->member);
     } else if ((task = hr_arena_alloc(&shard->task_set))) {
         hr_task_init(task, request->task);
     } else {

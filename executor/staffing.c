@@ -2,7 +2,7 @@
 
 #include "executor/monitor.h"
 
-/* replaces HR_STUCK_AFTER for a worker that was added because the others are stuck */
+/* This replaces HR_STUCK_AFTER for a worker that was added because the others are stuck. */
 static const int64_t STILL_STUCK_AFTER = 5 * HR_MS;
 
 /* Counts the workers that are sure to exist and to stay. */
