@@ -81,7 +81,7 @@ static bool cancel_by_timeout(horae_scheduler *scheduler, horae_future *future)
         hr_pool_leave(pool);
         return false;
     }
-    hr_runner runner; /* keeps the pool from terminating, and so its timeouts from being freed */
+    hr_runner runner; /* keeps the pool from terminating, and so its timeout queues open */
     hr_runner_enlist(&runner, pool, false);
     hr_unlock(&pool->lock);
     const horae_status status = horae_future_cancel_after(future, scheduler, horae_ns(0));

@@ -3,7 +3,6 @@
 #include "executor/drop.h"
 #include "scheduled/deadlines.h"
 #include "scheduled/snooze.h"
-#include "scheduled/timeouts.h"
 
 static const int64_t SHORTEST_STINT = 10 * HR_MS;
 
@@ -37,23 +36,10 @@ static void tidy_up(hr_full_task *full)
     attempt->ops->ended(attempt, job->runs > 0 ? &result : NULL);
 }
 
-/* Sets a timeout that asks the run to stop at its deadline. In a caller's loop, a deferred run's
- * timeout acts in the loop, because the loop must itself cancel what it would have completed. A
- * stop hook needs the timeout thread even then, because the loop is busy with that very run. */
 static horae_status watch_deadline(horae_run *run, bool deferred)
 {
-    hr_job *const job = hr_job_of(hr_run_task(run));
-    horae_scheduler *const scheduler = hr_scheduler_of(shard_of(job)->pool);
-    const bool in_loop = deferred && scheduler->caller_driven;
-    if (hr_job_extras_of(job)->timeout && !in_loop)
-        return HORAE_OK;
-    hr_timeout *timer = NULL;
-    const horae_status status = hr_time_out_run(scheduler, run, in_loop, &timer);
-    if (status == HORAE_OK) {
-        hr_lift_run_timeout(&hr_job_extras_of(job)->timeout);
-        hr_job_extras_of(job)->timeout = timer;
-    }
-    return status;
+    hr_job_extras *const extras = hr_job_extras_of(hr_job_of(hr_run_task(run)));
+    return extras->timeout_ops->set(&extras->timeout, run, deferred);
 }
 
 static bool is_bound(const hr_full_task *full)
@@ -385,7 +371,7 @@ void hr_job_settle(hr_job *job, horae_run *run)
     const hr_series *const series = &job->series;
     const bool ran = job->action == HR_RUN;
     if (job->has_extras)
-        hr_lift_run_timeout(&hr_job_extras_of(job)->timeout);
+        hr_job_extras_of(job)->timeout_ops->lift(&hr_job_extras_of(job)->timeout);
     if (hr_job_attempt(job)) {
         horae_run_set_result(run, NULL, NULL);
         hr_job_extras_of(job)->advice = run->advice;

@@ -6,6 +6,7 @@
 
 #include "scheduled/external.h"
 #include "scheduled/jitter.h"
+#include "scheduled/run_timeout.h"
 #include "scheduled/scheduler.h"
 #include "scheduled/series.h"
 
@@ -14,13 +15,14 @@
 typedef struct {
     hr_attempt *attempt; /* NULL unless the job is such an attempt */
     int64_t run_timeout; /* HR_NEVER for none */
+    const hr_run_timeout_ops *timeout_ops;
     void (*on_retry)(void *arg, unsigned attempt, int error, horae_duration wait);
     hr_retries retries;
     hr_twin twin;
 
     /* Only the runner that has claimed the job uses these. */
-    hr_advice advice;           /* what the run asked for, if `attempt` is set */
-    struct hr_timeout *timeout; /* the timer that asks its run to stop, if one was needed */
+    hr_advice advice;        /* what the run asked for, if `attempt` is set */
+    hr_run_timeout *timeout; /* asks the run to stop; NULL if that has not been needed */
 } hr_job_extras;
 
 /* A job is the start of one block from malloc. After it come only the parts that this job needs:

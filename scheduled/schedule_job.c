@@ -72,6 +72,7 @@ static void set_extras(hr_job_extras *extras, const horae_job_options *options, 
 {
     const horae_retry_policy *const retry = options->retry;
     extras->attempt = attempt;
+    extras->timeout_ops = &hr_run_timeouts;
     extras->run_timeout = limit_of(options->run_timeout);
     if (!retry)
         return;

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "futures/future.h"
 #include "scheduled/slack.h"
 
 static const int64_t KEEP_ALIVE = 60 * HR_SECOND;
@@ -352,55 +351,13 @@ bool hr_timeout_withdraw(hr_timeout *timeout)
     return waits;
 }
 
-/* ---- a run's timeout ---- */
-
-typedef struct {
-    hr_timeout timeout;
-    horae_run *run;
-} run_timeout;
-
-/* The timeout has always expired, since a scheduler is not closed while it has a run. */
-static void stop_run(hr_timeout *timeout, bool expired)
-{
-    (void)expired;
-    horae_run *const run = HR_CONTAINER(timeout, run_timeout, timeout)->run;
-    if (hr_stop_request(&run->stop, HR_STOP_TIMED_OUT))
-        hr_deliver_stop(run);
-}
-
-horae_status hr_time_out_run(horae_scheduler *scheduler, horae_run *run, bool in_loop,
-                             hr_timeout **timeout)
-{
-    run_timeout *const self = malloc(sizeof *self);
-    if (!self)
-        return HORAE_NO_MEMORY;
-    *self = (run_timeout){.timeout.end = stop_run, .run = run};
-    const horae_status status = hr_timeout_set(scheduler, in_loop, &self->timeout,
-                                               hr_clock_now(run->stop.clock), run->stop.deadline);
-    if (status == HORAE_OK)
-        *timeout = &self->timeout;
-    else
-        free(self);
-    return status;
-}
-
-static void await_end(const hr_timeout *timeout)
+void hr_timeout_await_end(const hr_timeout *timeout)
 {
     hr_timeouts *const queue = timeout->queue;
+    if (hr_pool_inherited(queue->pool))
+        return;
     hr_lock(&queue->lock);
-    /* Stopping a deferred run may settle it, and so lift its timeout from inside `end`. */
     while (queue->ending == timeout && !pthread_equal(queue->ender, pthread_self()))
         hr_wait_in(&queue->waiters, &queue->lock, hr_also_on(HR_UNTIL_WOKEN, queue->pool->clock));
     hr_unlock(&queue->lock);
-}
-
-void hr_lift_run_timeout(hr_timeout **timeout)
-{
-    hr_timeout *const lifted = *timeout;
-    *timeout = NULL;
-    if (!lifted || hr_pool_inherited(lifted->queue->pool))
-        return;
-    if (!hr_timeout_withdraw(lifted))
-        await_end(lifted);
-    free(lifted);
 }

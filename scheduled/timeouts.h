@@ -5,10 +5,6 @@
  * own, which leaves when it is idle. The other belongs to a caller-driven scheduler, and acts in
  * horae_scheduler_run_due. To *lift* a timeout is to take it back because it is no longer needed.
  *
- * Most run timeouts never come here. The run's stop token knows its deadline, so a run that polls
- * it, or waits in the library, sees the deadline for itself. Only a stop hook or a deferred run
- * needs a call from outside.
- *
  * No lock is held for any call, unless it says so. */
 #ifndef HORAE_SCHEDULED_TIMEOUTS_H
 #define HORAE_SCHEDULED_TIMEOUTS_H
@@ -87,12 +83,8 @@ horae_status hr_timeout_set(horae_scheduler *scheduler, bool in_loop, hr_timeout
  * because `end` has been called or is about to be. */
 bool hr_timeout_withdraw(hr_timeout *timeout);
 
-/* Makes a timeout that asks the run to stop at its deadline, and stores it in `*timeout`. */
-horae_status hr_time_out_run(horae_scheduler *scheduler, horae_run *run, bool in_loop,
-                             hr_timeout **timeout);
-
-/* Lifts and frees a run's timeout, if `*timeout` is not NULL. If the timeout is acting on another
- * thread, this waits for it, so on return it has finished with the run. */
-void hr_lift_run_timeout(hr_timeout **timeout);
+/* For a timeout that has expired: waits until its `end` has returned, unless the caller is inside
+ * that call. */
+void hr_timeout_await_end(const hr_timeout *timeout);
 
 #endif

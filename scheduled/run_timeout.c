@@ -1,0 +1,57 @@
+#include "scheduled/run_timeout.h"
+
+#include <stdlib.h>
+
+#include "futures/future.h"
+#include "scheduled/timeouts.h"
+
+struct hr_run_timeout {
+    hr_timeout timeout;
+    horae_run *run;
+};
+
+/* The timeout has always expired, since a scheduler is not closed while it has a run. Stopping a
+ * deferred run may settle it, and so lift the timeout from inside this call. */
+static void stop_run(hr_timeout *timeout, bool expired)
+{
+    (void)expired;
+    horae_run *const run = HR_CONTAINER(timeout, hr_run_timeout, timeout)->run;
+    if (hr_stop_request(&run->stop, HR_STOP_TIMED_OUT))
+        hr_deliver_stop(run);
+}
+
+static void lift(hr_run_timeout **timeout)
+{
+    hr_run_timeout *const self = *timeout;
+    *timeout = NULL;
+    if (self && !hr_timeout_withdraw(&self->timeout))
+        hr_timeout_await_end(&self->timeout);
+    free(self);
+}
+
+/* In a caller's loop, a deferred run's timeout acts in the loop, because the loop must itself
+ * cancel what it would have completed. A stop hook needs the timeout thread even then, because the
+ * loop is busy with that very run. */
+static horae_status set(hr_run_timeout **timeout, horae_run *run, bool deferred)
+{
+    horae_scheduler *const scheduler =
+        hr_scheduler_of(hr_shard_of(hr_task_set_of(hr_run_task(run)))->pool);
+    const bool in_loop = deferred && scheduler->caller_driven;
+    if (*timeout && !in_loop)
+        return HORAE_OK;
+    hr_run_timeout *const self = malloc(sizeof *self);
+    if (!self)
+        return HORAE_NO_MEMORY;
+    *self = (hr_run_timeout){.timeout.end = stop_run, .run = run};
+    const horae_status status = hr_timeout_set(scheduler, in_loop, &self->timeout,
+                                               hr_clock_now(run->stop.clock), run->stop.deadline);
+    if (status != HORAE_OK) {
+        free(self);
+        return status;
+    }
+    lift(timeout);
+    *timeout = self;
+    return HORAE_OK;
+}
+
+const hr_run_timeout_ops hr_run_timeouts = {.set = set, .lift = lift};

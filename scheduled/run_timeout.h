@@ -1,0 +1,26 @@
+/* Asking a job's run to stop at its deadline.
+ *
+ * Most runs need nothing from here. The run's stop token knows its deadline, so a run that polls
+ * it, or waits in the library, sees the deadline for itself. Only a stop hook or a deferred run
+ * needs a call from outside, and so a timeout in one of the scheduler's timeout queues. */
+#ifndef HORAE_SCHEDULED_RUN_TIMEOUT_H
+#define HORAE_SCHEDULED_RUN_TIMEOUT_H
+
+#include "scheduled/scheduler.h"
+
+typedef struct hr_run_timeout hr_run_timeout;
+
+/* A job reaches these through its extras, so that a program whose jobs have none does not link the
+ * timeout queues. No lock is held. `*timeout` is the run's timeout, or NULL if it has none yet. */
+typedef struct {
+    /* Sees to it that the run has a timeout, for the sake of a stop hook or because the run is to
+     * be `deferred`. On failure the run keeps any timeout that it had. */
+    horae_status (*set)(hr_run_timeout **timeout, horae_run *run, bool deferred);
+    /* Lifts and frees the timeout. If that is acting on another thread, this waits for it, so on
+     * return it has finished with the run. */
+    void (*lift)(hr_run_timeout **timeout);
+} hr_run_timeout_ops;
+
+extern const hr_run_timeout_ops hr_run_timeouts;
+
+#endif
