@@ -10,11 +10,12 @@
 
 /* clang-format off */
 
-/* These put one job whose key, if it has one, is free. That is the usual put, and these cost far
- * less than the statements for many jobs. */
-#define PUT_NEW(unless) HR_INSERT_JOBS "VALUES (" HR_ONE_JOB ")" unless " RETURNING id"
-static const char put_new[] = PUT_NEW("");
-static const char put_if_new[] = PUT_NEW(HR_UNLESS_KEY_IS_TAKEN);
+/* These put one job in the usual cases, and cost far less than the statements for many jobs. In any
+ * other case they change nothing and return no row. */
+#define PUT_ONE(on_conflict) HR_INSERT_JOBS "VALUES (" HR_ONE_JOB ")" on_conflict " RETURNING id"
+static const char put_new[] = PUT_ONE("");
+static const char put_if_new[] = PUT_ONE(HR_UNLESS_KEY_IS_TAKEN);
+static const char put_or_replace[] = PUT_ONE(HR_REPLACE_WAITING);
 static const char put_new_for_caller[] =
     "SELECT horae_put_new(:kind, :key, :payload, :cron, :zone, :period, :due, :relative, :timed,"
     "   :priority, :order, :group, :last, :if_present, :table), txid_current()";
@@ -77,8 +78,8 @@ typedef struct {
     hr_pg_keys keys;
     const char *whole_kind;
     size_t answered; /* how many of the jobs that count have had their ids, or been passed over */
-    /* The put has one job, and first tries it as if its key were free. Cleared if that works. */
-    bool hopes_for_new;
+    /* The put has one job, and first tries a statement for one. Cleared if that works. */
+    bool tries_one;
 } plan;
 
 /* How many jobs go in the statement that begins with the job `first`. */
@@ -131,10 +132,10 @@ static bool note_id(void *context, const hr_value columns[])
     return true;
 }
 
-static bool note_new_id(void *context, const hr_value columns[])
+static bool note_one_id(void *context, const hr_value columns[])
 {
     plan *const self = context;
-    self->hopes_for_new = false;
+    self->tries_one = false;
     if (self->puts->job->id)
         *self->puts->job->id = (uint64_t)columns[0].integer;
     return true;
@@ -188,6 +189,14 @@ static hr_pg_statement *add_one(hr_pg_statement *next, const char *sql, const hr
     return next + 1;
 }
 
+static const char *statement_for_one(const hr_put *put)
+{
+    if (!put->job->key)
+        return put_new;
+    const bool replaces = put->job->if_present == HORAE_PUT_REPLACE && !hr_put_recurs(put);
+    return replaces ? put_or_replace : put_if_new;
+}
+
 static hr_pg_statement *add_for_kind(hr_pg_statement *next, const char *sql, const plan *self)
 {
     next->sql = sql;
@@ -201,9 +210,9 @@ static hr_pg_statement *add_for_kind(hr_pg_statement *next, const char *sql, con
 static hr_pg_statement *add_jobs(hr_pg_statement *next, plan *self)
 {
     const hr_pg_keys *const keys = &self->keys;
-    if (self->hopes_for_new) {
-        *next = (hr_pg_statement){.take = note_new_id, .context = self};
-        return add_one(next, keys->any ? put_if_new : put_new, self->puts);
+    if (self->tries_one) {
+        *next = (hr_pg_statement){.take = note_one_id, .context = self};
+        return add_one(next, statement_for_one(self->puts), self->puts);
     }
     if (self->whole_kind)
         next = add_for_kind(next, lock_kind, self);
@@ -283,11 +292,11 @@ bool hr_pg_put(hr_pg_sessions *sessions, hr_call *call, const hr_put puts[], siz
     bool well = hr_pg_sort_keys(&jobs.keys, call, puts, count);
     if (well && !(statements = calloc(most_statements(&jobs.keys), sizeof *statements)))
         hr_pg_refuse(call, "out of memory");
-    jobs.hopes_for_new = count == 1 && !whole_kind && !call->db;
+    jobs.tries_one = count == 1 && !whole_kind && !call->db;
     well = statements && (call->db ? put_on_callers(call, &jobs, statements)
                                    : put_on_own(sessions, call, &jobs, statements));
-    if (well && jobs.hopes_for_new) {
-        jobs.hopes_for_new = false;
+    if (well && jobs.tries_one) {
+        jobs.tries_one = false;
         memset(statements, 0, most_statements(&jobs.keys) * sizeof *statements);
         well = put_on_own(sessions, call, &jobs, statements);
     }

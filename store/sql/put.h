@@ -82,6 +82,12 @@ _Static_assert(HORAE_PUT_KEEP == 1 && HORAE_PUT_UPDATE == 2, "in SQL");
 /* After HR_PUT_BEHIND, this is the id of the job that was put. */
 #define HR_ID_OF_PUT "coalesce(j.next_id, j.id)"
 
+/* Clears what the old job has left in a row that a new job takes. */
+#define HR_START_AFRESH                                                                            \
+    " state = 'waiting', cancelled = 0, fence = 0, has_turn = false, rescued = false,"             \
+    " reason = NULL, explanation = NULL, saved = NULL,"                                            \
+    " started = 0, attempts = 0, crashes = 0, streak = 0, last_error = 0"
+
 /* Promotes the job that was put behind the one in the row. `waits` says whether the old job was
  * still to run, `old_due` when, and `owes` whether that was for a slot that has come.
  *
@@ -99,9 +105,7 @@ _Static_assert(HORAE_PUT_KEEP == 1 && HORAE_PUT_UPDATE == 2, "in SQL");
     " id = coalesce(j.next_id, " HR_NEW_ID "), priority = coalesce(j.next_priority, 0),"           \
     " order_name = j.next_order, group_name = j.next_group,"                                       \
     " is_last = coalesce(j.next_last, false)," HR_FORGET_NEXT ","                                  \
-    " state = 'waiting', cancelled = 0, fence = 0, has_turn = false, rescued = false,"             \
-    " reason = NULL, explanation = NULL, saved = NULL,"                                            \
-    " started = 0, attempts = 0, crashes = 0, streak = 0, last_error = 0,"                         \
+    HR_START_AFRESH ","                                                                            \
     " (due, slot, missed, written) = ("                                                            \
     "   SELECT"                                                                                    \
     "     CASE WHEN keeps THEN " old_due " ELSE new_due END,"                                      \
@@ -125,6 +129,20 @@ _Static_assert(HORAE_PUT_KEEP == 1 && HORAE_PUT_UPDATE == 2, "in SQL");
 
 #define HR_PROMOTE_AT_ONCE HR_PROMOTE("j.state = 'waiting'", "j.due", "true")
 #define HR_CAN_PROMOTE "j.state <> 'running' AND j.next_due IS NOT NULL"
+
+/* What both stages come to when a one-off job replaces a one-off job that is waiting. It changes
+ * nothing if the row holds any other sort of job. */
+#define HR_IF_KEEPS_POSITION(otherwise)                                                            \
+    "CASE WHEN j.due < excluded.due AND excluded.due <= :now THEN j.due ELSE " otherwise " END"
+#define HR_REPLACE_WAITING                                                                         \
+    " ON CONFLICT (kind, key) WHERE key IS NOT NULL DO UPDATE"                                     \
+    " SET id = excluded.id, payload = excluded.payload, zone = excluded.zone,"                     \
+    "   priority = excluded.priority, order_name = excluded.order_name,"                           \
+    "   group_name = excluded.group_name, is_last = excluded.is_last,"                             \
+        HR_START_AFRESH ", slot = 0, missed = 0,"                                                  \
+    "   due = " HR_IF_KEEPS_POSITION("excluded.due") ","                                           \
+    "   written = " HR_IF_KEEPS_POSITION("excluded.written")                                       \
+    " WHERE j.state = 'waiting' AND j.next_due IS NULL AND NOT " HR_RECURS
 
 /* clang-format on */
 

@@ -216,6 +216,37 @@ static void many_keyed_jobs_go_in_few_statements(void **state)
     assert_between(sql_integer("SELECT last_value FROM statements"), 1, 20);
 }
 
+/* A put of one job replaces a waiting job with a statement of its own. */
+static void a_job_replaces_another_in_the_same_way_alone_and_among_others(void **state)
+{
+    (void)state;
+    replica *const one = DEFAULT_REPLICA;
+    const int64_t old_due = now_us() - 10 * MINUTE_US;
+    const int64_t times[] = {0, old_due - MINUTE_US, old_due + MINUTE_US, old_due + 99 * MINUTE_US};
+    for (size_t i = 0; i < COUNT_OF(times); i++) {
+        sql("TRUNCATE horae_jobs;"
+            "INSERT INTO horae_jobs (kind, key, due, written, order_name, has_turn, attempts, slot,"
+            "   started, missed, streak, crashes, last_error, fence, cancelled, rescued, saved,"
+            "   reason, explanation)"
+            " SELECT 'k', key, %" PRId64 ", 1, 'o', true, 1, 1, 1, 1, 1, 1, 1, 1, 1, true, 's',"
+            "   'r', 'e' FROM unnest('{a, b}'::text[]) key",
+            old_due);
+        const int64_t old_id = column("max(id)");
+        horae_stored_job jobs[] = {
+            {.kind = "k", TEXT("new"), .priority = 1, .group = "g", .last = true},
+            {.kind = "other"}};
+        jobs[0].at.unix_ns = times[i] * 1000;
+        for (size_t count = 1; count <= 2; count++) {
+            jobs[0].key = count == 1 ? "a" : "b";
+            assert_ok(horae_store_put(one->store, jobs, count));
+        }
+        assert_true(column("min(id)") > old_id);
+        assert_int_equal(sql_integer("SELECT count(DISTINCT to_jsonb(j) - 'id' - 'key')"
+                                     " FROM horae_jobs j WHERE kind = 'k'"),
+                         1);
+    }
+}
+
 /* The server keeps each notification until every listener has read it, and refuses more when full.
  */
 static void notifications_are_read_while_no_job_can_be_taken(void **state)
@@ -397,6 +428,7 @@ int main(void)
         rig_test(a_cancel_that_deletes_a_job_says_so),
         rig_test(a_job_that_falls_due_during_a_batch_is_claimed_or_foreseen),
         rig_test(many_keyed_jobs_go_in_few_statements),
+        rig_test(a_job_replaces_another_in_the_same_way_alone_and_among_others),
         rig_test(notifications_are_read_while_no_job_can_be_taken),
         rig_test(a_completion_that_is_left_open_frees_its_job_after_a_lease),
         rig_test(that_limit_is_for_one_transaction_and_keeps_a_shorter_one),
