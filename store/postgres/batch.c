@@ -30,10 +30,11 @@ static bool commit(batching *self, hr_pg_claim claim)
     hr_pg_session *const session = self->session;
     hr_pg_statement statements[HR_PG_MOST_TO_BEGIN + HR_PG_MOST_CLAIM_STATEMENTS + 2] = {0};
     hr_pg_statement *next = hr_pg_begin(statements, session, HR_PG_BY_INDEX, self->call);
-    if (self->has_writes && !hr_pg_add_writes(next++, session->db, self->call, batch))
+    const bool has_lanes = claim == HR_PG_FULL_CLAIM || self->sessions->needs_full_claim;
+    if (self->has_writes && !hr_pg_add_writes(next++, session->db, self->call, batch, has_lanes))
         return false;
     next = hr_pg_add_claim(next, claim, session->pooled, &self->findings);
-    if (frees_jobs(batch, claim == HR_PG_FULL_CLAIM || self->sessions->needs_full_claim))
+    if (frees_jobs(batch, has_lanes))
         *next++ = HR_PG_NOTIFY;
     if (!hr_pg_transact(session, HR_PG_BY_INDEX, HR_PG_KEEP_PLANS, self->call, statements, next))
         return false;

@@ -326,6 +326,8 @@ static bool try_as_new(const hr_pg_sessions *sessions, hr_call *call, const hr_p
     new_job made = {.id = put->job->id};
     hr_pg_statement statement = {.take = note_new_job, .context = &made};
     add_one(&statement, put_new_for_caller, put);
+    for (int i = 0; i < statement.parameter_count; i++)
+        statement.parameters[i].is_text = false; /* the function converts it */
     hr_pg_add(&statement, HR_WITH({":table", hr_integer(sessions->table)}));
     const bool well = hr_pg_exchange((hr_pg_route){.db = call->db}, call, &statement, 1);
     *transaction = made.transaction;

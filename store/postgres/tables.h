@@ -22,6 +22,9 @@
 #define HR_WRITER "txid_current()"
 #define HR_KEYED ""
 
+/* The server parses a constraint again for each statement, and one constant is quickest. */
+#define HR_STATE_IS_VALID "state = ANY ('{waiting, running, dead}')"
+
 /* When a table is empty every index costs the same, and a plan that is made then may be kept. With
  * this, a statement that names no kind cannot use an index that begins with the kind. */
 #define HR_BY_KIND " AND kind IS NOT NULL"
@@ -49,14 +52,17 @@
     "   IF :this_table IS DISTINCT FROM store THEN RETURN; END IF;"                                \
     "   PERFORM " HR_PG_CHECK_FORMAT ";"
 
-/* Puts a job whose key is free, and gives its id. The other arguments are HR_ONE_JOB's. */
+/* Puts a job whose key is free, and returns its id. The other arguments are HR_ONE_JOB's. Text comes
+ * as UTF-8 bytes, since a conversion in the caller's statement would be planned at each call. */
+#define HR_AS_TEXT(bytes) "convert_from(" bytes ", 'UTF8')"
 #define HR_INSERT_ARGUMENTS                                                                        \
-    HR_INSERT_JOBS "VALUES ($1, $2, $3, $4, $5, nullif($6, 0), $7 + $8 * :now, $9 * :now,"         \
-    "   $10, $11, $12, $13 = 1, $14)"
+    HR_INSERT_JOBS "VALUES (" HR_AS_TEXT("$1") ", " HR_AS_TEXT("$2") ", $3,"                       \
+        HR_AS_TEXT("$4") ", " HR_AS_TEXT("$5") ", nullif($6, 0), $7 + $8 * :now, $9 * :now, $10,"  \
+        HR_AS_TEXT("$11") ", " HR_AS_TEXT("$12") ", $13 = 1, $14)"
 #define HR_UNLESS_KEY_IS_TAKEN " ON CONFLICT (kind, key) WHERE key IS NOT NULL DO NOTHING"
 #define HR_CREATE_PUT                                                                              \
-    "CREATE OR REPLACE FUNCTION horae_put_new(text, text, bytea, text, text, bigint, bigint,"      \
-    "   bigint, bigint, bigint, text, text, bigint, bigint, store bigint, OUT job bigint)"         \
+    "CREATE OR REPLACE FUNCTION horae_put_new(bytea, bytea, bytea, bytea, bytea, bigint, bigint,"  \
+    "   bigint, bigint, bigint, bytea, bytea, bigint, bigint, store bigint, OUT job bigint)"       \
     " LANGUAGE plpgsql AS $body$" HR_BEGIN_FOR_CALLER                                              \
     "   IF $2 IS NULL THEN " HR_INSERT_ARGUMENTS " RETURNING id INTO job;"                         \
     "   ELSE " HR_INSERT_ARGUMENTS HR_UNLESS_KEY_IS_TAKEN " RETURNING id INTO job;"                \
@@ -66,18 +72,29 @@
 /* Deletes a job that is running under that fence and has no job behind it, and returns its id. The
  * function's settings also hold for the application's triggers. With enable_seqscan off, a trigger
  * that must read a whole table seems so costly that the server would compile it at each call, so
- * jit is off too. */
+ * jit is off too. The assignment to `unused` costs less than a PERFORM. */
 #define HR_CREATE_COMPLETE                                                                         \
     "CREATE OR REPLACE FUNCTION horae_complete(bigint, bigint, ms bigint, store bigint,"           \
     "   OUT job bigint) LANGUAGE plpgsql SET enable_seqscan = off SET jit = off"                   \
-    " AS $body$" HR_BEGIN_FOR_CALLER                                                               \
-    "   IF " HR_PG_MAY_IDLE_LONGER("ms") " THEN PERFORM " HR_PG_LIMIT_IDLING("ms") "; END IF;"     \
+    " AS $body$ DECLARE unused text;" HR_BEGIN_FOR_CALLER                                          \
+    "   IF " HR_PG_MAY_IDLE_LONGER("ms") " THEN unused = " HR_PG_LIMIT_IDLING("ms") "; END IF;"    \
     "   DELETE FROM horae_jobs j WHERE " HR_PG_IS_HELD("$1", "$2") " AND j.next_due IS NULL"       \
     "   RETURNING id INTO job;"                                                                    \
     " END $body$;"
 
+/* This is a function so that the trigger's condition stays short. Every role that deletes a job
+ * calls it, so it is public even in a database whose new functions are not. */
+#define HR_CREATE_MUST_WAKE                                                                        \
+    "CREATE OR REPLACE FUNCTION horae_must_wake() RETURNS boolean LANGUAGE plpgsql"                \
+    " AS $body$ BEGIN RETURN " HR_PG_TRIGGER_MUST_WAKE "; END $body$;"                             \
+    "DO $grant$ BEGIN"                                                                             \
+    "   IF NOT has_function_privilege('public', 'horae_must_wake()', 'EXECUTE') THEN"              \
+    "     GRANT EXECUTE ON FUNCTION horae_must_wake() TO PUBLIC;"                                  \
+    "   END IF;"                                                                                   \
+    " END $grant$;"
+
 #define HR_CREATE_TRIGGERS                                                                         \
-    HR_CREATE_PUT HR_CREATE_COMPLETE                                                               \
+    HR_CREATE_PUT HR_CREATE_COMPLETE HR_CREATE_MUST_WAKE                                           \
     "CREATE OR REPLACE FUNCTION horae_wake() RETURNS trigger" HR_AS_OWNER "$body$"                 \
     " DECLARE path text = set_config('search_path',"                                               \
     "   'pg_catalog, ' || quote_ident(TG_TABLE_SCHEMA) || ', pg_temp', true);"                     \
@@ -88,7 +105,8 @@
     " END $body$;"                                                                                 \
     "CREATE TRIGGER horae_inserted " HR_ON_INSERT " EXECUTE FUNCTION horae_wake();"                \
     "CREATE TRIGGER horae_updated " HR_ON_UPDATE " EXECUTE FUNCTION horae_wake();"                 \
-    "CREATE TRIGGER horae_deleted " HR_ON_DELETE " EXECUTE FUNCTION horae_wake();"                 \
+    "CREATE TRIGGER horae_deleted " HR_ON_DELETE_IF(" AND horae_must_wake()")                      \
+    " EXECUTE FUNCTION horae_wake();"                                                              \
     "REVOKE ALL ON FUNCTION horae_wake() FROM PUBLIC;"                                             \
     "CREATE OR REPLACE FUNCTION horae_new_id(jobs regclass) RETURNS bigint" HR_AS_OWNER "$body$"   \
     " BEGIN"                                                                                       \

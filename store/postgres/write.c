@@ -58,16 +58,32 @@ static const char *const write_one[] = {WRITE("FOR UPDATE", ""), WRITE("FOR UPDA
 
 /* Replaces write_all when every write only deletes a job that has no key. Most batches are like
  * that, and this statement costs half as much. */
-static const char delete_all[] =
-    "WITH deleted AS ("
-    "   DELETE FROM horae_jobs gone"
-    "   USING unnest(:id, :fence) WITH ORDINALITY AS w (id, fence, number), LATERAL ("
-    "     SELECT j.tableoid AS part, j.ctid AS spot FROM horae_jobs j"
-    "     WHERE " HR_PG_IS_HELD("w.id", "w.fence") " FOR UPDATE SKIP LOCKED) held"
-    "   WHERE gone.ctid = spot AND gone.tableoid = part RETURNING number)"
-    " SELECT number, CASE WHEN " IS_STILL_HELD("w.id", "w.fence") " THEN 2 ELSE 3 END"
-    " FROM unnest(:id, :fence) WITH ORDINALITY AS w (id, fence, number)"
-    " WHERE number NOT IN (SELECT number FROM deleted)";
+#define DELETE_HELD                                                                                \
+    "WITH deleted AS ("                                                                            \
+    "   DELETE FROM horae_jobs gone"                                                               \
+    "   USING unnest(:id, :fence) WITH ORDINALITY AS w (id, fence, number), LATERAL ("             \
+    "     SELECT j.tableoid AS part, j.ctid AS spot FROM horae_jobs j"                             \
+    "     WHERE " HR_PG_IS_HELD("w.id", "w.fence") " FOR UPDATE SKIP LOCKED) held"                 \
+    "   WHERE gone.ctid = spot AND gone.tableoid = part"
+#define LIST_THE_REST                                                                              \
+    " SELECT number, CASE WHEN " IS_STILL_HELD("w.id", "w.fence") " THEN 2 ELSE 3 END"             \
+    " FROM unnest(:id, :fence) WITH ORDINALITY AS w (id, fence, number)"                           \
+    " WHERE number NOT IN (SELECT number FROM deleted)"
+static const char delete_all[] = DELETE_HELD " RETURNING number)" LIST_THE_REST;
+
+/* Replaces delete_all when the jobs may have orders or groups. It appends the rows that the trigger
+ * would, but with two inserts in all, and not with one or two for each job. A running job is in no
+ * lane, and one with no key has no job behind it, so there is nothing else to wake. */
+static const char delete_and_wake[] =
+    DELETE_HELD " AND " HR_PG_WILL_WAKE
+    "   RETURNING number, " HR_LANE ", order_name),"
+    " orders AS ("
+    "   INSERT INTO " HR_WOKEN_ORDERS " SELECT priority, order_name FROM deleted"
+    "   WHERE order_name IS NOT NULL ON CONFLICT DO NOTHING),"
+    " lanes AS ("
+    "   INSERT INTO " HR_WOKEN_LANES " SELECT DISTINCT " HR_LANE ", " HR_LARGEST " FROM deleted"
+    "   WHERE group_name IS NOT NULL ON CONFLICT DO NOTHING)"
+    LIST_THE_REST;
 
 static const char check_format[] = "SELECT " HR_PG_CHECK_FORMAT;
 
@@ -141,14 +157,16 @@ static bool add_writes(hr_pg_statement *statement, const char *const pair[], PGc
     return true;
 }
 
-bool hr_pg_add_writes(hr_pg_statement *statement, PGconn *db, hr_call *call, const hr_batch *batch)
+bool hr_pg_add_writes(hr_pg_statement *statement, PGconn *db, hr_call *call, const hr_batch *batch,
+                      bool expects_lanes)
 {
     const hr_write *const end = batch->writes + batch->write_count;
     for (const hr_write *each = batch->writes; each < end; each++)
         if (!only_deletes(each) || !each->has_no_key)
             return add_writes(statement, write_all, db, call, batch);
-    *statement =
-        (hr_pg_statement){.sql = delete_all, .take = note_result, .context = batch->writes};
+    *statement = (hr_pg_statement){.sql = expects_lanes ? delete_and_wake : delete_all,
+                                   .take = note_result,
+                                   .context = batch->writes};
     hr_pg_parameter *arrays = NULL;
     for (const hr_write *each = batch->writes; each < end; each++) {
         const hr_parameter lease[] = {{":id", hr_integer(each->id)},

@@ -20,11 +20,21 @@
     "current_setting('idle_in_transaction_session_timeout')::interval"                             \
     " NOT BETWEEN '1ms' AND " ms " * interval '1ms'"
 
+/* A condition, always true, for a DELETE that itself wakes the orders and the lanes of its jobs. It
+ * turns the trigger horae_deleted off until the commit, so the transaction must have no other DELETE
+ * of jobs. The setting holds a trigger depth, so horae_deleted still fires for the jobs that an
+ * application's trigger deletes. */
+#define HR_PG_WILL_WAKE "(SELECT set_config('horae.wakes_at_depth', '0', true)) = '0'"
+#define HR_PG_TRIGGER_MUST_WAKE                                                                    \
+    "current_setting('horae.wakes_at_depth', true) IS DISTINCT FROM pg_trigger_depth()::text"
+
 /* clang-format on */
 
-/* Fills in a zeroed statement to make all of a batch's writes. The batch must have at least one. On
- * failure it clears the statement. */
-bool hr_pg_add_writes(hr_pg_statement *statement, PGconn *db, hr_call *call, const hr_batch *batch);
+/* Fills in a zeroed statement to make all of a batch's writes. The batch must have at least one.
+ * `expects_lanes` picks the statement that is quicker if many of the jobs have an order or a group.
+ * On failure it clears the statement. */
+bool hr_pg_add_writes(hr_pg_statement *statement, PGconn *db, hr_call *call, const hr_batch *batch,
+                      bool expects_lanes);
 
 /* Does hr_engine_ops.complete. */
 bool hr_pg_complete(hr_pg_sessions *sessions, hr_call *call, hr_write *write, int64_t lease);

@@ -3,9 +3,10 @@
  * An engine defines the types, as its own SQL: HR_ID, HR_NAME, HR_NUMBER, HR_COUNTER, HR_TIME,
  * HR_BLOB and HR_PAYLOAD. It also defines these:
  *
- *     HR_WRITER       a number for the transaction, which no concurrent one has
- *     HR_KEYED        what ends a table that is read only by its primary key
- *     HR_BY_KIND      more of an index's condition, which holds for every row
+ *     HR_STATE_IS_VALID   whether `state` is waiting, running or dead
+ *     HR_WRITER           a number for the transaction, which no concurrent one has
+ *     HR_KEYED            what ends a table that is read only by its primary key
+ *     HR_BY_KIND          more of an index's condition, which holds for every row
  *     HR_KEY_IS_MADE_OF(columns)   lets an index on an expression of them be read by itself */
 #ifndef HORAE_STORE_SQL_TABLES_H
 #define HORAE_STORE_SQL_TABLES_H
@@ -27,8 +28,7 @@
         HR_NAME("kind") " NOT NULL, "                                                              \
         HR_NAME("key") ", "                                                                        \
         HR_TIME("due") ", "                                                                        \
-        "state TEXT NOT NULL DEFAULT 'waiting'"                                                    \
-        "  CHECK (state = 'waiting' OR state = 'running' OR state = 'dead'), "                     \
+        "state TEXT NOT NULL DEFAULT 'waiting' CHECK (" HR_STATE_IS_VALID "), "                    \
         "priority integer NOT NULL DEFAULT 0, "                                                    \
         HR_NAME("order_name") ", "                                                                 \
         HR_NAME("group_name") ", "                                                                 \

@@ -25,9 +25,10 @@
     " ON horae_jobs FOR EACH ROW WHEN (coalesce(OLD.next_order, OLD.next_group) IS NOT NULL"       \
     "   OR (NEW.state <> 'running' AND ((OLD.priority | NEW.priority) <> 0 OR coalesce("           \
     "     OLD.order_name, OLD.group_name, NEW.order_name, NEW.group_name) IS NOT NULL)))"
-#define HR_ON_DELETE "AFTER DELETE ON horae_jobs FOR EACH ROW WHEN ("                              \
+#define HR_ON_DELETE HR_ON_DELETE_IF("")
+#define HR_ON_DELETE_IF(also) "AFTER DELETE ON horae_jobs FOR EACH ROW WHEN (("                    \
     " coalesce(OLD.order_name, OLD.group_name, OLD.next_order, OLD.next_group) IS NOT NULL"        \
-    " OR (OLD.priority <> 0 AND OLD.state = 'waiting'))"
+    " OR (OLD.priority <> 0 AND OLD.state = 'waiting'))" also ")"
 
 /* Applies the rules of hr_check_job to a row that another program inserts. */
 #define HR_NEW_RECURS "(NEW.cron IS NOT NULL OR NEW.period IS NOT NULL)"

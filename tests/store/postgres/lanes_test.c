@@ -209,6 +209,21 @@ static void a_stream_of_urgent_jobs_that_it_cannot_take_holds_up_no_plain_job(vo
     }
 }
 
+/* A batch turns off the trigger horae_deleted for the jobs that it deletes itself. */
+static void a_job_that_the_applications_trigger_deletes_in_a_batch_passes_on_its_turn(void **state)
+{
+    (void)state;
+    replica *const one = DEFAULT_REPLICA;
+    run_log *const log = new_log(NULL, false);
+    sql("CREATE FUNCTION tidy() RETURNS trigger LANGUAGE plpgsql AS"
+        " $$ BEGIN DELETE FROM horae_jobs WHERE kind = 'other'; RETURN NULL; END $$;"
+        "CREATE TRIGGER tidy AFTER DELETE ON horae_jobs FOR EACH ROW WHEN (OLD.kind = 'k')"
+        " EXECUTE FUNCTION tidy()");
+    sql("INSERT INTO horae_jobs (kind, order_name) VALUES ('k', 'a'), ('other', 'b'), ('k', 'b')");
+    HANDLE(one, "k", log, PLAINLY);
+    assert_eventually(log->ended == 2);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -222,6 +237,7 @@ int main(void)
         rig_test(a_put_that_commits_during_a_batch_starts_by_priority),
         rig_test(many_new_orders_of_another_kind_hold_up_no_plain_job),
         rig_test(a_stream_of_urgent_jobs_that_it_cannot_take_holds_up_no_plain_job),
+        rig_test(a_job_that_the_applications_trigger_deletes_in_a_batch_passes_on_its_turn),
     };
     return cmocka_run_group_tests(tests, rig_start, rig_stop);
 }
