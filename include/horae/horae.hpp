@@ -5,6 +5,7 @@
 
 #include <horae/horae.h>
 
+#include <atomic>
 #include <chrono>
 #include <climits>
 #include <cstdlib>
@@ -19,6 +20,20 @@
 #include <tuple>
 #include <type_traits>
 #include <utility>
+
+#ifdef __has_feature
+#if __has_feature(address_sanitizer)
+#define HORAE_ASAN_
+#endif
+#endif
+#if defined(HORAE_ASAN_) || defined(__SANITIZE_ADDRESS__)
+#include <sanitizer/asan_interface.h>
+#define HORAE_POISON_ __asan_poison_memory_region
+#define HORAE_UNPOISON_ __asan_unpoison_memory_region
+#else
+#define HORAE_POISON_(memory, size) static_cast<void>(0)
+#define HORAE_UNPOISON_(memory, size) static_cast<void>(0)
+#endif
 
 /* Lets you pass any std::chrono::duration where a horae_duration is expected. The value is rounded
  * up to the nanosecond, so that nothing runs early, and it saturates instead of overflowing. The
@@ -182,6 +197,160 @@ template <class Callable, bool Catches> struct __attribute__((abi_tag("horae_0_3
     Callable kept;
 };
 
+/* Memory for the small callables that are given to an executor. One thread allocates those and
+ * another frees them, which malloc is slow at. So they are cut one after another from a block, and
+ * the block is freed with the last of them. No part of a block is used twice. Timers do not use
+ * this, because one that waited for long would keep a whole block.
+ *
+ * No thread owns a block, so nothing has to happen when a thread exits. The class is hidden so that
+ * each shared library has its own cursors, and can still be unloaded. It is a template so that only
+ * a program that uses it has them. */
+template <class = void> class __attribute__((visibility("hidden"), abi_tag("horae_0_3"))) packer
+{
+  public:
+    static constexpr size_t largest = 120, alignment = 8;
+
+    static void *allocate(size_t size)
+    {
+        static_cast<void>(&closer_); /* instantiates it */
+        const size_t bytes = cell_size(size);
+        cursor &own = own_cursor();
+        /* Another thread may share the cursor, or have held it at a fork. Pairs with the unlock. */
+        if (own.locked.exchange(true, std::memory_order_acquire))
+            return cut(new_block(sizeof(block) + bytes, bytes), 0);
+        const unlocker unlocks{own};
+        if (!own.current || sizeof(block) + own.used + bytes > block_size) {
+            retire(own);
+            own.current = new_block(block_size, block_size);
+        }
+        return cut(own.current, std::exchange(own.used, own.used + bytes));
+    }
+
+    static void deallocate(void *memory, size_t size) noexcept
+    {
+        block *const from = (static_cast<cell *>(memory) - 1)->from;
+        /* A pointer that stayed here would hide a leak from a leak checker. */
+        std::memset(memory, 0, size);
+        HORAE_POISON_(memory, cell_size(size) - sizeof(cell));
+        release(from, cell_size(size));
+    }
+
+  private:
+    static constexpr size_t block_size = 4096, cursor_count = 16;
+
+    /* The start of a block. Its cells follow. */
+    struct alignas(alignment) block {
+        std::atomic<size_t> held; /* bytes in live cells, and those that its cursor has not cut */
+        size_t size;
+    };
+
+    /* The start of a cell. The callable follows. */
+    struct alignas(alignment) cell {
+        block *from;
+    };
+
+    /* Where the next cell is cut. Each thread keeps to one cursor. */
+    struct alignas(64) cursor {
+        std::atomic<bool> locked; /* guards the rest; nobody ever waits for it */
+        block *current;
+        size_t used;
+    };
+
+    struct unlocker {
+        cursor &own;
+
+        ~unlocker()
+        {
+            own.locked.store(false, std::memory_order_release);
+        }
+    };
+
+    /* Gives up the cursors' blocks when the program exits, or its library is unloaded. The cursors
+     * stay locked, so that any later callable gets a block of its own. */
+    struct closer {
+        ~closer()
+        {
+            for (cursor &each : cursors_)
+                if (!each.locked.exchange(true, std::memory_order_acquire))
+                    retire(each);
+        }
+    };
+
+    static constexpr size_t cell_size(size_t size)
+    {
+        return sizeof(cell) + (size + alignment - 1) / alignment * alignment;
+    }
+
+    static cursor &own_cursor() noexcept
+    {
+        static std::atomic<unsigned> threads;
+        static thread_local cursor *own;
+        if (!own)
+            own = &cursors_[threads.fetch_add(1, std::memory_order_relaxed) % cursor_count];
+        return *own;
+    }
+
+    static block *new_block(size_t size, size_t held)
+    {
+        return ::new (::operator new(size)) block{{held}, size};
+    }
+
+    static void *cut(block *from, size_t offset) noexcept
+    {
+        return ::new (reinterpret_cast<char *>(from + 1) + offset) cell{from} + 1;
+    }
+
+    static void retire(cursor &own) noexcept
+    {
+        if (own.current)
+            release(own.current, block_size - own.used);
+        own.current = nullptr;
+        own.used = 0;
+    }
+
+    static void release(block *from, size_t bytes) noexcept
+    {
+        /* Pairs with itself, so that the block is freed after every use of it. */
+        if (from->held.fetch_sub(bytes, std::memory_order_acq_rel) != bytes)
+            return;
+        HORAE_UNPOISON_(from, from->size);
+        ::operator delete(from);
+    }
+
+    static inline cursor cursors_[cursor_count]{};
+    static inline closer closer_;
+};
+
+/* A closure whose memory is from the packer. */
+template <class Callable, bool Catches>
+struct __attribute__((abi_tag("horae_0_3"))) packed_closure : closure<Callable, Catches> {
+    using plain = closure<Callable, Catches>;
+
+    template <class Given> static horae_task of(Given &&given)
+    {
+        horae_task made{};
+        made.fn = plain::fn;
+        made.arg = static_cast<plain *>(new packed_closure{{std::forward<Given>(given)}});
+        made.cleanup = cleanup;
+        return made;
+    }
+
+    static void cleanup(void *arg) noexcept
+    {
+        delete static_cast<packed_closure *>(static_cast<plain *>(arg));
+    }
+
+    static void *operator new(size_t size)
+    {
+        return packer<>::allocate(size);
+    }
+
+    static void operator delete(void *memory) noexcept
+    {
+        packer<>::deallocate(memory, sizeof(packed_closure));
+    }
+};
+
 /* A std::packaged_task can be called only once, and keeps its exception to itself. */
 template <class Callable, class = void> inline constexpr bool runs_only_once = false;
 template <class Callable>
@@ -189,6 +358,17 @@ inline constexpr bool
     runs_only_once<Callable, std::void_t<decltype(std::declval<Callable &>().get_future())>> = true;
 template <class Callable>
 inline constexpr bool runs_only_once<std::reference_wrapper<Callable>> = runs_only_once<Callable>;
+
+/* Whether horae::call gives this argument to an executor as a packed_closure. */
+template <class Callable> constexpr bool is_packed()
+{
+    if constexpr (std::disjunction_v<std::is_invocable<Callable &, horae_run *>,
+                                     std::is_invocable<Callable &>>)
+        return !fits_in_arg<Callable>() && !runs_only_once<Callable> &&
+               sizeof(Callable) <= packer<>::largest && alignof(Callable) <= packer<>::alignment;
+    else
+        return false;
+}
 
 /* Whether this argument of a C call shows that the call's task may run more than once. A text
  * argument means a cron job, and a store means a handler. */
@@ -329,6 +509,22 @@ template <class... Parameters>
         given.owned_ = offered;
         given.name_ = std::move(name);
     }
+    return status;
+}
+
+/* horae::call for a small callable that goes straight to horae_execute or horae_submit. It behaves
+ * as the general one does, but allocates far less often. */
+template <class Callable, class... Rest, bool Catches = HORAE_CATCHES_,
+          class = std::enable_if_t<detail::is_packed<std::decay_t<Callable>>()>>
+[[nodiscard]] horae_status call(horae_status (*function)(horae_executor *, horae_task, Rest...),
+                                horae_executor *executor, Callable &&callable,
+                                detail::parameter<Rest>... rest)
+{
+    const horae_task offered = detail::packed_closure<std::decay_t<Callable>, Catches>::of(
+        std::forward<Callable>(callable));
+    const horae_status status = function(executor, offered, std::forward<Rest>(rest)...);
+    if (status != HORAE_OK)
+        offered.cleanup(offered.arg);
     return status;
 }
 
@@ -500,11 +696,11 @@ template <class Callable> struct named<std::pair<Callable, const char *>> {
     }
 };
 
-template <class... Parameters> constexpr size_t place_of_task()
+template <class... Parameters> constexpr size_t index_of_task()
 {
-    size_t place = 0;
-    (void)((std::is_same_v<Parameters, horae_task> || (++place, false)) || ...);
-    return place;
+    size_t index = 0;
+    (void)((std::is_same_v<Parameters, horae_task> || (++index, false)) || ...);
+    return index;
 }
 
 struct launcher {
@@ -520,18 +716,18 @@ struct launcher {
         }
     }
 
-    template <bool Catches, class... Parameters, size_t... Places, class... Arguments>
-    static auto launch(horae_status (*function)(Parameters...), std::index_sequence<Places...>,
+    template <bool Catches, class... Parameters, size_t... Indexes, class... Arguments>
+    static auto launch(horae_status (*function)(Parameters...), std::index_sequence<Indexes...>,
                        Arguments &&...arguments)
     {
-        constexpr size_t place = place_of_task<Parameters...>();
-        using given = std::tuple_element_t<place, std::tuple<std::decay_t<Arguments>...>>;
+        constexpr size_t index = index_of_task<Parameters...>();
+        using given = std::tuple_element_t<index, std::tuple<std::decay_t<Arguments>...>>;
         using recording = recorder<typename named<given>::callable, Catches>;
         future<typename recording::value_type> made;
         made.latest_ = std::make_shared<result<typename recording::value_type>>();
         made.accepted_ = horae::call(
             function,
-            wrap<Places == place, recording>(std::forward<Arguments>(arguments), made.latest_)...,
+            wrap<Indexes == index, recording>(std::forward<Arguments>(arguments), made.latest_)...,
             made.handle_.out());
         return made;
     }
@@ -605,5 +801,9 @@ template <bool Catches = HORAE_CATCHES_, class... Parameters, class... Arguments
 }
 
 } // namespace horae
+
+#undef HORAE_ASAN_
+#undef HORAE_POISON_
+#undef HORAE_UNPOISON_
 
 #endif

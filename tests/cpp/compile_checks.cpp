@@ -63,5 +63,7 @@ horae_status use(horae_scheduler *scheduler, horae_executor *pool)
     const horae_status status = horae::call(horae_submit, pool, std::move(task), future.out());
     if (status != HORAE_OK)
         return status;
+    if (horae::call(horae_execute, pool, [pool, scheduler] { use(scheduler, pool); }) != HORAE_OK)
+        return HORAE_REJECTED;
     return horae::call(horae_schedule_job, scheduler, {[] {}, "name"}, &options, nullptr);
 }
