@@ -1,5 +1,6 @@
 /* Changing a task that has been scheduled. */
 #include "executor/drop.h"
+#include "scheduled/change.h"
 #include "scheduled/rush.h"
 #include "scheduled/slack.h"
 #include "scheduled/zones.h"

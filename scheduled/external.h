@@ -39,8 +39,8 @@ typedef struct {
 /* The caller passes this to the calls below, and does not look inside. It starts zeroed. */
 typedef struct {
     HR_SERIES_MEMBER;
-    hr_calendar calendar;
     hr_retries retries;
+    hr_calendar calendar;
     int64_t started, owed_slot;
 } hr_external_series;
 

@@ -29,18 +29,10 @@ static uint64_t program_seed(void)
     return atomic_load_explicit(&seed, memory_order_relaxed);
 }
 
-static void leave(hr_twin *twin)
-{
-    hr_lock(&hr_process_lock);
-    RB_REMOVE(hr_twins, &twins, twin);
-    hr_unlock(&hr_process_lock);
-}
-
 static uint64_t lasting_seed(hr_twin *twin, const char *name, const horae_cron *cron)
 {
-    *twin = (hr_twin){.likeness = hr_hash(hr_cron_hash(cron), name ? name : ""),
-                      .number = UINT64_MAX,
-                      .leave = leave};
+    *twin =
+        (hr_twin){.likeness = hr_hash(hr_cron_hash(cron), name ? name : ""), .number = UINT64_MAX};
     hr_lock(&hr_process_lock);
     const hr_twin *const latest = RB_NFIND(hr_twins, &twins, twin);
     twin->number = latest && latest->likeness == twin->likeness ? latest->number + 1 : 1;
@@ -69,4 +61,13 @@ int64_t hr_draw_shift(hr_twin *twin, const char *name, const horae_job_options *
     if (state == 0)
         state = options->cron ? lasting_seed(twin, name, options->cron) : hr_fresh_seed();
     return (int64_t)(hr_random(&state) % (uint64_t)options->jitter.ns);
+}
+
+void hr_twin_leave(hr_twin *twin)
+{
+    if (twin->number == 0)
+        return;
+    hr_lock(&hr_process_lock);
+    RB_REMOVE(hr_twins, &twins, twin);
+    hr_unlock(&hr_process_lock);
 }

@@ -15,10 +15,7 @@
 typedef struct hr_twin {
     RB_ENTRY(hr_twin) node;
     uint64_t likeness; /* a hash of the name and the cron */
-    uint64_t number;   /* from 1 */
-    /* NULL unless the twin is in the tree. It is a pointer so that a program with no jitter does
-     * not link jitter.c. */
-    void (*leave)(struct hr_twin *twin);
+    uint64_t number;   /* from 1; 0 if the twin is not in the tree */
 } hr_twin;
 
 /* Returns a random seed. Unlike hr_random_seed, this asks the system only once on each thread. */
@@ -27,11 +24,6 @@ uint64_t hr_fresh_seed(void);
 /* Returns the job's shift. `name` may be NULL. `twin` may be NULL unless this is a cron job with
  * jitter, and then the job must call hr_twin_leave when it ends. */
 int64_t hr_draw_shift(hr_twin *twin, const char *name, const horae_job_options *options);
-
-static inline void hr_twin_leave(hr_twin *twin)
-{
-    if (twin->leave)
-        twin->leave(twin);
-}
+void hr_twin_leave(hr_twin *twin);
 
 #endif

@@ -6,15 +6,10 @@
 
 static const int64_t SHORTEST_STINT = 10 * HR_MS;
 
-static hr_shard *shard_of(const hr_job *job)
-{
-    return hr_shard_of(job->full.task_set);
-}
-
 void hr_job_tidy_up(hr_job *job, horae_scheduler *scheduler)
 {
     if (job->has_extras)
-        hr_twin_leave(&hr_job_extras_of(job)->twin);
+        hr_job_extras_of(job)->ops->destroy(hr_job_extras_of(job));
     if (job->on_wall)
         atomic_fetch_sub(&scheduler->wall_jobs, 1);
     if (job->zoned)
@@ -25,21 +20,16 @@ void hr_job_tidy_up(hr_job *job, horae_scheduler *scheduler)
 static void tidy_up(hr_full_task *full)
 {
     hr_job *const job = HR_CONTAINER(full, hr_job, full);
-    hr_job_tidy_up(job, hr_scheduler_of(shard_of(job)->pool));
-    hr_attempt *const attempt = hr_job_attempt(job);
-    if (!attempt)
-        return;
-    const hr_attempt_result result = {.status = full->last.status,
-                                      .error = full->last.error,
-                                      .advice = hr_job_extras_of(job)->advice,
-                                      .explanation = full->last.explanation};
-    attempt->ops->ended(attempt, job->runs > 0 ? &result : NULL);
+    hr_job_tidy_up(job, hr_scheduler_of(hr_job_shard(job)->pool));
+    if (job->has_extras)
+        hr_job_extras_of(job)->ops->job_ended(job);
 }
 
+/* Only a job with extras has runs with deadlines. */
 static horae_status watch_deadline(horae_run *run, bool deferred)
 {
-    hr_job_extras *const extras = hr_job_extras_of(hr_job_of(hr_run_task(run)));
-    return extras->timeout_ops->set(&extras->timeout, run, deferred);
+    hr_job *const job = hr_job_of(hr_run_task(run));
+    return hr_job_extras_of(job)->ops->watch_deadline(job, run, deferred);
 }
 
 static bool is_bound(const hr_full_task *full)
@@ -102,7 +92,7 @@ static inline hr_plan apply(hr_job *job, const hr_event *event)
     const uint64_t before = job->series.trigger.missed;
     const hr_plan plan = hr_series_step(&job->series_to_step, event);
     if (job->series.trigger.missed != before)
-        hr_timer_shard_of(shard_of(job))->missed_ticks += job->series.trigger.missed - before;
+        hr_timer_shard_of(hr_job_shard(job))->missed_ticks += job->series.trigger.missed - before;
     return plan;
 }
 
@@ -117,7 +107,7 @@ static inline hr_plan step_at(hr_job *job, hr_event *event, int64_t now)
     event->at = complete_reading(job, now);
     const hr_plan plan = apply(job, event);
     if (plan.dropped_slot)
-        atomic_fetch_add_explicit(&hr_scheduler_of(shard_of(job)->pool)->dropped_slots, 1,
+        atomic_fetch_add_explicit(&hr_scheduler_of(hr_job_shard(job)->pool)->dropped_slots, 1,
                                   memory_order_relaxed);
     return plan;
 }
@@ -125,32 +115,6 @@ static inline hr_plan step_at(hr_job *job, hr_event *event, int64_t now)
 hr_plan hr_job_step(hr_job *job, hr_event *event)
 {
     return step_at(job, event, now_of(job));
-}
-
-/* Moves a queued job to the plan's deadline. A job that was due, and still is, keeps its position
- * in the queue. Returns what the run queue's `put` would. */
-static int64_t refile(hr_job *job, hr_plan plan, int64_t now)
-{
-    hr_task *const task = &job->full.task;
-    if (hr_task_phase(task) != HR_QUEUED || hr_max(task->entry.key, plan.deadline) <= now)
-        return HR_NEVER;
-    if (plan.deadline > now || !hr_is_at_gate(job->full.member))
-        job->due = plan.deadline;
-    return hr_deadline_move(shard_of(job), task, hr_max(plan.deadline, job->queued_at), now);
-}
-
-void hr_job_follow_wall(hr_job *job)
-{
-    hr_event event = {.kind = HR_ZONE};
-    const hr_plan plan = hr_job_step(job, &event);
-    /* Jobs whose times the clock has stepped past are late, and start in the order of those times.
-     */
-    if (job->full.task.entry.key > event.at.now)
-        job->queued_at = HR_AT_ONCE;
-    if (hr_scheduler_keeps(shard_of(job)->pool, &job->full.task, false))
-        refile(job, plan, event.at.now);
-    if (job->full.member) /* a sweep cannot release the lock to end a task */
-        hr_gate_hand_on_free_turn(job->full.member->group, NULL);
 }
 
 void hr_job_arm(hr_job *job)
@@ -173,13 +137,7 @@ void hr_job_arm(hr_job *job)
 static bool is_stopped(const hr_job *job, const horae_run *run, bool due)
 {
     return hr_stop_reasons(&run->stop) & (HR_STOP_CANCELLED | HR_STOP_HALTED) ||
-           !hr_scheduler_keeps(shard_of(job)->pool, &job->full.task, due);
-}
-
-static void take_on(hr_job *job, hr_plan plan)
-{
-    job->action = plan.action;
-    job->failed_tick = plan.failed_tick;
+           !hr_scheduler_keeps(hr_job_shard(job)->pool, &job->full.task, due);
 }
 
 /* Tells the series that a runner has come, and readies the run if an attempt starts. If its group
@@ -191,7 +149,7 @@ static int64_t come_due(hr_job *job, horae_run *run, hr_event_kind kind, int64_t
     const bool may_run = !member || (hr_is_at_gate(member) && member->start_at <= run->started &&
                                      !hr_gate_is_paused(member->group, run->started));
     hr_event event = {.kind = may_run ? kind : HR_LOOK};
-    take_on(job, step_at(job, &event, now));
+    hr_job_take_on(job, step_at(job, &event, now));
     if (job->action != HR_RUN)
         return HR_NEVER;
     run->started = event.at.now;
@@ -244,7 +202,7 @@ bool hr_job_prepare(hr_job *job, horae_run *run)
         const bool ready =
             resolve(job, run->started, !job->series.paused) && !is_stopped(job, run, true);
         hr_shard_unlock_and_notify(
-            shard_of(job), ready ? come_due(job, run, HR_DUE_RESOLVED, now_of(job)) : HR_NEVER);
+            hr_job_shard(job), ready ? come_due(job, run, HR_DUE_RESOLVED, now_of(job)) : HR_NEVER);
     }
     return job->action == HR_RUN;
 }
@@ -266,7 +224,7 @@ static void record(hr_job *job, const horae_run *run, horae_status status, int64
     job->busy_for += job->last_duration;
     job->runs++;
     job->full.last = run->outcome;
-    hr_shard_count_run(shard_of(job), status);
+    hr_shard_count_run(hr_job_shard(job), status);
     if (status == HORAE_FAILED) {
         job->failures++;
         job->last_error = run->outcome.error;
@@ -314,7 +272,7 @@ static int64_t next_key(hr_job *job, int64_t deadline, int64_t now)
 /* Files the job for its next run. Like `end` and `end_unfinished` below, this releases the lock. */
 static void rearm(hr_job *job, horae_run *run, hr_plan plan, bool ran, int64_t now)
 {
-    hr_shard *const shard = shard_of(job);
+    hr_shard *const shard = hr_job_shard(job);
     hr_task *const task = &job->full.task;
     job->full.last = run->outcome;
     hr_shard_put_back(shard, run);
@@ -341,20 +299,20 @@ static horae_status counted_status(const hr_job *job, horae_status status)
     const bool succeeded = job->runs > 0 && job->full.last.status == HORAE_OK;
     if (!hr_job_attempt(job) || succeeded || status == HORAE_CANCELLED)
         return status;
-    hr_timer_shard_of(shard_of(job))->uncounted_attempts++;
+    hr_timer_shard_of(hr_job_shard(job))->uncounted_attempts++;
     return HORAE_INTERRUPTED;
 }
 
 static void end(hr_job *job, horae_run *run, horae_status status)
 {
     run->outcome.status = counted_status(job, status);
-    hr_shard_give_up_room(shard_of(job), &job->full.task);
+    hr_shard_give_up_room(hr_job_shard(job), &job->full.task);
     hr_task_end(job->full.task_set, &job->full.task, &run->outcome, run);
 }
 
 static void end_unfinished(hr_job *job, horae_run *run)
 {
-    hr_shard_give_up_room(shard_of(job), &job->full.task);
+    hr_shard_give_up_room(hr_job_shard(job), &job->full.task);
     hr_shard_end_unfinished(run);
 }
 
@@ -371,11 +329,7 @@ void hr_job_settle(hr_job *job, horae_run *run)
     const hr_series *const series = &job->series;
     const bool ran = job->action == HR_RUN;
     if (job->has_extras)
-        hr_job_extras_of(job)->timeout_ops->lift(&hr_job_extras_of(job)->timeout);
-    if (hr_job_attempt(job)) {
-        horae_run_set_result(run, NULL, NULL);
-        hr_job_extras_of(job)->advice = run->advice;
-    }
+        hr_job_extras_of(job)->ops->run_ended(job, run);
     hr_lock(&job->full.task_set->lock);
     run->stop.deadline = HR_NEVER;
     if (ran && !job->repeats && !hr_run_has_snoozed(run)) {
@@ -387,7 +341,7 @@ void hr_job_settle(hr_job *job, horae_run *run)
     const int64_t ended = event.at.now;
     const horae_status status = plan.snoozed ? HORAE_OK : event.status;
     if (ran) {
-        take_on(job, plan);
+        hr_job_take_on(job, plan);
         record(job, run, status, ended);
     }
 
@@ -409,46 +363,4 @@ void hr_job_settle(hr_job *job, horae_run *run)
         end_unfinished(job, run);
     else
         rearm(job, run, plan, ran, event.at.now);
-}
-
-/* Claims a waiting job on this thread, so that it can ask `skip` when the next run is. Releases the
- * lock. */
-static void resolve_here(hr_job *job, hr_plan plan, int64_t now)
-{
-    hr_shard *const shard = shard_of(job);
-    hr_pool *const pool = hr_pool_retain(shard->pool);
-    hr_runner runner = {.pool = pool}; /* not enlisted: the task itself keeps the pool going */
-    hr_run_init(&runner.run, pool, pool->clock);
-    const int64_t notice = /* it leaves the gate, if it is there */
-        hr_deadline_move(shard, &job->full.task, HR_NEVER, now);
-    hr_deadline_remove(shard, &job->full.task.entry);
-    hr_run_claim(&runner.run, &job->full.task);
-    runner.run.outcome = job->full.last;
-    runner.run.started = now;
-    take_on(job, plan);
-    /* The next task of the job's group must not have to wait for `skip`. */
-    hr_shard_unlock_and_pass_turn(shard, &job->full.task, notice);
-    hr_frame_enter(&runner.run.frame);
-    hr_job_settle(job, &runner.run);
-    hr_frame_leave(&runner.run.frame);
-    hr_pool_notify(pool, HR_NEVER); /* it may have ended the last task */
-    hr_pool_release(pool);
-}
-
-hr_plan hr_job_change(hr_job *job, hr_event event)
-{
-    const hr_plan plan = hr_job_step(job, &event);
-    const int64_t now = event.at.now;
-    /* Only resume, set_cron and reschedule may call `skip` on the caller's thread. But that takes
-     * the job away from its group's gate. So a job that is waiting there for an extra run stays,
-     * and its runner calls `skip`. */
-    const bool may_ask =
-        event.kind == HR_RESUME || event.kind == HR_SET_CRON || event.kind == HR_MOVE;
-    const bool stays_at_gate = hr_is_at_gate(job->full.member) && job->series.asked_at != HR_NEVER;
-    if (plan.action == HR_RESOLVE && hr_task_phase(&job->full.task) == HR_QUEUED && may_ask &&
-        !stays_at_gate)
-        resolve_here(job, plan, now);
-    else
-        hr_shard_unlock_and_pass_turn(shard_of(job), &job->full.task, refile(job, plan, now));
-    return plan;
 }

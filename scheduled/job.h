@@ -10,12 +10,25 @@
 #include "scheduled/scheduler.h"
 #include "scheduled/series.h"
 
+typedef struct hr_job hr_job;
+typedef struct hr_job_extras hr_job_extras;
+
+/* job.c reaches extras.c only through this table, so that a program whose jobs have no extras links
+ * neither that file nor the timeouts. No lock is held for these functions. */
+typedef struct {
+    /* This is the `watch_deadline` of hr_kind. */
+    horae_status (*watch_deadline)(hr_job *job, horae_run *run, bool deferred);
+    void (*run_ended)(hr_job *job, horae_run *run);
+    void (*destroy)(hr_job_extras *extras); /* also for a job that was never accepted */
+    void (*job_ended)(hr_job *job);         /* called last, after the task's cleanup */
+} hr_extras_ops;
+
 /* The parts that a job has only if it has a retry policy or a run timeout, is a cron job with
  * jitter, or is one attempt of a series that is kept outside the scheduler (see external.h). */
-typedef struct {
+struct hr_job_extras {
+    const hr_extras_ops *ops;
     hr_attempt *attempt; /* NULL unless the job is such an attempt */
     int64_t run_timeout; /* HR_NEVER for none */
-    const hr_run_timeout_ops *timeout_ops;
     void (*on_retry)(void *arg, unsigned attempt, int error, horae_duration wait);
     hr_retries retries;
     hr_twin twin;
@@ -23,11 +36,15 @@ typedef struct {
     /* Only the runner that has claimed the job uses these. */
     hr_advice advice;        /* what the run asked for, if `attempt` is set */
     hr_run_timeout *timeout; /* asks the run to stop; NULL if that has not been needed */
-} hr_job_extras;
+};
+
+/* Sets up extras that are zeroed. The options are valid, and `attempt` may be NULL. */
+void hr_job_extras_init(hr_job_extras *extras, const horae_job_options *options,
+                        hr_attempt *attempt);
 
 /* A job is the start of one block from malloc. After it come only the parts that this job needs:
  * its extras, its calendar, its membership of a group, and its name. */
-typedef struct {
+struct hr_job {
     hr_full_task full;
 
     /* The shard's lock guards these. Times are monotonic. */
@@ -49,7 +66,11 @@ typedef struct {
     hr_action action : 8;
 
     bool has_extras; /* never changes, and so is read with no lock */
-} hr_job;
+};
+
+_Static_assert(sizeof(hr_job) - offsetof(hr_job, series) + offsetof(hr_job_extras, retries) <=
+                   UINT8_MAX,
+               "a series must be able to reach its retries");
 
 extern const hr_kind hr_job_kind;
 
@@ -58,6 +79,18 @@ static inline hr_job *hr_job_of(const hr_task *task)
 {
     hr_full_task *const full = hr_task_full(task);
     return full && full->kind == &hr_job_kind ? HR_CONTAINER(full, hr_job, full) : NULL;
+}
+
+static inline hr_shard *hr_job_shard(const hr_job *job)
+{
+    return hr_shard_of(job->full.task_set);
+}
+
+/* Notes the plan that the runner which has claimed the job is to carry out. */
+static inline void hr_job_take_on(hr_job *job, hr_plan plan)
+{
+    job->action = plan.action;
+    job->failed_tick = plan.failed_tick;
 }
 
 /* Returns NULL if the job has no extras. */
@@ -93,13 +126,6 @@ hr_plan hr_job_step(hr_job *job, hr_event *event);
 
 /* Returns whether no further attempt of the job is to start, and if so makes that final. */
 bool hr_job_confirm_ending(hr_job *job);
-
-/* Steps the series as hr_job_step does, and then moves the job's deadline to match the plan.
- * Releases the lock. */
-hr_plan hr_job_change(hr_job *job, hr_event event);
-
-/* Files the job again after a change of the wall clock or of its zone. */
-void hr_job_follow_wall(hr_job *job);
 
 /* Sets the key of a job that has just been accepted. */
 void hr_job_arm(hr_job *job);

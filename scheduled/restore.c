@@ -43,7 +43,7 @@ void hr_series_restore(hr_external_series *self, const hr_series_rules *rules,
 {
     hr_series *const series = &self->series_to_step;
     const hr_trigger trigger = restore_trigger(&self->calendar, rules, saved, now);
-    self->retries = (hr_retries){.backoff = rules->backoff, .yields = rules->yields};
+    self->retries = (hr_retries){.backoff = rules->backoff};
     hr_series_init(series, &trigger, &self->retries, false);
     const bool extra_run =
         saved->due < saved->slot && !saved->has_tick && hr_trigger_is_series(&trigger);
@@ -51,6 +51,7 @@ void hr_series_restore(hr_external_series *self, const hr_series_rules *rules,
     const bool skipped =
         owed && rules->late == HORAE_LATE_SKIP && hr_add(saved->due, HR_SKIP_AFTER) <= now;
     series->asked_at = extra_run && !skipped ? now : HR_NEVER;
+    series->yields = rules->yields;
     series->streak = saved->streak;
     self->owed_slot = owed && rules->cron ? saved->due : 0;
     self->started = saved->has_tick ? hr_min(saved->started, now) : now;
@@ -67,5 +68,4 @@ void hr_series_duplicate(hr_external_series *copy, const hr_external_series *sel
 {
     memcpy(copy, self, sizeof *copy);
     copy->series_to_step.trigger = hr_trigger_copy(&self->series.trigger, &copy->calendar);
-    copy->series_to_step.retries = &copy->retries;
 }

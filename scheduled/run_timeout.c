@@ -20,7 +20,7 @@ static void stop_run(hr_timeout *timeout, bool expired)
         hr_deliver_stop(run);
 }
 
-static void lift(hr_run_timeout **timeout)
+void hr_run_timeout_lift(hr_run_timeout **timeout)
 {
     hr_run_timeout *const self = *timeout;
     *timeout = NULL;
@@ -32,7 +32,7 @@ static void lift(hr_run_timeout **timeout)
 /* In a caller's loop, a deferred run's timeout acts in the loop, because the loop must itself
  * cancel what it would have completed. A stop hook needs the timeout thread even then, because the
  * loop is busy with that very run. */
-static horae_status set(hr_run_timeout **timeout, horae_run *run, bool deferred)
+horae_status hr_run_timeout_set(hr_run_timeout **timeout, horae_run *run, bool deferred)
 {
     horae_scheduler *const scheduler =
         hr_scheduler_of(hr_shard_of(hr_task_set_of(hr_run_task(run)))->pool);
@@ -49,9 +49,7 @@ static horae_status set(hr_run_timeout **timeout, horae_run *run, bool deferred)
         free(self);
         return status;
     }
-    lift(timeout);
+    hr_run_timeout_lift(timeout);
     *timeout = self;
     return HORAE_OK;
 }
-
-const hr_run_timeout_ops hr_run_timeouts = {.set = set, .lift = lift};

@@ -10,17 +10,15 @@
 
 typedef struct hr_run_timeout hr_run_timeout;
 
-/* A job reaches these through its extras, so that a program whose jobs have none does not link the
- * timeout queues. No lock is held. `*timeout` is the run's timeout, or NULL if it has none yet. */
-typedef struct {
-    /* Sees to it that the run has a timeout, for the sake of a stop hook or because the run is to
-     * be `deferred`. On failure the run keeps any timeout that it had. */
-    horae_status (*set)(hr_run_timeout **timeout, horae_run *run, bool deferred);
-    /* Lifts and frees the timeout. If that is acting on another thread, this waits for it, so on
-     * return it has finished with the run. */
-    void (*lift)(hr_run_timeout **timeout);
-} hr_run_timeout_ops;
+/* No lock is held for these two functions. `*timeout` is the run's timeout, or NULL if it has none
+ * yet. */
 
-extern const hr_run_timeout_ops hr_run_timeouts;
+/* Sees to it that the run has a timeout, for the sake of a stop hook or because the run is to be
+ * `deferred`. On failure the run keeps any timeout that it had. */
+horae_status hr_run_timeout_set(hr_run_timeout **timeout, horae_run *run, bool deferred);
+
+/* Lifts and frees the timeout. If that is acting on another thread, this waits for it, so on return
+ * it has finished with the run. */
+void hr_run_timeout_lift(hr_run_timeout **timeout);
 
 #endif

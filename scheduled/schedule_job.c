@@ -48,11 +48,6 @@ const char *horae_job_options_check(const horae_job_options *options)
     return problem || !options->retry ? problem : hr_retry_policy_check(options->retry);
 }
 
-static int64_t limit_of(horae_duration timeout)
-{
-    return timeout.ns != 0 ? timeout.ns : HR_NEVER;
-}
-
 /* Adds a part to a block of `*size` bytes, if it is `needed`. Returns where it starts, or 0. */
 static size_t add_part(size_t *size, bool needed, size_t part_size)
 {
@@ -66,19 +61,6 @@ static size_t add_part(size_t *size, bool needed, size_t part_size)
 static void *part_at(hr_job *job, size_t start)
 {
     return start ? (char *)job + start : NULL;
-}
-
-static void set_extras(hr_job_extras *extras, const horae_job_options *options, hr_attempt *attempt)
-{
-    const horae_retry_policy *const retry = options->retry;
-    extras->attempt = attempt;
-    extras->timeout_ops = &hr_run_timeouts;
-    extras->run_timeout = limit_of(options->run_timeout);
-    if (!retry)
-        return;
-    extras->run_timeout = hr_min(extras->run_timeout, limit_of(retry->attempt_timeout));
-    extras->on_retry = retry->on_retry;
-    hr_backoff_init(&extras->retries.backoff, retry);
 }
 
 static hr_trigger trigger_for(const horae_scheduler *scheduler, const hr_request *request,
@@ -110,7 +92,7 @@ static hr_job *new_job(const horae_scheduler *scheduler, const hr_request *reque
     job->has_extras = has_extras;
     hr_job_extras *const extras = hr_job_extras_of(job);
     if (has_extras)
-        set_extras(extras, options, attempt);
+        hr_job_extras_init(extras, options, attempt);
     const int64_t shift = hr_draw_shift(has_extras ? &extras->twin : NULL, task->name, options);
     const hr_trigger trigger =
         trigger_for(scheduler, request, options, part_at(job, calendar), shift);

@@ -4,7 +4,12 @@ void hr_series_copy(hr_series *copy, hr_calendar *room, const hr_series *series)
 {
     *copy = *series;
     copy->trigger = hr_trigger_copy(&series->trigger, room);
-    copy->retries = NULL;
+    copy->retries_offset = 0;
+}
+
+static hr_retries *retries_to_change(hr_series *series)
+{
+    return (hr_retries *)hr_series_retries(series);
 }
 
 /* When the next run is due, leaving out any extra run. */
@@ -38,9 +43,8 @@ int64_t hr_series_leeway(const hr_series *series)
 
 int64_t hr_series_limit_for(const hr_series *series, int64_t started)
 {
-    const hr_retries *const retries = series->retries;
-    return hr_min(hr_add(started, retries->backoff.total),
-                  retries->yields ? hr_trigger_due(&series->trigger) : HR_NEVER);
+    return hr_min(hr_add(started, hr_series_retries(series)->backoff.total),
+                  series->yields ? hr_trigger_due(&series->trigger) : HR_NEVER);
 }
 
 /* Whether no further attempt is to start, however the one in progress turns out. */
@@ -48,9 +52,10 @@ static bool is_ending(const hr_series *series)
 {
     if (series->state >= HR_IN_LAST_ATTEMPT)
         return true;
-    const bool may_retry = series->state == HR_BETWEEN_ATTEMPTS ||
-                           (series->state == HR_IN_ATTEMPT && series->retries &&
-                            series->attempts < series->retries->backoff.max_attempts);
+    const hr_retries *const retries = hr_series_retries(series);
+    const bool may_retry =
+        series->state == HR_BETWEEN_ATTEMPTS || (series->state == HR_IN_ATTEMPT && retries &&
+                                                 series->attempts < retries->backoff.max_attempts);
     return !may_retry && series->asked_at == HR_NEVER && hr_trigger_is_exhausted(&series->trigger);
 }
 
@@ -97,7 +102,7 @@ static bool end_tick(hr_series *series, horae_status status, int64_t now)
 /* The wait before the next attempt, or HR_GIVE_UP. With no retry policy, only a snooze has one. */
 static int64_t wait_after_failure(hr_series *series, hr_advice advice, int64_t now)
 {
-    hr_retries *const retries = series->retries;
+    hr_retries *const retries = retries_to_change(series);
     if (!retries)
         return advice.snoozes ? advice.wait : HR_GIVE_UP;
     const int64_t wait = retries->backoff.wait_after(&retries->backoff, series->attempts, advice,
@@ -129,8 +134,9 @@ static void begin_tick(hr_series *series, bool on_schedule, hr_reading at)
         hr_trigger_serve_none(trigger, at);
         series->asked_at = HR_NEVER;
     }
-    if (series->retries)
-        series->retries->give_up = hr_series_limit_for(series, at.now);
+    hr_retries *const retries = retries_to_change(series);
+    if (retries)
+        retries->give_up = hr_series_limit_for(series, at.now);
     series->attempts = 1;
     series->state = HR_IN_ATTEMPT;
 }

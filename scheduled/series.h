@@ -19,6 +19,7 @@
 #ifndef HORAE_SCHEDULED_SERIES_H
 #define HORAE_SCHEDULED_SERIES_H
 
+#include "base/checks.h"
 #include "scheduled/backoff.h"
 #include "scheduled/calendar.h"
 #include "scheduled/late.h"
@@ -35,19 +36,21 @@ typedef enum {
 typedef struct {
     hr_backoff backoff;
     int64_t give_up; /* no attempt at the current tick starts from this time on */
-    bool yields;     /* a tick is given up when the next one comes, even with attempts left */
 } hr_retries;
 
 /* Times are monotonic. */
 typedef struct {
     hr_trigger trigger;
-    hr_retries *retries; /* or NULL */
-    int64_t asked_at;    /* when an extra run was asked for; HR_NEVER if none is to come */
-    uint64_t streak;     /* failed ticks in a row */
+    int64_t asked_at; /* when an extra run was asked for; HR_NEVER if none is to come */
+    uint64_t streak;  /* failed ticks in a row */
     hr_series_state state : 8;
     horae_status status : 8; /* of the latest tick; of the whole series once it is over */
-    bool paused;
-    bool ends_on_failure;
+    bool paused : 1;
+    bool ends_on_failure : 1;
+    bool yields : 1; /* a tick is given up when the next one comes, even with attempts left */
+    /* How many bytes after the start of the series its hr_retries are, or 0 if it has none. A
+     * pointer would make every job 16 bytes larger, given malloc's rounding. */
+    uint8_t retries_offset;
 
     /* These two are about the current tick. */
     unsigned attempts; /* started so far, less those that snoozed */
@@ -63,12 +66,15 @@ typedef struct {
         hr_series series_to_step; \
     }
 
-/* Makes a new series, which takes over the trigger. `retries` is NULL, or has its backoff set. */
+/* Makes a new series, which takes over the trigger. `retries` may be NULL. Otherwise it has its
+ * backoff set, and comes less than 256 bytes after the series in the same block of memory. */
 static inline void hr_series_init(hr_series *series, const hr_trigger *trigger, hr_retries *retries,
                                   bool ends_on_failure)
 {
+    const ptrdiff_t offset = retries ? (char *)retries - (char *)series : 0;
+    HR_ASSERT(offset >= 0 && offset <= UINT8_MAX);
     *series = (hr_series){.trigger = *trigger,
-                          .retries = retries,
+                          .retries_offset = (uint8_t)offset,
                           .asked_at = HR_NEVER,
                           .ends_on_failure = ends_on_failure};
 }
@@ -82,10 +88,18 @@ static inline void hr_series_destroy(hr_series *series)
     hr_trigger_destroy(&series->trigger);
 }
 
+/* Returns NULL if the series has no retry policy. */
+static inline const hr_retries *hr_series_retries(const hr_series *series)
+{
+    const void *const retries = (const char *)series + series->retries_offset;
+    return series->retries_offset != 0 ? retries : NULL;
+}
+
 /* When the current tick must be over; HR_NEVER if it has no total timeout. */
 static inline int64_t hr_series_give_up(const hr_series *series)
 {
-    return series->retries ? series->retries->give_up : HR_NEVER;
+    const hr_retries *const retries = hr_series_retries(series);
+    return retries ? retries->give_up : HR_NEVER;
 }
 
 typedef enum {

@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "base/system.h"
+#include "scheduled/change.h"
 
 typedef struct hr_step_thread {
     hr_thread thread;

@@ -266,12 +266,46 @@ static void one_threads_series_spread_over_locks_and_keep_their_order(void **sta
         assert_ptr_equal(order[i], &timers[i]);
 }
 
+static int never_run(void *arg, horae_run *run)
+{
+    (void)arg;
+    (void)run;
+    abort();
+}
+
+/* Schedules many cron jobs that are never due, and returns whether they all share one lock. */
+static bool cron_jobs_share_a_lock(horae_duration jitter, uint64_t seed)
+{
+    enum { JOBS = 200 };
+    const horae_job_options options = {CRON("0 0 0 1 1 ? 2099"), .jitter = jitter, .seed = seed};
+    const hr_task_set *first = NULL;
+    bool shared = true;
+    for (int i = 0; i < JOBS; i++) {
+        horae_future *job;
+        assert_ok(horae_schedule_job(rig.scheduler, (horae_task){.fn = never_run}, &options, &job));
+        first = first ? first : hr_task_set_of(job);
+        shared = shared && hr_task_set_of(job) == first;
+        horae_future_release(job);
+    }
+    return shared;
+}
+
+static void one_threads_cron_jobs_spread_over_locks_only_if_jitter_parts_their_slots(void **state)
+{
+    (void)state;
+    START_REAL(.threads = 2);
+    assert_true(cron_jobs_share_a_lock(horae_ns(0), 0));
+    assert_true(cron_jobs_share_a_lock(horae_seconds(1), 7));
+    assert_false(cron_jobs_share_a_lock(horae_seconds(1), 0));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         rig_test(none_of_the_three_verbs_runs_early),
         rig_test(timers_from_many_threads_start_in_deadline_order),
         rig_test(one_threads_series_spread_over_locks_and_keep_their_order),
+        rig_test(one_threads_cron_jobs_spread_over_locks_only_if_jitter_parts_their_slots),
         rig_test(equal_wall_times_start_in_submission_order),
         rig_test(an_endless_stream_of_plain_tasks_starves_no_timer),
         rig_test(timers_that_are_always_due_starve_no_plain_task),
