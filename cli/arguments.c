@@ -75,7 +75,8 @@ static const char help[] =
     "Exit status: 0 done; 1 the database, input or output failed; 2 bad usage;\n"
     "3 no such job, or not in that state. See horae-jobs(1).\n";
 
-/* getopt_long returns an option_id plus this, which no letter can be taken for. */
+/* For a long option, getopt_long returns its option_id plus this number, so that the result cannot
+ * be mistaken for the letter of a short option. */
 enum { LONG_ONLY = 256 };
 
 static const struct option options[] = {
@@ -136,7 +137,8 @@ static _Noreturn void refuse_option(char *argument)
            quoted(optopt ? letter : argument));
 }
 
-/* Word processors and web pages turn -- into a long dash, and the option into a payload. */
+/* Word processors and web pages turn -- into a long dash. An option pasted from one would then be
+ * taken for a payload, so it is refused. */
 static void refuse_long_dash(const char *argument)
 {
     const size_t dash = strlen("\u2013");

@@ -51,16 +51,16 @@ typedef struct {
     const char *options[OPTION_COUNT]; /* NULL if not given; "" for one that takes no value */
 } command_line;
 
-/* Exits after --help or --version, or on a fault. */
+/* Splits the command line. Exits after --help or --version, or if the line is not valid. */
 command_line read_arguments(int argc, char *argv[]);
 
-/* For a command that takes at most one. NULL if there is none. */
+/* Returns the operand of a command that takes at most one, or NULL if there is none. */
 static inline const char *only_operand(const command_line *line)
 {
     return line->operand_count > 0 ? line->operands[0] : NULL;
 }
 
-/* Without its dashes. */
+/* Returns the option's name, without its dashes. */
 const char *option_name(option_id id);
 
 #define HOW_TO_LIST_DEAD "to see dead jobs, use list --state dead"

@@ -36,7 +36,7 @@ typedef struct {
     size_t count;
 } change;
 
-/* `note` follows the sentence for people. */
+/* Prints how many jobs were changed. `note` is added to the sentence, and left out of JSON. */
 static void report(const change *self, const command_line *line, const char *note)
 {
     if (line->options[JSON]) {
@@ -105,7 +105,8 @@ static horae_store_filter read_bulk_filter(const command_line *line)
     return filter;
 }
 
-/* If it fails midway, what it has changed stays changed, and so it still says how much that is. */
+/* Changes every job that the filter selects. If the store fails midway, the changes made so far
+ * stay, so their count is still printed. */
 static exit_status change_in_bulk(change *self, const command_line *line)
 {
     horae_store_filter filter = read_bulk_filter(line);

@@ -1,5 +1,6 @@
-/* The commands. Each gets as many operands, and only the options, that its row in main.c allows. It
- * reads their values before it opens the database. */
+/* The commands. Before it calls one, main.c checks the number of operands and the options against
+ * that command's row in its table. Each command parses their values before it opens the
+ * database. */
 #ifndef HORAE_CLI_COMMANDS_H
 #define HORAE_CLI_COMMANDS_H
 

@@ -35,7 +35,8 @@ const char *advice_on(const char *message)
                : "";
 }
 
-/* The library numbers the jobs of a put, and here that would be read as an id. */
+/* Saves the library's error message, for exit_with_error to print. When a put fails, the library
+ * names the job by its index in the batch. The user would read that as an id, so it is removed. */
 static void keep_error(void *context, const char *message)
 {
     static const char numbered[] = "cannot put job 0: ";
@@ -45,7 +46,9 @@ static void keep_error(void *context, const char *message)
     (void)snprintf(last_error, sizeof last_error, "%s%s", message, advice_on(message));
 }
 
-/* The library has escaped its message for UTF-8, which the locale may not be. */
+/* Prints the saved error and exits. The library has already escaped its message, but for UTF-8, and
+ * the locale may use another encoding. So the message is escaped again, except for its
+ * backslashes. */
 static _Noreturn void exit_with_error(horae_status status)
 {
     (void)fputs("horae-jobs: ", stderr);
@@ -69,7 +72,7 @@ bool check(horae_status status)
 
 /* ---- opening ---- */
 
-/* A URI, or a setting's name and then an equals sign. */
+/* A connection string is a URI, or starts with a setting's name and an equals sign. */
 static bool is_connection_string(const char *name)
 {
     const size_t word = strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_ ");
@@ -109,7 +112,8 @@ static horae_status open_file(const char *path, const horae_store_options *optio
 #endif
 }
 
-/* For a name that is no connection string, and that `stat` failed on with `error`. */
+/* Checks a name that is not a connection string, after `stat` has failed on it with `error`.
+ * Returns only if `create` is set and the name is fit for a new file; otherwise it exits. */
 static void check_missing_file(const char *name, int error, bool create)
 {
     const bool is_path = starts_with(name, "/") || starts_with(name, "./");
@@ -187,7 +191,8 @@ horae_stored_run *find_runs(horae_store *store, const horae_stored_info *info, s
     return runs;
 }
 
-/* A page takes a few megabytes at most, since it has no whole payloads. */
+/* Returns how many rows to read next. A page of rows takes a few megabytes at most, since whole
+ * payloads are not read. */
 static size_t page_size(size_t limit, size_t done)
 {
     enum { PAGE = 1000 };

@@ -9,7 +9,7 @@
 static const char negative[] =
     "it cannot be negative: write 5m for five minutes, or give --at for a time that has passed";
 
-/* 0 if the word is no unit. */
+/* Returns the nanoseconds in the unit that `word` names, or 0 if it names none. */
 static int64_t unit_ns(const char *word, size_t length)
 {
     static const struct {
@@ -32,7 +32,8 @@ static int64_t unit_ns(const char *word, size_t length)
     return 0;
 }
 
-/* The value of the digits and points that `text` begins with. False unless they are one number. */
+/* Reads the digits and decimal points at the start of `text`. Returns false unless they form
+ * exactly one number. */
 static bool read_number(const char *text, char **end, long double *number)
 {
     *number = strtold(text, end);
@@ -44,8 +45,9 @@ static bool is_sixtieth(const char *text)
     return text[0] == ':' && strspn(text + 1, DIGITS) == 2 && text[1] < '6';
 }
 
-/* For the ":30:00" of 1:30:00, as Python and PostgreSQL print it. Without the seconds it could also
- * be minutes and seconds. Returns where it ends, or NULL. */
+/* Reads the ":30:00" of 1:30:00, as Python and PostgreSQL print a duration, and adds the whole
+ * duration to `*ns`. The seconds are required, because 1:30 could also mean minutes and seconds.
+ * Returns the end of the text, or NULL if it does not have this form. */
 static const char *add_clock(const char *at, long double hours, long double *ns)
 {
     char *end;
@@ -85,7 +87,8 @@ static const char *add_term(const char **at, long double *ns)
     return NULL;
 }
 
-/* ISO 8601's form, after its P. The letters must be in order, and an M before the T is months. */
+/* Adds an ISO 8601 duration to `*ns`, from the text after its P. The letters must be in order, and
+ * an M before the T means months. Returns what is wrong with the text, or NULL. */
 static const char *add_iso_terms(char *at, long double *ns)
 {
     static const char letters[] = "YMWDTHMS";

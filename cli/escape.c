@@ -13,7 +13,7 @@ static bool is_invisible(wchar_t c)
            (c >= 0xe0000 && c <= 0xe007f);
 }
 
-/* How the start of some bytes is shown. */
+/* The first character of some bytes, as it is to be printed. */
 typedef struct {
     char text[16];
     size_t columns, bytes_used;

@@ -8,7 +8,7 @@
 #include "cli/messages.h"
 #include "cli/values.h"
 
-/* 0 if the word is no state. */
+/* Returns the bit of the state that `word` names, or 0 if it names none. */
 static unsigned state_bit(const char *word)
 {
     for (horae_stored_state state = HORAE_STORED_WAITING; state <= HORAE_STORED_DEAD; state++)

@@ -11,7 +11,8 @@
      OPTION_BIT(ERROR_CODE) | OPTION_BIT(LIMIT))
 #define JOB_FILTERS (RUN_FILTERS | OPTION_BIT(STATE))
 
-/* `kind` is one that was given in another way than by --kind, or NULL. Exits on a fault. */
+/* Builds a filter from the options, and exits if one is not valid. `kind` is a kind that was given
+ * as an operand or by --dead, and not by --kind; it may be NULL. */
 horae_store_filter read_filter(const command_line *line, const char *kind);
 
 #endif

@@ -10,7 +10,7 @@ static const struct {
 } units[] = {{HORAE_DAYS_INIT(1), "d"},    {HORAE_HOURS_INIT(1), "h"}, {HORAE_MINUTES_INIT(1), "m"},
              {HORAE_SECONDS_INIT(1), "s"}, {HORAE_MS_INIT(1), "ms"},   {HORAE_US_INIT(1), "us"}};
 
-/* A long list has millions of numbers, and snprintf would take a good part of its time. */
+/* This avoids snprintf, which would take much of the time of a list with millions of numbers. */
 phrase format_number(uint64_t number)
 {
     phrase self = {""};

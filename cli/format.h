@@ -4,7 +4,7 @@
 
 #include <horae/store.h>
 
-/* Returned by value, so that it needs no freeing. */
+/* A short string. It is returned by value, so it needs no freeing. */
 typedef struct {
     char text[96];
 } phrase;
@@ -18,7 +18,7 @@ phrase format_time(horae_wall_time time);
 /* Exactly, such as 1h30m. */
 phrase format_duration(horae_duration duration);
 
-/* Never negative, and never overflows. */
+/* Returns the time from `first` to `second`. It is never negative, and never overflows. */
 horae_duration time_between(horae_wall_time first, horae_wall_time second);
 
 /* To about three figures, such as 12ms, 2m5s or 3d4h. */
@@ -35,12 +35,13 @@ phrase format_pause(horae_wall_time until, horae_wall_time now);
 
 const char *format_state(horae_stored_state state);
 
-/* The counts of a kind, by number: due, future, retrying, blocked, running and dead. */
+/* Each job of a kind is counted under one of six standings, which are numbered in this order: due,
+ * future, retrying, blocked, running and dead. */
 enum { STANDINGS = 6 };
 extern const char *const standing_names[STANDINGS];
 uint64_t count_standing(const horae_stored_kind *kind, size_t standing);
 
-/* Of a recorded run: "ok", "failed" or "lost". */
+/* The outcome of a recorded run: "ok", "failed" or "lost". */
 const char *format_outcome(horae_status outcome);
 
 /* For a recurring job: whether its latest attempt failed. */

@@ -1,7 +1,7 @@
-/* JSON on stdout, written as it comes. It is all ASCII, so it is safe on any terminal.
+/* Writes JSON to stdout, a value at a time. It is all ASCII, so it is safe on any terminal.
  *
- * `name` is that of an object's member, and NULL for any other value. Each item of the outermost
- * array has a line of its own. */
+ * For a member of an object, `name` is the member's name. For any other value it is NULL. Each item
+ * of the outermost array has a line of its own. */
 #ifndef HORAE_CLI_JSON_H
 #define HORAE_CLI_JSON_H
 
@@ -10,7 +10,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* For an object or an array. */
+/* These start and end an object or an array. */
 void json_open(const char *name, char bracket);
 void json_close(char bracket);
 
@@ -21,13 +21,14 @@ void json_count(const char *name, uint64_t value);
 void json_real(const char *name, double value);
 void json_seconds(const char *name, horae_duration duration);
 
-/* Each of these is null for 0 or NULL. A time is in UTC, to the microsecond. In text, a byte that
- * is not UTF-8 becomes U+FFFD. */
+/* Each of these writes null for 0 or NULL. A time is in UTC, to the microsecond. In text, a byte
+ * that is not UTF-8 becomes U+FFFD. */
 void json_id(const char *name, uint64_t id);
 void json_time(const char *name, horae_wall_time time);
 void json_text(const char *name, const char *text);
 
-/* Loses nothing. Bytes that are not UTF-8 go in NAME_base64, and then NAME is null. */
+/* Writes any bytes without loss. If they are not all UTF-8, the member NAME is null, and a second
+ * member, NAME_base64, holds them. */
 void json_bytes(const char *name, const void *bytes, size_t size);
 
 #endif

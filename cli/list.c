@@ -12,10 +12,11 @@
 #include "cli/listing.h"
 #include "cli/values.h"
 
-/* How many bytes of each payload are read. The first is enough to fill a brief cell. */
+/* How many bytes of each payload are read. TABLE_PREVIEW is enough to fill a BRIEF column. */
 enum { TABLE_PREVIEW = 256, JSON_PREVIEW = 1024 };
 
-/* A recurring job starts each slot with no failed attempts, however the last one went. */
+/* A recurring job's count of failed attempts goes back to 0 at each slot, even if the last slot
+ * failed. So its streak of failed slots is shown too. */
 static phrase format_failures(const horae_stored_info *info)
 {
     phrase self;

@@ -11,14 +11,16 @@
 table *start_listing(const command_line *line, const table_column columns[], size_t count);
 void end_listing(table *output);
 
-/* Cells that more than one table has. The second gives "FIRST: SECOND", or whichever there is. */
+/* These add cells that several tables have. add_pair writes "FIRST: SECOND", or just one of them if
+ * the other is NULL. */
 void add_schedule(table *output, const horae_stored_job *job);
 void add_pair(table *output, const char *first, const char *second);
 
-/* The members of a job's object, but for its payload and what it saved. */
+/* Writes a job's fields into the open JSON object, except for its payload and its saved
+ * progress. */
 void json_job(const horae_stored_info *info);
 
-/* A whole object. */
+/* Writes a run as a complete JSON object. */
 void json_run(const char *name, const horae_stored_run *run);
 
 #endif

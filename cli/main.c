@@ -72,8 +72,8 @@ static const char *command_names(void)
     return names;
 }
 
-/* A word that does not belong is never shown: it may be the rest of an unquoted connection
- * string. */
+/* Finds the command, and checks its operands and options. The messages never quote an unexpected
+ * word: it may be the rest of an unquoted connection string, and so hold a password. */
 static const command *choose_command(const command_line *line)
 {
     const command *const chosen = find_command(line->command ? line->command : "counts");
@@ -95,8 +95,9 @@ static const command *choose_command(const command_line *line)
     return chosen;
 }
 
-/* A closed standard stream would give its number to the database's socket, and output would go to
- * the server. Each is reopened the wrong way round, so that using it still fails. */
+/* If a standard stream is closed, the database's socket could get its descriptor, and output would
+ * go to the server. So each closed stream is opened on /dev/null, in the wrong direction, so that
+ * using it still fails. */
 static void hold_standard_streams(void)
 {
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)

@@ -10,7 +10,7 @@ typedef enum { DONE = 0, FAILED = 1, BAD_USAGE = 2, NO_SUCH_JOB = 3 } exit_statu
 __attribute__((format(printf, 2, 3))) exit_status complain(exit_status status, const char *format,
                                                            ...);
 
-/* The same for a fault in the command line, and exits. */
+/* Like `complain`, but for a mistake in the command line. Exits with BAD_USAGE. */
 __attribute__((format(printf, 1, 2))) _Noreturn void refuse(const char *format, ...);
 
 /* Whether an argument could be a connection string, or part of one, however badly written. */

@@ -69,7 +69,9 @@ static void raise_to(double *value, double other)
     *value = other > *value ? other : *value;
 }
 
-/* NULL for a kind that has only just appeared. Lists are often in order of kind, or all of one. */
+/* Returns a kind's gauges, or NULL if the kind appeared after the kinds were read. The search
+ * starts at `*place`, where the last one ended, because the store's lists are often sorted by kind
+ * or are all of one kind. */
 static double *values_of(const figures *self, const char *kind, size_t *place)
 {
     for (size_t tried = 0; tried < self->count; tried++, *place = (*place + 1) % self->count)

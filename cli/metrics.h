@@ -13,8 +13,8 @@ typedef struct {
 
 typedef void (*visit_sample)(void *context, const sample *each);
 
-/* Both are safe on any thread. If a call on the store fails, they give no sample and return that
- * status. */
+/* visit_metrics calls `visit` for each sample, and write_metrics prints them all. Both are safe on
+ * any thread. If a call on the store fails, they give no sample and return that status. */
 horae_status visit_metrics(horae_store *store, visit_sample visit, void *context);
 horae_status write_metrics(FILE *out, horae_store *store);
 

@@ -4,7 +4,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
-/* A change is long once it has reached this many jobs, or has taken this long. */
+/* The line first appears once a change has reached MANY_JOBS jobs or has taken PAUSE_MS. After that
+ * it is redrawn at most once every PAUSE_MS. */
 enum { MANY_JOBS = 5000, PAUSE_MS = 200 };
 
 progress start_progress(const char *past_tense)

@@ -13,10 +13,10 @@ typedef struct {
 
 progress start_progress(const char *past_tense);
 
-/* For a horae_store_filter, with a `progress` as its context. */
+/* The `progress` callback of a horae_store_filter. `context` is what start_progress returned. */
 void show_progress(void *context, size_t count);
 
-/* Rubs the line out. */
+/* Erases the line. */
 void end_progress(const progress *self);
 
 #endif

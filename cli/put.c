@@ -30,8 +30,8 @@ static void check_cron(const horae_stored_job *job)
     horae_cron_destroy(cron);
 }
 
-/* The cron and its zone are stored tidied, since the store compares their text to tell whether a
- * schedule has changed. The caller frees them. */
+/* Fills in when the job runs. Extra space is removed from the cron expression and its zone, since
+ * the store compares their text to tell whether a schedule has changed. The caller frees both. */
 static void read_schedule(const char *const options[], horae_stored_job *job)
 {
     check_schedule(options);

@@ -137,8 +137,9 @@ static bool has_a_replica(const target *self)
     return found;
 }
 
-/* A rule may be set before its first job is put. But the name is more often mistyped, and then the
- * operator believes that jobs are held back which are not. */
+/* Warns if a pause or a limit names a kind or group that no job or replica has. That is allowed,
+ * since a rule may be set before its first job is put. But more often the name is mistyped, and the
+ * operator would wrongly believe that the jobs are held back. */
 static void warn_if_unknown(const target *self, const horae_stored_rule *rule)
 {
     const bool is_in_force =
@@ -152,7 +153,8 @@ static void warn_if_unknown(const target *self, const horae_stored_rule *rule)
         complain(DONE, "no job is in the group %s; check its spelling", quoted(self->group));
 }
 
-/* What is in force may be more than was asked for, since a pause never shortens another. */
+/* Prints the rule that is now in force. It may be stricter than the user asked for, since a new
+ * pause never shortens an existing one. */
 static exit_status report(const command_line *line, const target *self, horae_status status)
 {
     check(status);
@@ -207,7 +209,7 @@ exit_status run_limit(const command_line *line)
         limits.limit = old.limit;
     if (!options[INTERVAL])
         limits.interval = old.interval;
-    if (!options[BURST] && limits.interval.ns == old.interval.ns) /* a new rate has its own */
+    if (!options[BURST] && limits.interval.ns == old.interval.ns) /* a new rate resets it */
         limits.burst = old.burst;
     return report(line, &self, horae_store_set_limits(self.store, self.kind, self.group, &limits));
 }

@@ -6,11 +6,13 @@
 
 #include "cli/table.h"
 
-/* The rule of a kind or of a group, which is empty if it is not there. It has the names given. */
+/* Returns the rule for `kind` or `group` from among `rules`, or an empty rule if there is none.
+ * Either way, the result's names are the `kind` and `group` that were passed. */
 horae_stored_rule rule_among(const horae_stored_rule rules[], size_t count, const char *kind,
                              const char *group);
 
-/* As members of an object, and as one cell. Neither has the rule's name. */
+/* json_rule writes a rule into the open JSON object, and add_rule adds it to a table as one cell.
+ * Neither writes the name of its kind or group. */
 void json_rule(const horae_stored_rule *rule);
 void add_rule(table *output, const horae_stored_rule *rule);
 

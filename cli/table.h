@@ -27,14 +27,14 @@ typedef struct {
     size_t cell_count;
 } table;
 
-/* Adds the row of titles. `columns` is kept. */
+/* Starts a table with its row of titles. `columns` is not copied, and must outlive the table. */
 void table_start(table *self, const table_column columns[], size_t count);
 
 /* Each adds the next cell. An empty or NULL one is shown as a dash. */
 void table_add_bytes(table *self, const char *bytes, size_t size);
 void table_add(table *self, const char *text);
 
-/* Prints the rows that it holds. */
+/* Prints the rows that have been added since the last flush. */
 void table_flush(table *self);
 
 #endif

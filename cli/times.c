@@ -25,7 +25,7 @@ static bool match(const char *pattern, const char *text, regmatch_t groups[], si
     return matches;
 }
 
-/* 0 for a group that took no part in the match. */
+/* Returns the number that a group of the regular expression matched, or 0 if it matched nothing. */
 static int number_in(const char *text, regmatch_t group)
 {
     int number = 0;
@@ -69,7 +69,8 @@ static bool scan_offset(const char *text, written_time *time)
     return groups[SIGN].rm_so >= 0 || groups[NAME].rm_so < 0 || text[groups[NAME].rm_so] == '[';
 }
 
-/* ISO 8601's extended form, loosely, and its basic form. */
+/* Reads ISO 8601's extended form (2030-03-01T09:00), with some looser spellings, and its basic form
+ * (20300301T0900). */
 static bool scan_numbers(const char *text, written_time *time)
 {
     static const char extended[] = "^([0-9]{4})[-/]([0-9]{1,2})[-/]([0-9]{1,2})[T ]"
@@ -91,7 +92,8 @@ static bool scan_numbers(const char *text, written_time *time)
     return scan_offset(text + groups[0].rm_eo, time);
 }
 
-/* The forms that name the month, in English. The command sets no locale for times. */
+/* Reads the forms that spell out the month. The names are English, since the command never sets a
+ * locale for times. */
 static bool scan_words(const char *text, written_time *time)
 {
     static const struct {
@@ -122,7 +124,8 @@ static int weekday_of(struct tm fields)
     return fields.tm_wday;
 }
 
-/* timegm would make the 30th of February a day in March. */
+/* Whether the date and time exist. timegm alone would turn the 30th of February into a day in
+ * March. */
 static bool is_on_the_calendar(const struct tm *fields)
 {
     struct tm made = *fields;
@@ -131,7 +134,8 @@ static bool is_on_the_calendar(const struct tm *fields)
            made.tm_hour == fields->tm_hour && made.tm_min == fields->tm_min;
 }
 
-/* A date and time is a cron expression that fires once, so horae can place it in the zone. */
+/* Converts a local time in `zone` to Unix nanoseconds. It writes the time as a cron expression that
+ * fires once, and asks horae when that is. */
 static int64_t place_in_zone(const struct tm *fields, const char *zone)
 {
     char once[64];

@@ -10,7 +10,7 @@
 static const char *const spaces[] = {" ",      "\t",     "\r",     "\n",    "\u00a0",
                                      "\u2009", "\u202f", "\u3000", "\ufeff"};
 
-/* The bytes in the space at the start of `text`, or 0. */
+/* Returns the length in bytes of the space character that starts `text`, or 0 if none does. */
 static size_t space_at(const char *text)
 {
     for (size_t i = 0; i < COUNT_OF(spaces); i++)

@@ -22,8 +22,9 @@ bool is_word(const char *text, const char *word);
 
 uint64_t read_id(const char *text);
 
-/* Returns `text`, which may be NULL. A stray space or carriage return would make a job that no
- * handler takes, or pause a kind that does not exist, so that is a fault. */
+/* Checks a kind, key, order or group, and returns it. `text` may be NULL. Space at either end is
+ * refused, because a stray space or carriage return would make a job that no handler takes, or
+ * pause a kind that does not exist. */
 const char *read_name(const char *what, const char *text);
 
 int64_t read_integer(const char *option, const char *text, int64_t least, int64_t most);
@@ -31,7 +32,8 @@ int64_t read_integer(const char *option, const char *text, int64_t least, int64_
 /* Such as 90s, 1h30m, "1.5 days", PT5M or 01:30:00. */
 horae_duration read_duration(const char *option, const char *text);
 
-/* A date and time with an offset or, if `zone` is not NULL, without one; or @SECONDS. */
+/* Reads a date and time, or @SECONDS since 1970. A date and time must have an offset from UTC if
+ * `zone` is NULL, and must have none otherwise. */
 horae_wall_time read_time(const char *text, const char *zone);
 
 #endif

@@ -1,6 +1,8 @@
-/* The changes, and the question before a removal. With an id, a change is to that job, and the
- * filter in its address only says which list to go back to. Without one, it is to the dead jobs
- * that the filter selects. */
+/* The requests that change the store, and the screen that asks for confirmation before a removal.
+ *
+ * If a retry or a removal has an id, it applies to that job, and the filter in its address only
+ * says which list to go back to. If it has none, it applies to the dead jobs that the filter
+ * selects. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,7 +14,8 @@ static bool is(const char *text, const char *word)
     return text && strcmp(text, word) == 0;
 }
 
-/* `from` only chooses among the screens, so a link cannot send a browser elsewhere. */
+/* Returns the address to go back to after a change. The parameter `from` can only pick one of the
+ * page's own screens, so a link cannot redirect a browser elsewhere. */
 static address way_back(const query *asked, const char *did, uint64_t count)
 {
     query back = {.did = did, .count = count};
@@ -48,7 +51,8 @@ static horae_status go_back(visit *self, horae_status status, uint64_t count)
     return HORAE_OK;
 }
 
-/* Every dead job can be selected, but only by saying so. */
+/* Refuses a change that has neither an id nor state=dead, and returns whether it did. So a request
+ * can select every dead job, but only by asking for that. */
 static bool refuses_vague_target(visit *self)
 {
     const bool is_vague = !self->asked.id && !is(self->asked.state, "dead");
@@ -58,7 +62,8 @@ static bool refuses_vague_target(visit *self)
     return is_vague;
 }
 
-/* A job that has changed its state since it was shown is left alone. */
+/* Returns the filter for the jobs to change. For one job it includes `was`, the state that the user
+ * was shown, so the job is left alone if its state has changed since. */
 static horae_store_filter target_of(const query *asked)
 {
     horae_store_filter filter = query_filter(asked->id ? &(query){.state = asked->was} : asked);

@@ -13,8 +13,8 @@ struct client {
 
 /* The lock guards these, and every client. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static TAILQ_HEAD(, client) waiting = TAILQ_HEAD_INITIALIZER(waiting); /* the longest first */
-static unsigned count;                                                 /* that are not DROPPED */
+static TAILQ_HEAD(, client) waiting = TAILQ_HEAD_INITIALIZER(waiting); /* longest wait first */
+static unsigned count;                                                 /* clients not DROPPED */
 
 static void drop(client *self)
 {

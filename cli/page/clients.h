@@ -1,6 +1,7 @@
-/* The open connections. Each has a thread, so a slow one holds up no other. Once there are
- * MOST_CLIENTS, each new one closes the one that has gone longest without an answer, so slow
- * clients cannot keep others out by their number either. Safe on any thread. */
+/* Tracks the open connections. Each has its own thread, so a slow one holds up no other. Once
+ * MOST_CLIENTS are open, a new connection closes the one that has gone longest without an answer.
+ * That way, slow clients cannot keep others out by using up the connections. These calls are safe
+ * on any thread. */
 #ifndef HORAE_CLI_PAGE_CLIENTS_H
 #define HORAE_CLI_PAGE_CLIENTS_H
 
@@ -10,13 +11,15 @@ enum { MOST_CLIENTS = 64 };
 
 typedef struct client client;
 
-/* NULL if there is no room, and then the socket has been shut down. */
+/* Records a new connection. If memory runs out, it shuts the socket down and returns NULL. */
 client *client_arrived(int socket);
 
-/* Call it before the socket is closed. Both of these ignore NULL. */
+/* Forgets a connection. Call it before the socket is closed. It ignores NULL, as does
+ * client_set_served. */
 void client_left(client *self);
 
-/* While its answer is being worked out, a client is not closed to make room. */
+/* Says whether the client's answer is being worked out. While it is, the client is not closed to
+ * make room for another. */
 void client_set_served(client *self, bool served);
 
 #endif

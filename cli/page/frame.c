@@ -13,7 +13,8 @@ static void put_tab(visit *self, const char *screen, const char *name)
     PUT(self->out, ">%s</a>", name);
 }
 
-/* Only these words can appear, so a link cannot put words of its own on the page. */
+/* Shows a notice of the change that was just made. The address only picks one of these fixed
+ * messages, so a link cannot put its own words on the page. */
 static void put_last_change(visit *self)
 {
     static const struct {

@@ -1,4 +1,4 @@
-/* What is around every screen, and the screens that only say something. */
+/* The header and footer of every screen, and the screens that only show an error. */
 #ifndef HORAE_CLI_PAGE_FRAME_H
 #define HORAE_CLI_PAGE_FRAME_H
 
@@ -6,7 +6,7 @@
 
 typedef enum { STILL, REFRESHING } liveness;
 
-/* A screen goes between these two. It writes its own heading. */
+/* A screen writes its content, heading included, between these two calls. */
 void frame_start(visit *self, const char *title, liveness live);
 void frame_end(visit *self);
 

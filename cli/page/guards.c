@@ -88,7 +88,7 @@ bool is_bearer_of_token(const guards *self, const char *authorization)
     return is_token(self, token + strspn(token, " "));
 }
 
-/* The port may be any, since a tunnel changes it. */
+/* Any port is accepted, since a tunnel changes the port that the browser sees. */
 bool is_own_host(const guards *self, const char *host)
 {
     if (!host)
@@ -116,7 +116,8 @@ bool is_own_host(const guards *self, const char *host)
     return strcasecmp(name, "localhost") == 0;
 }
 
-/* To a browser, another port of this host is "same-site". Only "same-origin" is the page itself. */
+/* A browser says "same-site" for a request from another port of this host. Only "same-origin" means
+ * that the request came from the page itself. */
 bool is_own_origin(const char *host, const char *origin, const char *site)
 {
     if (site && strcmp(site, "same-origin") != 0)

@@ -1,11 +1,13 @@
-/* Who may ask, and who may make a change.
+/* Decides who may see the page, and who may make a change.
  *
- * A program sends a token as "Authorization: Bearer". A browser brings the link's token once, and
- * trades it for a cookie. Browsers send a host's cookies to all of its ports, so any other server
- * on loopback could collect that. The cookie is therefore for one folder with a random name, in
- * which the screens are. The name is of no use without the cookie, nor the cookie without it.
+ * A program sends a token as "Authorization: Bearer". A browser sends the token in the printed link
+ * once, and gets a cookie in return. Browsers send a host's cookies to all of its ports, so any
+ * other server on loopback could collect that cookie. To prevent this, the screens are served under
+ * a folder with a random name, and the cookie is limited to that folder. A browser needs both the
+ * name and the cookie.
  *
- * A change by a browser must also come from the page's own origin, with the secret of its forms. */
+ * A change from a browser must also come from the page's own origin, and carry the secret that the
+ * page puts in its forms. */
 #ifndef HORAE_CLI_PAGE_GUARDS_H
 #define HORAE_CLI_PAGE_GUARDS_H
 
@@ -31,21 +33,26 @@ typedef struct {
 /* Makes the random secrets, and reads `token_file` unless it is NULL. Exits on a fault. */
 void make_secrets(guards *self, const char *token_file);
 
-/* In all of these, what the request gave may be NULL. */
+/* In the functions below, any value that comes from a header or a parameter may be NULL. */
 
-/* The time that it takes does not tell how much was right. An empty secret matches nothing. */
+/* Compares in constant time, so that the timing does not reveal how much of a guess was right. An
+ * empty secret matches nothing. */
 bool is_secret(const secret *right, const char *given);
 
 bool is_token(const guards *self, const char *given);
 bool is_bearer_of_token(const guards *self, const char *authorization);
 
-/* Another site can point a name of its own at this address, and so seem to be the page's origin. */
+/* Whether the Host header names this server. Without this check, another site could point its own
+ * DNS name at this address, and the browser would take that site for the page's origin. */
 bool is_own_host(const guards *self, const char *host);
 
-/* For the headers Host, Origin and Sec-Fetch-Site. Programs send neither of the last two. */
+/* Whether a request came from the page itself, judging by its headers Host, Origin and
+ * Sec-Fetch-Site. A request with neither of the last two passes, since programs do not send
+ * them. */
 bool is_own_origin(const char *host, const char *origin, const char *site);
 
-/* What follows the random folder in `path`, from its slash on; or NULL if it is not in there. */
+/* Returns the part of `path` after the random folder, starting with a slash. Returns NULL if `path`
+ * is not in that folder. */
 const char *path_in_folder(const guards *self, const char *path);
 
 #endif

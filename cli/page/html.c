@@ -18,7 +18,8 @@ static FILE *file_of(html *out)
     return (FILE *)(void *)out;
 }
 
-/* The last two ranges change the direction of the text that follows, the page's own included. */
+/* The characters in the last two ranges change the direction of all the text after them, which
+ * would include the page's own. */
 static bool is_control(uint32_t code)
 {
     return (code < ' ' && code != '\t' && code != '\n') || (code >= 0x7f && code <= 0x9f) ||

@@ -6,14 +6,14 @@
 #include <stddef.h>
 #include <stdio.h>
 
-/* A type of its own, so that it cannot be given to fprintf. */
+/* A stream of HTML. It is not a FILE, so that nobody can bypass the escaping by calling fprintf. */
 typedef struct html html;
 
 /* Writes to `file`, which stays the caller's. */
 html *html_on(FILE *file);
 
-/* As fprintf, with %s and the conversions d, u, lld, llu and .1f. Put attributes in single or
- * double quotes. */
+/* Like fprintf, but it escapes each %s, and its only other conversions are d, u, lld, llu and .1f.
+ * An attribute's value must be in single or double quotes. */
 #define PUT(out, ...) html_put(out, "" __VA_ARGS__)
 __attribute__((format(printf, 2, 3))) void html_put(html *out, const char *literal, ...);
 

@@ -166,11 +166,11 @@ static horae_status read_dossier(visit *self, dossier *job)
         status = horae_store_waits(self->store, filter.id, &job->waits, &job->wait_count);
     if (status != HORAE_OK)
         return status;
-    /* The history is kept in order of kind, so naming that saves reading the rest. */
+    /* The history is stored in order of kind, so naming the kind saves reading the other kinds. */
     filter.kind = job->info_count > 0 ? job->info->job.kind : NULL;
     filter.limit = MOST_RUNS;
     status = horae_store_history(self->store, &filter, &job->runs, &job->run_count);
-    return status == HORAE_INVALID ? HORAE_OK : status; /* for a kind that plain SQL put */
+    return status == HORAE_INVALID ? HORAE_OK : status; /* plain SQL can put an invalid kind */
 }
 
 horae_status show_job(visit *self)

@@ -1,4 +1,5 @@
-/* The list of jobs, with its filter. Above dead ones are their groups by error. */
+/* The list of jobs, with its filter. A list of dead jobs has a table above it that groups them by
+ * error. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -173,7 +174,8 @@ horae_status show_jobs(visit *self)
                                .error = asked->error},
                     .is_dead = filter.states == 1U << HORAE_STORED_DEAD};
     horae_status status = horae_store_find(self->store, &filter, &list.jobs, &list.job_count);
-    /* The store groups all of a kind's dead jobs, so the groups would not fit a narrower filter. */
+    /* The store can only group all of a kind's dead jobs by error. Those counts would not match a
+     * narrower filter, so they are left out when there is one. */
     if (status == HORAE_OK && list.is_dead && list.job_count > 0 && !asked->after && !asked->key &&
         !asked->order && !asked->group && !asked->error)
         status = horae_store_errors(self->store, asked->kind, &list.errors, &list.error_count);

@@ -64,7 +64,7 @@ static void put_pause_button(visit *self, const horae_stored_rule *rule, query t
                target.kind ? target.kind : target.group);
 }
 
-/* With a state, it is a link to those jobs. */
+/* Writes a count of jobs. If `state` is given, the count links to the list of those jobs. */
 static void put_count(html *out, uint64_t count, const char *kind, const char *state)
 {
     if (count == 0)
@@ -116,7 +116,8 @@ static void put_kinds(visit *self, const overview *facts)
     put_rest(self->out, count, MOST_KINDS, "more kind", "Filter the jobs by kind to see one.");
 }
 
-/* The paused ones come first, so that they can be resumed however many have limits. */
+/* Paused groups come first. The table shows only MOST_GROUPS, and groups that just have limits must
+ * not push out one that the user wants to resume. */
 static void put_groups(visit *self, const overview *facts)
 {
     static const char *const titles[] = {"Group", "Pause and limits", "", NULL};

@@ -1,10 +1,11 @@
-/* What the overview has read, and the parts of it that have files of their own. */
+/* The data that the overview reads from the store, and the functions that draw its verdict and its
+ * charts. */
 #ifndef HORAE_CLI_PAGE_OVERVIEW_H
 #define HORAE_CLI_PAGE_OVERVIEW_H
 
 #include "cli/page/visit.h"
 
-/* The verdict looks at the first so many schedules. */
+/* The verdict on whether all is well looks at no more than this many schedules. */
 enum { MOST_SCHEDULES_JUDGED = 5000 };
 
 /* The time that the charts cover. */
@@ -25,7 +26,8 @@ typedef struct {
     chart_span span;
 } overview;
 
-/* Never NULL: a kind without a rule gets an empty one. */
+/* Returns the kind's pause and limits. It is never NULL: a kind without a rule gets an empty
+ * one. */
 const horae_stored_rule *rule_of_kind(const overview *facts, const char *kind);
 
 /* verdict.c */

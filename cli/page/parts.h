@@ -5,10 +5,11 @@
 #include "cli/format.h"
 #include "cli/page/visit.h"
 
-/* In a table, names and explanations are cut to so many bytes. A job's own screen has all. */
+/* In a table, names and explanations are cut to this many bytes. A job's own screen shows them in
+ * full. */
 enum { BRIEF_NAME = 60, BRIEF_TEXT = 140 };
 
-/* Such as 1,200; "1,200 jobs"; and "2030-03-01 09:00:00 UTC". */
+/* These return text such as "1,200", "1,200 jobs" and "2030-03-01 09:00:00 UTC", in that order. */
 phrase with_commas(uint64_t number);
 phrase count_of(uint64_t count, const char *noun);
 phrase date_in_utc(horae_wall_time time);
@@ -20,7 +21,8 @@ typedef struct {
     size_t column;
 } grid;
 
-/* `titles` ends with NULL. One that starts with # is over numbers, and "" is over buttons. */
+/* Starts a table. `titles` ends with NULL. A title that starts with # marks a column of numbers,
+ * and an empty title marks a column of buttons. */
 grid grid_start(html *out, const char *name, const char *const titles[]);
 
 /* Starts the next cell, and a row if need be. Returns where to write what it holds. */
@@ -33,10 +35,11 @@ void put_state(html *out, const horae_stored_info *job);
 const char *tone_of(horae_status outcome);
 void put_outcome(html *out, horae_status outcome);
 
-/* How long ago or ahead it is. The date is its tooltip. */
+/* Writes how long ago or how far ahead `time` is, with the date as a tooltip. */
 void put_age(visit *self, horae_wall_time time);
 
-/* The number is left out if it is 0, or if the explanation starts with it. */
+/* Writes an error's number and explanation. The number is left out if it is 0, or if the
+ * explanation starts with it. */
 void put_error(html *out, int error, const char *explanation, size_t most);
 void put_recurrence(html *out, const horae_stored_job *job);
 
@@ -46,10 +49,12 @@ void put_kind(html *out, const char *kind);
 /* A card that says why there is nothing to show, and what to do. */
 void put_nothing(html *out, const char *title, const char *advice);
 
-/* Links to the first page and the next, of the screen in hand. `last` is 0 on the last page. */
+/* Writes links to the first page and the next page of the current screen. `last` is the id of the
+ * last job shown, or 0 if there is no next page. */
 void put_pager(visit *self, uint64_t last);
 
-/* These write nothing if changes are forbidden. A screen reader says `subject` after the label. */
+/* These write a button that makes a change, and a link to the screen that confirms a removal. They
+ * write nothing if the page is read-only. A screen reader says `subject` after the label. */
 void put_button(visit *self, const char *change, query target, const char *label,
                 const char *subject);
 void put_removal_link(visit *self, query target, const char *label, const char *subject);

@@ -93,8 +93,9 @@ horae_store_filter query_filter(const query *self)
                                 .without_payloads = true};
 }
 
-/* A row that plain SQL put may have a longer name than the store allows. That is cut a byte past
- * the limit, so that the link is refused and cannot select other jobs. */
+/* Percent-encodes `value` at `end`, and returns the new end. A row inserted with plain SQL may have
+ * a longer name than the store allows. Such a name is cut one byte past the limit, so that the link
+ * is refused. Cut at the limit, it could select other jobs. */
 static char *encode(char *end, const char *value, size_t longest)
 {
     static const char plain[] =

@@ -17,20 +17,22 @@ typedef struct {
     uint64_t id, after;
 } query;
 
-/* Takes one decoded parameter, and keeps `value`. Returns NULL, or what is wrong with it. One
- * that is empty or unknown is ignored, but not in a change, which would then touch more jobs. */
+/* Stores one decoded parameter in the query, without copying `value`. Returns NULL, or a message
+ * that says what is wrong with it. An empty or unknown parameter is ignored, unless `is_change` is
+ * set: ignoring part of a change's filter would make it touch more jobs. */
 const char *query_take(query *self, const char *name, const char *value, size_t size,
                        bool is_change);
 
-/* The jobs that it selects, without their payloads. */
+/* Returns a filter for the jobs that the query selects, without their payloads. */
 horae_store_filter query_filter(const query *self);
 
-/* It has room for the longest values that query_take accepts. */
+/* A link's address. It has room for the longest values that query_take accepts. */
 typedef struct {
     char text[8192];
 } address;
 
-/* Relative, so that it works both in a browser's folder and outside it. */
+/* Returns the address of a screen. It is relative, so that it works both inside the random folder
+ * that browsers use (see guards.h) and outside it. */
 address address_of(const char *screen, const query *parameters);
 
 /* As in LINK("job", .id = 7). The string lasts to the end of the statement. */

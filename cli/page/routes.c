@@ -1,4 +1,4 @@
-/* What each address is, and what is said when the store fails. */
+/* Sends each request to the function for its address, and writes the answer if the store fails. */
 #include <string.h>
 #include <time.h>
 

@@ -12,7 +12,8 @@ typedef struct {
     size_t count;
 } recent;
 
-/* A success is short and a failure is tall, and each has its sign, so colour is not needed. */
+/* Draws the latest runs as a row of bars. A success is short and a failure is tall, and each has
+ * its own symbol, so they can be told apart without colour. */
 static void put_strip(html *out, const recent *latest)
 {
     PUT(out, "<ol class='strip' aria-label='Oldest first'>");

@@ -9,7 +9,8 @@ static const char *const lines[] = {
     "const isLive = () => part('screen').dataset.refresh === 'yes';",
     "const wanted = () => isLive() && part('live').control.checked && !document.hidden;",
 
-    /* A swap would lose a selection, or a click that has begun. */
+    /* The screen is not swapped while text is selected or a click has begun: either would be
+     * lost. */
     "const inUse = () => !getSelection().isCollapsed || part('screen').matches(':active');",
     "const target = control => control.href || control.form?.action;",
     "const controls = to => [...part('screen').querySelectorAll('a, button')]",
@@ -36,7 +37,7 @@ static const char *const lines[] = {
     "  }",
     "}",
 
-    /* A reload is not to announce the last change again. */
+    /* Remove the last change from the address, so that a reload does not announce it again. */
     "const here = new URL(location.href);",
     "for (const name of ['did', 'count']) here.searchParams.delete(name);",
     "history.replaceState(null, '', here);",

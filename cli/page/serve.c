@@ -66,7 +66,7 @@ static unsigned port_of(const endpoint *at)
     return ntohs(is_six(at) ? at->six.sin6_port : at->four.sin_port);
 }
 
-/* Fills in the port that it got. */
+/* Returns a listening socket, and stores the port that it was given in `at`. */
 static int listen_at(endpoint *at)
 {
     const int on = 1;
@@ -102,7 +102,7 @@ exit_status run_serve(const command_line *line)
     const int listener = listen_at(&at);
     (void)signal(SIGPIPE, SIG_IGN);
 
-    /* They are blocked before there is another thread, so that only sigwait takes them. */
+    /* Block these signals before any other thread starts, so that only sigwait receives them. */
     sigset_t stops;
     sigemptyset(&stops);
     sigaddset(&stops, SIGINT);
@@ -122,7 +122,7 @@ exit_status run_serve(const command_line *line)
     if (fflush(stdout) == 0)
         sigwait(&stops, &taken);
 
-    /* A second signal ends it at once. */
+    /* From here on, a second signal ends the process at once. */
     pthread_sigmask(SIG_UNBLOCK, &stops, NULL);
     server_stop(running);
     source_stop();

@@ -14,7 +14,7 @@
 /* docs/page.md states these. */
 enum { MOST_HEADER_BYTES = 32 * 1024, MOST_BODY_BYTES = 1024, IDLE_SECONDS = 10 };
 
-/* musl's and macOS's defaults are small for the engines. */
+/* The default thread stacks of musl and macOS are too small for the database engines. */
 enum { STACK_BYTES = 2 * 1024 * 1024 };
 
 typedef struct MHD_Connection connection;
@@ -31,7 +31,8 @@ static const char *header(connection *from, const char *name)
 
 /* ---- answers ---- */
 
-/* With "no-referrer", a browser would send the page's own forms with an Origin of "null". */
+/* Every answer has these headers. The Referrer-Policy is not "no-referrer", because a browser would
+ * then submit the page's own forms with an Origin of "null". */
 static const char *const fixed_headers[][2] = {
     {"Content-Security-Policy",
      "default-src 'none'; style-src 'self'; script-src 'self'; connect-src 'self'; "
@@ -117,7 +118,8 @@ static enum MHD_Result serve(connection *to, const guards *rules, const char *pa
     if (!self.body)
         return MHD_NO;
     MHD_get_connection_values_n(to, MHD_GET_ARGUMENT_KIND, take_parameter, &self);
-    /* The time that the database takes is not the client's silence. */
+    /* Turn off the idle timeout while the answer is worked out, so that a slow database does not
+     * count as a silent client. */
     MHD_set_connection_option(to, MHD_CONNECTION_OPTION_TIMEOUT, 0U);
     client_set_served(client_of(to), true);
     route(&self);
@@ -144,7 +146,8 @@ typedef struct {
     bool found;
 } cookie_search;
 
-/* A server on another port can set a cookie of the same name, so all are looked at. */
+/* A server on another port can set a cookie of the same name, so every cookie of that name is
+ * checked. */
 static enum MHD_Result look_at_cookie(void *context, enum MHD_ValueKind kind, const char *name,
                                       const char *value)
 {
@@ -161,7 +164,7 @@ static bool has_cookie(connection *from, const guards *rules)
     return search.found;
 }
 
-/* A form's only field is the secret. What it is to change is in its address. */
+/* A form's only field is the secret. The jobs to change are named in the form's address. */
 static bool has_form_secret(const request_body *body, const guards *rules)
 {
     static const char field[] = "secret=";
@@ -200,7 +203,8 @@ static enum MHD_Result guard(connection *from, const guards *rules, const char *
 
 /* ---- libmicrohttpd's callbacks ---- */
 
-/* Called once with the headers, then with each part of the body, and last with none. */
+/* libmicrohttpd calls this once for the headers, then for each part of the body, and a last time
+ * with an empty part. */
 static enum MHD_Result on_request(void *rules, connection *from, const char *path,
                                   const char *method, const char *version, const char *part,
                                   size_t *part_size, void **state)
@@ -243,8 +247,9 @@ static void on_connection(void *context, connection *from, void **state,
         client_left(*state);
 }
 
-/* libmicrohttpd's log stays off: it would quote addresses, and so the token. Its own limit on
- * connections leaves room for those that clients.c has dropped, and that have yet to end. */
+/* libmicrohttpd's log stays off, because it would quote addresses, which may hold the token. Its
+ * limit on connections is well above MOST_CLIENTS, to allow for connections that clients.c has shut
+ * down but that have not yet ended. */
 server *server_start(int socket, guards *rules)
 {
     /* clang-format off */

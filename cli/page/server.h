@@ -1,4 +1,5 @@
-/* HTTP, on libmicrohttpd: it holds each request to the limits and the guards, and routes it. */
+/* The HTTP server, built on libmicrohttpd. It checks each request against the size limits and the
+ * guards in guards.h, and then passes it to `route`. */
 #ifndef HORAE_CLI_PAGE_SERVER_H
 #define HORAE_CLI_PAGE_SERVER_H
 
@@ -6,7 +7,8 @@
 
 typedef struct MHD_Daemon server;
 
-/* Takes a listening socket, and keeps `rules`. NULL if it cannot start. */
+/* Starts serving on a listening socket, which it takes over. `rules` must outlive the server.
+ * Returns NULL if it cannot start. */
 server *server_start(int socket, guards *rules);
 
 /* Returns once the requests in progress have ended. */

@@ -12,7 +12,7 @@ static const char *database;
 static bool is_server;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static horae_store *stores[2]; /* under the lock: one to look with, and one for changes */
+static horae_store *stores[2]; /* under the lock: one for reading, and one for changes */
 
 static _Thread_local char last_error[1024];
 
@@ -22,7 +22,8 @@ static void keep_error(void *context, const char *message)
     (void)snprintf(last_error, sizeof last_error, "%s%s", message, advice_on(message));
 }
 
-/* The lock is not held while it connects, or requests would wait for one another's timeouts. */
+/* The lock is not held while connecting. If it were, each request would wait for the others'
+ * attempts to time out. */
 horae_status source_store(bool for_change, horae_store **store)
 {
     horae_store **const opened = &stores[for_change];

@@ -5,18 +5,18 @@
 
 #include <horae/store.h>
 
-/* Exits if `name` can never be opened, as the other commands do. */
+/* Tries to open the store. If `name` can never be opened, it exits, as the other commands do. */
 void source_start(const char *name);
 void source_stop(void);
 
-/* The rest are safe on any thread. Changes have a store of their own, so that one which waits for a
- * lock holds up no screen. */
+/* Gives the store, opening it if need be. Changes use a second store, so that a change that waits
+ * for a database lock holds up no screen. This call and those below are safe on any thread. */
 horae_status source_store(bool for_change, horae_store **store);
 
 /* Why this thread's last call on the store failed. */
 const char *source_error(void);
 
-/* What to call the database. It has no part of a connection string. */
+/* Returns the name to show for the database. It never includes any part of a connection string. */
 const char *source_title(void);
 
 #endif

@@ -1,4 +1,5 @@
-/* The style sheet and the icon. Each tone has a sign as well as a colour. */
+/* The style sheet and the icon. Each tone, such as "good" or "bad", has a symbol as well as a
+ * colour. */
 #include "cli/page/visit.h"
 
 /* clang-format off */

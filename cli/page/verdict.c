@@ -6,7 +6,7 @@ enum { MOST_OF_EACH = 3, LONG_WAIT_MINUTES = 5 };
 
 typedef enum { WELL, UNHANDLED, LATE } kind_trouble;
 
-/* A pause is somebody's choice, so a wait for it is no trouble. */
+/* A paused kind is never reported as trouble, since somebody chose to make its jobs wait. */
 static kind_trouble trouble_of(const overview *facts, const horae_stored_kind *kind)
 {
     if (kind->due == 0 || rule_of_kind(facts, kind->kind)->paused_until.unix_ns)

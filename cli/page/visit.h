@@ -28,17 +28,18 @@ typedef struct {
     horae_wall_time now;
 
     FILE *body;
-    html *out; /* the same */
+    html *out; /* `body`, as a stream of HTML */
     unsigned status;
     const char *content_type;
     address location; /* for HTTP_SEE_OTHER */
 } visit;
 
-/* Answers it. */
+/* Answers the request: fills in the status, the content type and the body. */
 void route(visit *self);
 
-/* The screens and the changes. Each reads all that it needs before it writes. If the store fails
- * it writes nothing and returns the status, and `route` says what happened. */
+/* The screens and the changes. Each reads all that it needs from the store before it writes any of
+ * its answer. If the store fails, it writes nothing and returns the status, and `route` reports the
+ * failure. */
 horae_status show_overview(visit *self);
 horae_status show_schedules(visit *self);
 horae_status show_jobs(visit *self);

@@ -10,7 +10,10 @@
 
 enum { MINUTES_IN_WEEK = 7 * 24 * 60 };
 
-/* Bisects the field between `before` and `after`, whose values are below `count`. -1 on a fault.
+/* Finds the value that one cron field has in `zone` at `minute`, by bisection. `before` and `after`
+ * are the rest of the expression, and the field's values are below `count`. Returns -1 if the
+ * expression or the zone is refused.
+ *
  * Each expression has a wildcard for its minute or its hour, so it follows the clock through a
  * change of daylight saving time. */
 static int find_field(const char *zone, int64_t minute, const char *before, const char *after,
@@ -49,7 +52,7 @@ static bool find_offset(const char *zone, int64_t minute, int64_t *offset)
     return minutes >= 0 && hours >= 0 && days >= 0;
 }
 
-/* A zone at the start of the expression takes precedence. */
+/* Returns the job's zone. A zone at the start of its cron expression overrides `job->zone`. */
 static phrase zone_of(const horae_stored_job *job)
 {
     phrase zone = {"UTC"};
