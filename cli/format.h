@@ -30,7 +30,7 @@ phrase format_age(horae_wall_time time, horae_wall_time now);
 /* Such as "4 at once, 1 every 250ms in bursts of 10". Empty if there are none. */
 phrase format_limits(const horae_limits *limits);
 
-/* "until resumed", or such as "for 5m". Empty if `until` is 0. */
+/* How long a pause lasts, such as "for 5m" or "until resumed". Empty if `until` is 0. */
 phrase format_pause(horae_wall_time until, horae_wall_time now);
 
 const char *format_state(horae_stored_state state);

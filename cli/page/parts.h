@@ -59,7 +59,8 @@ void put_button(visit *self, const char *change, query target, const char *label
                 const char *subject);
 void put_removal_link(visit *self, query target, const char *label, const char *subject);
 
-/* "Retry" or "Run now", as suits the job. `back` has the screen to come back to. */
+/* Writes a "Retry" button for a dead job, or "Run now" for a waiting one. `back` names the screen
+ * to return to. */
 void put_start_button(visit *self, const horae_stored_info *job, query back);
 
 #endif
