@@ -1,6 +1,9 @@
-/* A thread pool as a bank: two windows always open (core threads), three seats (the queue), and
- * three more windows (up to max) that open only once the seats are taken. Ten customers arrive
- * before anyone has been served, so the last two meet the rejection policy: each one in turn. */
+/* A thread pool as a bank. Two windows are always open (the core threads), and three customers can
+ * sit and wait (the queue). Three more windows open only once the queue is full (up to
+ * max_threads).
+ *
+ * Ten customers arrive before anyone has been served, so the last two are left to the rejection
+ * policy. The program plays this out once for each policy. */
 #include "must.h"
 
 #include <horae/horae.h>
@@ -39,7 +42,8 @@ static void leave(void *arg, horae_status outcome, int error)
         printf("  %2d is sent home\n", who->number);
 }
 
-/* Passing the future on lets the submitter follow the task to the other pool. */
+/* A custom rejection handler. It passes `rejected->future` to the other pool's submit, so the
+ * original submitter gets a future for the task there. */
 static horae_status send_next_door(void *next_door, const horae_rejected_task *rejected)
 {
     const customer *const who = rejected->task.arg;

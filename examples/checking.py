@@ -37,7 +37,7 @@ class Program:
     def finish(self, status: int = 0) -> None:
         self.lines += self.output.read().splitlines()
         assert self.process.wait() == status, f"exit status {self.process.returncode}"
-        # A sanitizer's exit status can be the one expected.
+        # A sanitizer may exit with the very status that is expected, so check the output too.
         assert not self.matching(".*(Sanitizer|runtime error).*")
 
 

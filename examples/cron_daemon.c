@@ -1,7 +1,10 @@
-/* A small cron daemon. It runs the jobs of a crontab (see crontab.h) as child processes, and never
- * starts a command that is still running: the slots that pass meanwhile become one run after it.
- * SIGHUP reloads the file, and a command that stays in it keeps a run that is due. SIGTERM is
- * passed on to the running jobs, which are killed if they outlast the grace period.
+/* A small cron daemon. It runs the jobs of a crontab (see crontab.h) as child processes. It never
+ * starts a command that is still running: if slots pass meanwhile, the command runs once more when
+ * it ends.
+ *
+ * SIGHUP reloads the file. If a command is due to run and is still in the new file, that run is
+ * kept. SIGTERM is passed on to the running jobs, which are killed if they outlast the grace
+ * period.
  *
  * The scheduler is caller-driven, so tasks and signals all arrive in one loop and need no lock. */
 #include "arguments.h"
@@ -26,11 +29,12 @@ static const char usage[] =
     "  --seconds   schedules have six fields, seconds first\n"
     "  --grace MS  how long jobs get to end after SIGTERM; the default is 10000\n";
 
-/* One series. It lasts through reloads, until its line has gone and its child has ended. */
+/* One line of the crontab, scheduled as a series. It survives reloads, and is freed once its line
+ * has left the file and its child process has ended. */
 typedef struct job {
     struct job *next;
-    const entry *line; /* NULL once that has gone */
-    bool in_new_file;  /* during a reload */
+    const entry *line; /* NULL once the line has left the file */
+    bool in_new_file;  /* during a reload: the new file has its line */
     horae_future *series;
     horae_group *turns;    /* ordered, and shared by the jobs that have the same command */
     horae_promise *exited; /* NULL unless a child is running */
@@ -48,7 +52,8 @@ static struct {
     bool stopping;
 } state = {.grace = HORAE_SECONDS_INIT(10)};
 
-/* A child inherits blocked and ignored signals, and would then be deaf to SIGTERM: reset both. */
+/* A child inherits its parent's blocked and ignored signals, and would then never see SIGTERM. So
+ * both are reset. */
 static int spawn(char *const argv[], pid_t *pid)
 {
     posix_spawnattr_t attributes;
@@ -91,8 +96,8 @@ static int spawn_line(const entry *line, pid_t *pid)
     return error;
 }
 
-/* The run lasts until the child has ended. If this fails, horae reports it on stderr under the
- * task's name, and the job stays scheduled. */
+/* Starts the job's command. The run lasts until the child has ended. If the start fails, horae
+ * reports that on stderr under the task's name, and the job stays scheduled. */
 static int start_job(void *arg, horae_run *run)
 {
     job *const j = arg;
@@ -195,7 +200,8 @@ static horae_status place_line(const entry *line)
     return horae_series_set_cron(found->series, line->cron);
 }
 
-/* Takes over `crontab`, and ends the jobs that are not in it. Their children are left to run. */
+/* Replaces the crontab, and takes ownership of the new one. Jobs that are not in it are ended, but
+ * a child process that one has started is left to finish. */
 static void set_crontab(entry *crontab)
 {
     for (const entry *e = crontab; e; e = e->above) {
@@ -216,7 +222,7 @@ static void set_crontab(entry *crontab)
     state.crontab = crontab;
 }
 
-/* A file with a fault changes nothing. */
+/* Reads the crontab and applies it. If the file has an error, the old jobs stay as they are. */
 static bool load(void)
 {
     entry *crontab;

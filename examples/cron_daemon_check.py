@@ -18,7 +18,8 @@ GATED = "read x <$GATE"
 
 
 class Daemon:
-    """Its jobs can wait with `read x <$GATE`, until open_gate or the end of the check."""
+    """A running cron_daemon. A job can block on `read x <$GATE`, until open_gate is called or the
+    check ends."""
 
     def __init__(self, program: Program, crontab: Path, gate: int) -> None:
         self.program = program

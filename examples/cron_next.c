@@ -51,7 +51,8 @@ static bool parse_dialect(const char *text, horae_cron_dialect *dialect)
     return false;
 }
 
-/* A date and time is an expression that fires once, so horae can place it in the zone. */
+/* To convert a date and time in `zone`, this writes it as a cron expression that fires once, and
+ * asks horae when that is. */
 static bool parse_date(const char *text, const char *zone, horae_wall_time *time)
 {
     static const char *const formats[] = {"%Y-%m-%dT%H:%M:%S", "%Y-%m-%d %H:%M:%S",
@@ -100,8 +101,8 @@ static void show_error(const char *expression, const horae_cron_error *error)
     (void)fprintf(stderr, "\n  %*s^\n", column, "");
 }
 
-/* libc does the formatting, so each line carries its offset and is right whatever libc made of TZ.
- */
+/* libc formats the time, and may read TZ differently from horae. Each line includes its offset from
+ * UTC, so it names the right instant either way. */
 static bool show_time(horae_wall_time time)
 {
     const time_t seconds = time.unix_ns / horae_seconds(1).ns;

@@ -21,7 +21,9 @@
 #define NO_BREAK_SPACE "\xc2\xa0"
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
-/* A setting or a job. A crontab is its last entry, so each entry leads to the settings above it. */
+/* One line of a crontab: a setting or a job. The entries are linked from the last line up to the
+ * first, so a job can find the settings above it. A pointer to the last entry stands for the whole
+ * crontab. */
 typedef struct entry {
     struct entry *above;
     const char *command; /* NULL in a setting */
@@ -72,7 +74,8 @@ static inline bool parse_setting(char *text)
     return true;
 }
 
-/* In cron, \% is a percent sign. False for a bare one, which would start the command's input. */
+/* Turns each \% into %, as cron does. Returns false for a bare %, which in cron starts the
+ * command's standard input. */
 static inline bool unescape_percents(char *command)
 {
     for (char *percent = command; (percent = strchr(percent, '%'));) {
@@ -83,7 +86,8 @@ static inline bool unescape_percents(char *command)
     return true;
 }
 
-/* Returns NULL, or the fault, which may be in `error`. */
+/* Splits a job's line into its schedule and its command. Returns NULL on success, or else a
+ * message, which may point into `error`. */
 static inline const char *parse_job(entry *job, bool seconds, horae_cron_error *error)
 {
     char *end = job->text;
@@ -142,8 +146,8 @@ static inline const char *parse_line(char *line, size_t length, bool seconds, en
     return is_zone && strpbrk(e->text, BLANKS) ? "put the zone on a line of its own" : NULL;
 }
 
-/* With `seconds`, schedules have six fields, seconds first. Reports every bad line on stderr, and
- * then returns false with nothing kept. */
+/* Reads the file into `*last`. With `seconds`, schedules have six fields, seconds first. If any
+ * lines are bad, it reports them all on stderr, sets `*last` to NULL and returns false. */
 static inline bool crontab_read(const char *path, bool seconds, entry **last)
 {
     *last = NULL;

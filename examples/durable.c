@@ -16,8 +16,8 @@ enum { JOBS = 200, NEVER = -1 };
 
 static const char file[] = "jobs.db";
 
-/* How often each job's work was done. All the processes share this memory, so the proof does not
- * rest on what the store says. */
+/* How often each job's work was done. All the processes share this memory, so the check for lost
+ * jobs does not depend on what the store reports. */
 static atomic_int *times_done;
 
 static _Noreturn void fail(const char *what)
@@ -64,7 +64,8 @@ static horae_stored_count count_stored(horae_store *store)
     return total;
 }
 
-/* Runs jobs until none is left. The lease is how long a dead worker's jobs wait for another. */
+/* Runs jobs until none is left. If a worker dies, its jobs wait until their lease ends, and then
+ * another worker can take them. */
 static void work(int fatal_job)
 {
     horae_store_options options = {.concurrency = 4, .lease = horae_seconds(1)};

@@ -4,8 +4,8 @@
  *     listening on 127.0.0.1:40123
  *
  * Timers run in the event loop, on a caller-driven scheduler. Each request goes to a pool, where it
- * may block ("sleep 500" does, for 500 ms), and horae_future_then brings it back to the loop. A
- * connection's buffer belongs to the pool for that long; all else is only ever the loop's. */
+ * may block ("sleep 500" does, for 500 ms), and horae_future_then brings it back to the loop. While
+ * the pool has a request, it owns that connection's buffer. Only the loop changes anything else. */
 #include "arguments.h"
 #include "must.h"
 
@@ -21,7 +21,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-/* It reads a request, waits for the pool, writes the reply, and only then reads again. */
+/* A connection reads a request, waits for the pool, writes the reply, and only then reads again. */
 typedef struct connection {
     horae_timer idle;                /* first, so that its address is the connection's */
     struct connection *next, **link; /* `link` is the pointer that points here */
@@ -89,7 +89,7 @@ static void write_reply(connection *c)
     carry_on(c, c->sent < c->length ? EPOLLOUT : EPOLLIN);
 }
 
-/* On the pool. The sleep stands for a database call, and a cancel cuts it short. */
+/* Runs on the pool. The sleep stands for a database call, and a cancel cuts it short. */
 static int work(void *arg, horae_run *run)
 {
     const connection *const c = arg;
@@ -99,7 +99,7 @@ static int work(void *arg, horae_run *run)
     return horae_run_sleep(run, horae_ms(strtoll(c->buffer + 6, NULL, 10))) != HORAE_OK;
 }
 
-/* Back on the loop, however the work ended. */
+/* Runs on the loop once the work has ended, whether it succeeded, failed or was cancelled. */
 static int work_done(void *arg, horae_run *run)
 {
     (void)run;
@@ -170,7 +170,8 @@ static int resume_accepting(void *arg, horae_run *run)
     return watch(EPOLL_CTL_MOD, server.listener, EPOLLIN, &server.listener) ? 0 : errno;
 }
 
-/* Out of descriptors, say, the listener stays readable. A pause keeps the loop from spinning. */
+/* When accept fails, for example for lack of descriptors, the listener stays readable. Ignoring it
+ * for a while keeps the loop from spinning. */
 static void pause_accepting(void)
 {
     printf("cannot accept: %s\n", strerror(errno));
@@ -225,7 +226,7 @@ static void run_until_signalled(void)
             else
                 serve(tag, events[i].events);
         }
-        /* Last, because a task may free a connection that `events` points to. */
+        /* Run the tasks last, because a task may free a connection that `events` points to. */
         if (tasks_due)
             MUST(horae_scheduler_run_due(server.loop, 64, NULL));
     }
@@ -258,7 +259,8 @@ int main(int argc, char **argv)
     const uint16_t port = listen_on((uint16_t)number_argument("PORT", argv[1], 0, UINT16_MAX));
     setlinebuf(stdout);
 
-    /* Before creating the pool, whose workers get the signal mask that its creator had. */
+    /* Block the signals before creating the pool, because its workers get the signal mask of the
+     * thread that creates it. */
     sigset_t signals;
     sigemptyset(&signals);
     sigaddset(&signals, SIGINT);

@@ -26,7 +26,7 @@ class Server:
 
 @contextmanager
 def serving(idle_ms: int = HOUR_MS) -> Iterator[Server]:
-    """Ends with a clean stop, while the clients are still connected."""
+    """Runs the server, and at the end stops it cleanly while clients are still connected."""
     with running(0, idle_ms) as program, ExitStack() as sockets:
         yield Server(program, sockets)
         program.process.terminate()
@@ -35,7 +35,7 @@ def serving(idle_ms: int = HOUR_MS) -> Iterator[Server]:
 
 
 def receive(client: socket.socket, size: int) -> bytes:
-    """Fewer bytes only if the server closes the connection."""
+    """Reads `size` bytes, or fewer if the server closes the connection."""
     data = bytearray()
     while len(data) < size and (part := client.recv(size - len(data))):
         data += part
@@ -80,8 +80,9 @@ def check_a_silent_client_is_closed() -> None:
 def check_traffic_pushes_the_timeout_back() -> None:
     idle = 0.5
     with serving(idle_ms=int(idle * 1000)) as server:
-        # A stalled machine can leave the connection truly idle. Closing it is then right, if it is
-        # not early, but shows nothing; so go on until one has outlived the timeout twice over.
+        # If the machine stalls, the connection may really be idle for the whole timeout. The server
+        # is then right to close it, as long as it is not early, but that proves nothing. So keep
+        # trying until a connection has lived for twice the timeout.
         outlived = False
         while not outlived:
             last_active = time.monotonic()

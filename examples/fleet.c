@@ -4,8 +4,8 @@
  * Meanwhile they run an import: one job reads a file and puts a job for each part of it, and a last
  * job announces the end. The work is a sleep, and some of it fails.
  *
- * This file is the service. fleet_witness.h notes every run, and says at the end what held. The
- * exit status is 1 if something did not. */
+ * This file is the service. fleet_witness.h records every run, and reports at the end which
+ * guarantees held. The exit status is 1 if one did not. */
 #include <horae/horae.h>
 #include <horae/sqlite.h>
 #include <string.h>
@@ -70,7 +70,8 @@ static int deliver_webhook(void *store, horae_run *run)
 
 /* ---- the import ---- */
 
-/* One put, so that the last job never finds its group empty before the import has begun. */
+/* Both jobs go in one put, so that the last job cannot find its group empty and run before the
+ * import has begun. */
 static void put_import(horae_store *store)
 {
     const horae_stored_job jobs[] = {
@@ -80,8 +81,9 @@ static void put_import(horae_store *store)
     MUST(horae_store_put(store, jobs, 2));
 }
 
-/* A crash between the put and the save would put that part again. The key stops that from making a
- * second job, unless the first is done by then: as ever, a job runs at least once. */
+/* Puts the job for one part, and saves the reader's progress. After a crash between the two, the
+ * next attempt puts that part again. The key prevents a second job, unless the first has already
+ * finished. In that case the part is imported twice: a job runs at least once, not exactly once. */
 static horae_status read_part(horae_store *store, horae_run *run, int part)
 {
     char key[32];
@@ -101,7 +103,7 @@ static horae_status read_part(horae_store *store, horae_run *run, int part)
     return status;
 }
 
-/* A long job, which goes on from where an earlier attempt got to. */
+/* A long job. It resumes from the part that an earlier attempt saved. */
 static int read_file(void *store, horae_run *run)
 {
     const horae_stored_info *const job = horae_run_stored(run);
@@ -146,7 +148,8 @@ static int jobs_in(horae_store *store)
     return (int)jobs;
 }
 
-/* Every replica is the same, and none leads. The lease is how long a dead one's jobs wait. */
+/* Every replica runs this same code, and none is a leader. If one dies, the others take its jobs
+ * once their lease ends. */
 static void be_a_replica(void)
 {
     horae_store_options options = {.concurrency = 4, .lease = horae_seconds(2)};

@@ -1,6 +1,8 @@
-/* The world around fleet.c: its customers and hosts, the crash, and a witness. None of this uses
- * the store. Handlers note their runs in memory that all the processes share, with no lock for a
- * killed one to keep, and the verdicts are worked out from those notes. */
+/* The parts of the fleet.c demo that are not the service: its customers and hosts, the crash, and
+ * the checks. None of this uses the store.
+ *
+ * Handlers record their runs in memory that all the processes share, and the verdicts are worked
+ * out from those notes. The memory has no lock, because a killed process would never release it. */
 #ifndef EXAMPLES_FLEET_WITNESS_H
 #define EXAMPLES_FLEET_WITNESS_H
 
@@ -22,7 +24,8 @@ typedef struct {
     unsigned limit, per_second;
 } host;
 
-/* A request takes 50 ms, so the first is held back by its limit, and the others by their rates. */
+/* A request takes 50 ms, so the first host is held back by its limit, and the others by their
+ * rates. */
 static const host hosts[HOSTS] = {
     {"a.example", 2, 50},
     {"b.example", 3, 25},
@@ -46,7 +49,8 @@ enum { MOST_RUNS = 4000, HUNG_SECONDS = 50 };
 typedef enum { NOTHING, DELIVERY, READING, IMPORTING, ANNOUNCING } activity;
 typedef enum { UNFINISHED, FAILED, SUCCEEDED } ending;
 
-/* One run. `what` and `how` are written after the fields that they vouch for. */
+/* The notes on one run. `what` is written after the fields that describe the start, and `how` after
+ * `end`. So once either is set, those fields are valid, even if the process was killed. */
 typedef struct {
     int replica, number;
     double start, end;
@@ -90,7 +94,7 @@ static inline void start_watching(void)
 static inline void watch_replica(int replica)
 {
     this_replica = replica;
-    alarm(HUNG_SECONDS); /* so that a job that is stuck ends in a verdict */
+    alarm(HUNG_SECONDS); /* if a job is stuck, the replica dies and the report still prints */
 }
 
 static inline sighting *saw_start(activity what, int number)
@@ -110,7 +114,7 @@ static inline sighting *saw_start(activity what, int number)
     return run;
 }
 
-/* Returns `error`. */
+/* Notes the end of a run, and returns `error`. */
 static inline int saw_end(sighting *run, int error)
 {
     webhooks_in_hand -= run->what == DELIVERY;
@@ -208,10 +212,12 @@ static inline unsigned most_at_once(const host *to)
     return most;
 }
 
-/* A rate is counted when jobs are claimed, which a handler cannot see, and on a busy machine their
- * starts can bunch up. But a webhook is claimed after its customer's previous run has ended, and
- * before its own starts. So this counts the claims that must have fallen in each stretch of time
- * that begins at `from`, and needs no allowance for delays. */
+/* Whether a host's rate held in every interval that begins at `from`.
+ *
+ * The store applies a rate when it claims jobs. A handler cannot see claims, and on a busy machine
+ * the starts that follow them can bunch up. But a webhook is claimed after its customer's previous
+ * run has ended, and before its own run starts. So this counts only the claims that must have
+ * fallen within the interval, and needs no allowance for delays. */
 static inline bool is_within_rate(const host *to, double from)
 {
     double until = from;

@@ -15,8 +15,8 @@
 
 enum { REPLICAS = 3 };
 
-/* A handler's work takes up to `longest_ms`. Of a thousand runs, so many fail, and so many of those
- * fail for good. */
+/* How the jobs of one kind behave. A run takes up to `longest_ms`. Out of every thousand runs,
+ * `failing` fail, and `fatal` of those are not retried. */
 typedef struct {
     const char *kind;
     unsigned longest_ms, failing, fatal;
@@ -58,7 +58,8 @@ static int work(void *arg, horae_run *run)
     return how->error;
 }
 
-/* Works until the other end of the pipe is closed, which it is however the parent ends. */
+/* Runs jobs until the parent's end of the pipe is closed. That happens even if the parent is
+ * killed. */
 static void be_a_replica(const char *file, int pipe_end)
 {
     horae_store_options options = {.concurrency = 4, .record_successes = true};

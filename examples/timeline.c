@@ -1,6 +1,6 @@
-/* The three verbs side by side. Each run takes 200 ms and both series have a period of 500 ms: the
- * fixed rate keeps to its grid, while the fixed delay counts from the end of each run, and drifts.
- */
+/* A one-shot task, a fixed rate and a fixed delay, side by side. Each run takes 200 ms, and both
+ * series have a period of 500 ms. The fixed rate starts every 500 ms. The fixed delay counts from
+ * the end of each run, so it drifts. */
 #include <horae/horae.h>
 #include <stdio.h>
 
@@ -51,7 +51,7 @@ static horae_status play(horae_scheduler *scheduler, horae_future **rate)
     if (status != HORAE_OK)
         return status;
 
-    /* A series' future stays pending while it goes on, so this wait runs out. */
+    /* A series' future stays pending as long as the series goes on, so this wait times out. */
     horae_future_get(*rate, horae_ms(2400), NULL);
     print(ONE_SHOT, "-- cancel the fixed rate --");
     horae_future_cancel_and_wait(*rate);

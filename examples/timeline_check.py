@@ -1,4 +1,5 @@
-"""Checks the timeline's structure, and that nothing on it is early. Lateness is the machine's."""
+"""Checks the timeline's structure, and that nothing on it is early. Lateness is not checked, since
+it depends on the machine's load."""
 
 import re
 from typing import NamedTuple

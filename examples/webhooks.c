@@ -3,11 +3,13 @@
  *     $ echo 'alice http://127.0.0.1:8000/hook {"paid":42}' >events.txt
  *     $ webhooks events.txt unsent.txt 5000 10000
  *
- * A customer's events reach a host in order, and each host has a cap and a rate. A Retry-After
- * pauses the whole host, and costs no attempt. The numbers are
- * the milliseconds that an attempt may take, and that sending goes on for after SIGTERM. Events
- * that are left then are added to the second file, which a later run can take as its first. One
- * that was in flight may so arrive twice. The exit status is 1 if any event was given up. */
+ * A customer's events reach a host in order. Each host has a limit on requests at once, and a rate.
+ * A Retry-After header pauses the whole host, and does not use up an attempt.
+ *
+ * The first number is how many milliseconds an attempt may take. The second is how many the program
+ * goes on sending for after SIGTERM. Events that are still unsent then are added to the second
+ * file, which a later run can take as its input. So an event that was in flight may arrive twice.
+ * The exit status is 1 if the program gave up on any event. */
 #include "arguments.h"
 #include "must.h"
 
@@ -27,7 +29,7 @@ typedef struct {
     CURL *transfer; /* this and the next two belong to the attempt in flight */
     horae_promise *promise;
     horae_run *run;
-    char line[]; /* what the first three point into */
+    char line[]; /* customer, url and body point into this */
 } event;
 
 typedef struct {
@@ -74,7 +76,7 @@ static int attempt(void *arg, horae_run *run)
     e->transfer = allocated(curl_easy_init());
     curl_easy_setopt(e->transfer, CURLOPT_URL, e->url);
     curl_easy_setopt(e->transfer, CURLOPT_PROTOCOLS_STR, "http,https");
-    curl_easy_setopt(e->transfer, CURLOPT_PROXY, ""); /* whatever the environment says */
+    curl_easy_setopt(e->transfer, CURLOPT_PROXY, ""); /* ignore any proxy in the environment */
     curl_easy_setopt(e->transfer, CURLOPT_POSTFIELDS, e->body);
     curl_easy_setopt(e->transfer, CURLOPT_WRITEFUNCTION, discard);
     curl_easy_setopt(e->transfer, CURLOPT_PRIVATE, e);
@@ -89,7 +91,9 @@ static int attempt(void *arg, horae_run *run)
     return 0;
 }
 
-/* An error is an HTTP status, or a CURLcode negated to keep it apart from HORAE_TIMED_OUT. */
+/* Ends an attempt with the result of its transfer. The attempt's error is the HTTP status. If there
+ * was no response, it is the CURLcode, negated so that it cannot be mistaken for
+ * HORAE_TIMED_OUT. */
 static void on_response(CURL *transfer, CURLcode result)
 {
     event *e;
@@ -141,7 +145,8 @@ static void free_group(void *arg)
     free(named);
 }
 
-/* Finds or makes the group for this host and customer. The host's own has "" as its customer. */
+/* Finds or makes the group for this host and customer. For the group of the host itself, `customer`
+ * is "". */
 static horae_group *group_for(const char *url, const char *customer, horae_group_options options)
 {
     const char *const host = strstr(url, "://") ? strstr(url, "://") + 3 : url;

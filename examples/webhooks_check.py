@@ -174,7 +174,8 @@ def check_retry_after_pauses_the_whole_host() -> None:
         events += [busy.event(f"c{i}", f"c{i} gate") for i in range(3 * CAP)]
         events += [other.event("b", f"b{i} 200") for i in range(6 * CAP)]
         with sending(events, grace_ms=0) as (program, unsent):
-            # The refusal frees a place under the cap, which would otherwise go to another event.
+            # The refusal frees one of the host's permits. Without the pause, another event would
+            # take it.
             other.wait_until(lambda: len(other.requests) == 3 * CAP)
             busy.gate.set()
             other.wait_until(lambda: len(other.requests) == 6 * CAP)
