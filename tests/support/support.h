@@ -1,5 +1,5 @@
-/* What the tests share: gates in place of sleeps, and a task that records what became of it.
- * Only the functions that say so assert, and those are for the test's own thread. */
+/* What the tests share: gates to use in place of sleeps, and a task that records what became of it.
+ * A function here asserts only if its comment says so. Call those on the test's own thread only. */
 #ifndef HORAE_TESTS_SUPPORT_H
 #define HORAE_TESTS_SUPPORT_H
 
@@ -56,7 +56,8 @@ enum { PORTABLE = false };
             fail_msg("%s is %lld, not from %lld to %lld", #value, value_, low_, high_); \
     } while (0)
 
-/* Asserts that `condition` comes true. The limit only turns a hang into a failure. */
+/* Polls until `condition` is true, and fails if it never is. The time limit is long: it is there
+ * only to turn a hang into a failure. */
 #define assert_eventually(condition)                         \
     do {                                                     \
         const int64_t give_up_ = patience_ends();            \
@@ -83,12 +84,13 @@ void gate_await(const test_gate *gate, int count);
 
 int succeed(void *arg, horae_run *run);
 
-/* Cleanups, destructors and hooks: one adds 1 to an atomic_int, and the other passes a test_gate.
- */
+/* Callbacks to use as cleanups, destructors or hooks. count_call adds 1 to an atomic_int, and
+ * pass_gate waits at a test_gate. */
 void count_call(void *counter);
 void pass_gate(void *gate);
 
-/* A task's record. Starts zeroed but for the first three. */
+/* Records what the library did with a task that probe_task made. A test may set the first three
+ * fields, which control the task, and leaves the rest zero. */
 typedef struct {
     test_gate *gate; /* if set, every run passes it */
     int error;       /* what every run returns */
@@ -108,7 +110,7 @@ void assert_ended(const probe *record, int runs, horae_status outcome);
 /* Asserts that the library has called none of the task's functions. */
 void assert_untouched(const probe *record);
 
-/* Waits for the future, releases it, and returns what the wait did. */
+/* Waits for the future, releases it, and returns the status that horae_future_get gave. */
 horae_status await_and_release(horae_future *future);
 
 /* These assert that they succeed. */
@@ -131,7 +133,8 @@ int thread_count(void);
 /* Whether it runs under qemu. */
 bool is_emulated(void);
 
-/* A whole number from the environment. Anything else there ends the process. */
+/* Returns the whole number in an environment variable, or `otherwise` if it is not set. Any other
+ * value ends the process. */
 uint64_t number_from(const char *variable, uint64_t otherwise);
 
 #endif
