@@ -5,7 +5,7 @@
  *
  * Timers run in the event loop, on a caller-driven scheduler. Each request goes to a pool, where it
  * may block ("sleep 500" does, for 500 ms), and horae_future_then brings it back to the loop. While
- * the pool has a request, it owns that connection's buffer. Only the loop changes anything else. */
+ * the pool has a request, it owns that connection's buffer. All else belongs to the loop. */
 #include "arguments.h"
 #include "must.h"
 
