@@ -19,7 +19,8 @@ INDENT = " " * 6
 
 
 def narrowed(workload: Workload, pattern: "re.Pattern[str]") -> Workload:
-    """With only the cases that give a matching figure, or one that such a figure is judged by."""
+    """The workload, with only the cases that give a figure whose label matches, or a figure that a
+    matching one is judged against."""
     rows = [row for case in workload.cases for row in case.rows if pattern.search(row.label)]
     rows += [row.depends_on for row in rows if row.depends_on]
     return replace(workload, cases=tuple(c for c in workload.cases if set(c.rows) & set(rows)))

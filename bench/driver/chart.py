@@ -33,7 +33,8 @@ def text(x: float, y: float, content: str, bold: bool = False, anchor: str = "st
 
 
 def bar(x: float, y: float, share: float, colour: str) -> str:
-    """A share above 1 ends in an arrowhead."""
+    """Draws a bar that is `share` of the full width. A share above 1 is cut off with an
+    arrowhead."""
     length = max(1.0, min(share, 1) * BAR_WIDTH)
     tip = BAR_HEIGHT / 2 if share > 1 else 0
     half = BAR_HEIGHT / 2

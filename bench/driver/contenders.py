@@ -191,7 +191,8 @@ DURABLE_CONTENDERS = {
 
 
 def title(contender: str) -> str:
-    """A name that is no contender's is the title of another row of horae's: see TimesOwn."""
+    """The contender's title. Any other name is already a title, that of a TimesOwn baseline, and is
+    returned as it is."""
     known = CONTENDERS | DURABLE_CONTENDERS
     return known[contender].title if contender in known else contender
 

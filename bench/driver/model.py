@@ -65,7 +65,7 @@ class Row:
         return self.target.baseline if isinstance(self.target, TimesOwn) else self.peers_of
 
     def rivals(self, contenders: Iterable[str]) -> list[str]:
-        """Those of them that a ratio may be taken to."""
+        """The contenders that horae's figure may be compared with in a ratio."""
         peers = [name for name in contenders if name not in (*OURS, *LOOPS, BARE_SQL)]
         return [name for name in peers if name in (self.named_peers or peers)]
 
@@ -91,4 +91,4 @@ class Workload:
     title: str
     cases: tuple[Case, ...]
     method: str  # for --list, and the page of every figure
-    repeat: int = 3  # 1 where no verdict hangs on the noise between runs
+    repeat: int = 3  # 1 if the noise between runs cannot change a verdict

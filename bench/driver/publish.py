@@ -33,7 +33,8 @@ def comparisons(results: Sequence[Result], place: Place = Place.APPENDIX) -> lis
 
 
 def peer_wins(suite: Suite, results: Sequence[Result]) -> str:
-    """Each figure in which some peer, a loop included, is ahead of the better kind of horae's."""
+    """Lists each figure in which some peer, event loops included, beats horae. Where horae has two
+    kinds of timer, the better one counts."""
     wins = []
     for each in one_for_each_figure(comparisons(results)):
         ranked = [name for name in each.figures if name in suite.contenders]

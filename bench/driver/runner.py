@@ -97,7 +97,8 @@ class Progress:
 
 
 def may_decide(row: Row, series: Series, peers: Sequence[Series]) -> bool:
-    """Whether this peer is the best that the row's ratio may be taken to, or close to that."""
+    """Whether this peer could decide the row's ratio: it is the best of the row's rivals, or close
+    to the best."""
     rivals = [each for each in peers if row.rivals([each.contender])]
     if not any(each is series for each in rivals):
         return False
@@ -119,7 +120,7 @@ def is_outclassed(series: Series, planned: Sequence[Series]) -> bool:
 def run_interleaved(
     name: str, planned: Sequence[Series], repeat: int, spare_outclassed: bool, progress: Progress
 ) -> None:
-    """Takes turns, so that a slow minute on the machine falls on every contender alike."""
+    """Runs the contenders in rotation, so that a slow minute on the machine affects all alike."""
     for repetition in range(1, repeat + 1):
         for series in planned:
             done = series.failure or len(series.runs) >= repetition

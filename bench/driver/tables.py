@@ -51,7 +51,8 @@ def contenders_in(comparisons: Iterable[Comparison]) -> list[str]:
 
 
 def one_for_each_figure(comparisons: Iterable[Comparison]) -> list[Comparison]:
-    """The rows for horae's two kinds of timer differ only in their targets."""
+    """Keeps one row for each figure. The rows for horae's two kinds of timer differ only in their
+    targets."""
     by_label = {each.row.label: each for each in comparisons if not each.row.only_in_summary}
     return list(by_label.values())
 
@@ -74,7 +75,7 @@ def details(result: Result) -> Table:
 
 
 def tables_for(result: Result) -> list[Table]:
-    """The summary, after the details if it leaves a contender out."""
+    """The summary table. If it leaves a contender out, the table of details comes before it."""
     shown = summary(result.comparisons)
     if all(set(contenders_in([each])) <= {HORAE, each.rival} for each in result.comparisons):
         return [shown]

@@ -32,7 +32,7 @@ class Database(ABC):
         """Keeps a reading transaction open, as a dump or a long report does."""
 
     def settle(self) -> None:
-        """Finishes the housekeeping that filling it has left."""
+        """Finishes the housekeeping that is left over from filling the database."""
 
     def server_cpu_ns(self) -> int:
         return 0
@@ -86,7 +86,8 @@ class Postgres(Database):
         subprocess.check_call([*self.psql, "-c", "VACUUM ANALYZE", "-c", "CHECKPOINT"])
 
     def server_cpu_ns(self) -> int:
-        """Of the server and its children: those that live, and those that it has waited for."""
+        """The CPU time of the server and its children, both live ones and those it has waited
+        for."""
         pid = self.server.pid
         status = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
         total = (int(status[13]) + int(status[14])) * 10**9 // os.sysconf("SC_CLK_TCK")
@@ -97,7 +98,8 @@ class Postgres(Database):
 
 
 def copy_new_cluster(folder: Path) -> None:
-    """Saves running initdb for each trial. bench/run removes the copy before each run."""
+    """Copies a new cluster into `folder`, to save running initdb for each trial. bench/run removes
+    the master copy before each run."""
     if "HORAE_BENCH_OUT" not in os.environ:
         return
     kept = Path(os.environ["HORAE_BENCH_OUT"], "new-cluster")

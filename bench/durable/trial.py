@@ -49,7 +49,7 @@ class Trial:
         return int(self.params[name])
 
     def rounds(self) -> list[bool]:
-        """For each time that the figures are wanted, whether it is the first."""
+        """One item for each round of figures: True for the first round, and False for the rest."""
         return [index == 0 for index in range(self.number("rounds"))]
 
     @contextmanager
@@ -127,7 +127,8 @@ def put(trial: Trial) -> None:
 
 
 def shared_put(trial: Trial) -> None:
-    """horae stamps all the jobs of one commit with the same time."""
+    """Measures how many puts share a commit. The commits can be counted because horae stamps all
+    the jobs of one commit with the same time."""
     prepare_empty(trial)
     server_cpu = trial.run_beside_server("put")
     print("server_cpu_ns", server_cpu / trial.database.ask("SELECT count(*) FROM horae_jobs"))

@@ -7,7 +7,7 @@
 #include <stddef.h>
 #include <stdlib.h>
 
-/* How early or late a timeout may be before the count of expiries is held against it. */
+/* How early or late a timeout may fire without failing the check on the number of expiries. */
 #define TOLERANCE (20 * MILLISECOND)
 
 typedef struct {
@@ -92,9 +92,10 @@ static span run_batch(int64_t due, int64_t events, uint64_t *random)
     return (span){began, now_ns()};
 }
 
-/* Replays the events, and holds the expiries between the number of silences that were surely longer
- * than the timeout and the number that may have been. The first span opened the connections, and
- * the one at `last` had no events. */
+/* Checks the number of expiries, by replaying the events to find how long each connection was
+ * silent. There must be at least as many expiries as silences that were surely longer than the
+ * timeout, and at most as many as may have been. The first span opened the connections, and the one
+ * at `last` had no events. */
 static void check_expiries(int64_t expired, const span *spans, int64_t last)
 {
     uint64_t random = RANDOM_SEED;

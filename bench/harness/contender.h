@@ -24,18 +24,20 @@ int64_t pool_round_trip(int64_t value);
 
 /* ---- a pool's tasks in strands, each of which runs one at a time, in order ---- */
 
-/* After pool_start. */
+/* Creates `count` strands. Call pool_start first. */
 void strands_start(unsigned count);
 /* Has a worker call strand_task_ran(strand, number). */
 void strand_execute(unsigned strand, uint32_t number);
 
 /* ---- timers; times are in nanoseconds ---- */
 
-/* A slot is what the caller's own struct holds of a timer: a handle, or the timer itself. It starts
- * zeroed, never moves, and is used again once its timer is cancelled. */
+/* The size of a slot, which is the part of a timer that the caller stores in its own struct: a
+ * handle, or the timer itself. A slot starts zeroed, never moves, and is reused once its timer is
+ * cancelled. */
 extern const int64_t slot_size;
 
-/* The same for a probe, which is never cancelled; 0 if a timer needs no handle. */
+/* The size of the slot for a probe (see probes.h), which is never cancelled. It is 0 if such a
+ * timer needs no handle. */
 extern const int64_t probe_size;
 
 /* The delay of every timer in schedule-cancel, for a contender that can make use of knowing it. */
@@ -49,25 +51,27 @@ bool timer_cancel(void *slot);
 /* Moves the deadline to `delay` from now. False if the contender can tell that the timer was no
  * longer pending. */
 bool timer_reset(void *slot, int64_t delay);
-/* Starts a timer that calls probe_fired(due), and does not use `probe` from that call on. */
+/* Starts a timer that calls probe_fired(due). Once that call has begun, the contender must not
+ * touch `probe` again. */
 void probe_schedule(void *probe, int64_t delay, int64_t due);
 
 /* ---- idle timeouts: timers in slots, which all have one length and may expire at any moment ----
  */
 
-/* Makes a new timer that calls timeout_expired(slot). After timers_start. */
+/* Makes a new timer that calls timeout_expired(slot). Call timers_start first. */
 void timeout_open(void *slot, int64_t length);
 /* Starts the wait over. False if the contender can tell that it was too late. */
 bool timeout_restart(void *slot, int64_t length);
 /* Cancels and releases, expired or not. The slot may then be used again. */
 void timeout_close(void *slot);
-/* An event loop on the caller's thread reads the clock and runs what is due, without waiting. */
+/* If the contender is an event loop on the caller's thread, this reads the clock and runs what is
+ * due, without waiting. For other contenders it does nothing. */
 void timeouts_turn(void);
 
 /* ---- timers that repeat ---- */
 
-/* Makes one that calls series_ticked(slot) after `first`, and then every `period`. timer_cancel
- * ends it. After timers_start. */
+/* Makes a timer that calls series_ticked(slot) after `first`, and then every `period`, until
+ * timer_cancel. Call timers_start first. */
 void series_start(void *slot, int64_t first, int64_t period);
 
 /* ---- provided by the harness ---- */

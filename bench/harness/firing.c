@@ -4,7 +4,8 @@
 
 #include <stddef.h>
 
-/* Returns the CPU time that it took. */
+/* Fires `count` timers at random times within `window`, which begins `lead` from now. Returns the
+ * CPU time that this took. */
 static int64_t fire_within(int64_t count, int64_t lead, int64_t window)
 {
     uint64_t random = RANDOM_SEED;

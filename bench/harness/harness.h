@@ -14,7 +14,7 @@ extern "C" {
 #define SECOND (1000 * MILLISECOND)
 #define HOUR (3600 * SECOND)
 
-/* Tables of these end with a zeroed entry. */
+/* A workload that can be named on the command line. A table of these ends with a zeroed entry. */
 typedef struct {
     const char *name;
     void (*run)(void);
@@ -45,7 +45,8 @@ int64_t thread_cpu_ns(void);
 int64_t resident_bytes(void);
 void sleep_ns(int64_t duration);
 
-/* Resident memory from the start, so that page faults stay out of a measurement. */
+/* Allocates zeroed memory and touches all of it, so that its page faults stay out of a
+ * measurement. */
 void *allocate_touched(int64_t count, int64_t size);
 
 void sort_samples(int64_t samples[], int64_t count);
@@ -62,7 +63,7 @@ typedef void batch_fn(int64_t operations);
 cost measure(batch_fn *batch);
 void report_cost(cost measured);
 
-/* Shares the operations among `threads` threads; a single one is the calling thread. */
+/* Divides the operations among `threads` threads. If that is 1, the calling thread runs them. */
 void run_on_threads(batch_fn *batch, int64_t operations);
 
 #define RANDOM_SEED UINT64_C(0x9E3779B97F4A7C15)

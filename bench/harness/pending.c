@@ -155,7 +155,7 @@ static long times_asleep(int who)
     return usage.ru_nvcsw;
 }
 
-/* Counts every thread but this one. */
+/* Measures the CPU time and wake-ups of every thread but this one, while no timer is due. */
 static void idle(void)
 {
     int64_t seconds = param("seconds");

@@ -6,9 +6,9 @@
 
 /* Schedules the population at random times from `first`, within `window`. */
 void schedule_population(int64_t first, int64_t window);
-/* The same, 1 to 2 hours away, and settles. */
+/* Schedules the population 1 to 2 hours away, and then calls settle(). */
 void populate(void);
-/* The same again; returns the resident bytes that each timer added, its slot included. */
+/* Calls populate(), and returns the resident bytes that each timer added, its slot included. */
 double populate_and_weigh(void);
 /* Cancels and releases the population; returns how many were still pending. */
 int64_t depopulate(void);

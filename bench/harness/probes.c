@@ -46,7 +46,8 @@ void start_timers(void)
     settle();
 }
 
-/* Twice, because the first may overtake clean-up that is in the same batch. */
+/* Waits for a timer with no delay, twice. The first may run ahead of clean-up that the contender
+ * handles in the same batch. */
 void settle(void)
 {
     static void *probe;

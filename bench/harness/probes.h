@@ -7,7 +7,7 @@
 /* Starts the contender's timers, and waits until they answer. */
 void start_timers(void);
 
-/* Returns once the contender's threads have worked off what earlier calls left to them. */
+/* Returns once the contender's threads have finished the work that earlier calls left to them. */
 void settle(void);
 
 /* Forgets the samples so far, and makes room for `capacity` new ones. */
@@ -21,7 +21,7 @@ void probes_expect(int64_t count);
 void probe_at(int64_t due);
 void probes_await(void);
 
-/* One probe, from now until it has fired. */
+/* Schedules one probe `delay` from now, and waits until it has fired. */
 void probe_once(int64_t delay);
 
 /* Reports the median, the 99th percentile and the worst. */

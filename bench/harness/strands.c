@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 static unsigned strands;
-static uint32_t *sent, *ran; /* for each strand; its order is all that guards the second */
+static uint32_t *sent, *ran; /* for each strand; only the strand's order guards `ran` */
 static _Alignas(128) _Atomic int64_t left;
 static sem_t all_ran;
 

@@ -50,7 +50,7 @@ static void burst_fired(void)
     burst(param("lead_ms") * MILLISECOND, param("window_ms") * MILLISECOND, let_population_fire);
 }
 
-/* Every tick is due before `end`. */
+/* Fires one probe after another, each with a delay of 1 ms. All are due before `end`. */
 static void tick_until(int64_t end)
 {
     require(now_ns() + 10 * MILLISECOND < end, "there is time left to tick");
@@ -71,7 +71,7 @@ static void tick_while_pouring(void)
 
 static atomic_bool ticking = true;
 
-/* The ticking thread owns the probes, so this one must not settle. */
+/* Only the thread in tick_until may use the probes, so this thread must not call settle(). */
 static void *schedule_and_cancel_populations(void *unused)
 {
     while (ticking) {

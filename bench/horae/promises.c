@@ -1,4 +1,4 @@
-/* The cost of a promise: it is made, kept, read and released, all on one thread. */
+/* The cost of a promise: it is made, fulfilled, read and released, all on one thread. */
 #include "contender.h"
 #include "programs.h"
 
@@ -21,7 +21,8 @@ static void promise_batch(int64_t operations)
 
 static void promise(void)
 {
-    /* The C library takes shortcuts in a process that has never had a second thread. */
+    /* Start a thread first. The C library takes shortcuts in a process that has never had a second
+     * thread, and they would flatter the result. */
     pool_start(1);
     pool_round_trip(0);
     report_cost(measure(promise_batch));

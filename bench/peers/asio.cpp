@@ -89,7 +89,7 @@ bool timer_reset(void *slot, int64_t delay)
     return was_pending;
 }
 
-// The wait lies beside its timer, which spares it an allocation and a cache miss.
+// The wait is stored next to its timer, which saves an allocation and a cache miss.
 struct timed_probe {
     steady_timer timer;
     alignas(void *) char wait[96];

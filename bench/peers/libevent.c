@@ -51,8 +51,8 @@ static void do_nothing(evutil_socket_t socket, short events, void *arg)
     (void)arg;
 }
 
-/* A timer that enters an empty queue goes through the heap after all, and wakes the loop. A busy
- * server's queue is never empty, and one standing timer has the same effect. */
+/* A timer that enters an empty common-timeout queue still goes through the heap, and wakes the
+ * loop. A busy server's queue is never empty, so this keeps one timer in the queue to match. */
 static void keep_occupied(const struct timeval *common)
 {
     static struct event standing;
@@ -139,7 +139,8 @@ static void tick(evutil_socket_t socket, short events, void *slot)
     series_ticked(slot);
 }
 
-/* A persistent event has only one length, so the first wait is an ordinary timer. */
+/* A persistent event's first wait is the same as its period. So the first wait is an ordinary
+ * timer, which then becomes a persistent event. */
 static void first_tick(evutil_socket_t socket, short events, void *slot)
 {
     tick(socket, events, slot);

@@ -77,7 +77,7 @@ void timers_start(unsigned workers)
     pool_start(workers);
 }
 
-/* A handle is never closed, which spares it a turn of the loop. */
+/* Handles are reused and never closed, because closing one would cost a turn of the loop. */
 static void start(uv_timer_t *timer, uv_timer_cb callback, int64_t delay)
 {
     if (!timer->loop)
@@ -120,7 +120,7 @@ static bool is_posted(sem_t *semaphore)
 static void record_probe(uv_timer_t *timer)
 {
     probe_fired((intptr_t)timer->data);
-    /* Or this turn could go on to sleep until the next timer, an hour away. */
+    /* Stop the loop. Otherwise it could go on to sleep until the next timer, an hour away. */
     if (is_posted(awaited))
         uv_stop(&loop);
 }

@@ -51,7 +51,7 @@ static void transact_put(void)
     require(jobs_in(store) == param("warmup") + param("count"), "every job that was put is stored");
 }
 
-/* The handlers take turns at one session. */
+/* The handlers share one PostgreSQL session, and hold the lock while they use it. */
 static struct {
     pthread_mutex_t lock;
     PGconn *session;

@@ -1,8 +1,9 @@
-/* Drains under one of the store's contracts: priority, order, a limit or a pause. Each is timed as
- * a plain drain is, and fails if a job starts against the contract. */
+/* Drains a store (runs all its jobs) under one of its contracts: priority, order, a limit or a
+ * pause. Each drain is timed as a plain one is, and fails if a job's start breaks the contract. */
 #include "durable.h"
 
-/* The other programs also build against a horae without these, to compare one with another. */
+/* An older horae lacks these features. The other programs must still build against it, so that two
+ * versions can be compared. */
 #ifndef HORAE_STORE_MAX_ORDER
 const program contract_programs[] = {{NULL, NULL}};
 #else
@@ -16,8 +17,9 @@ enum { LEVELS = 5, LOWEST = -2, ORDERS = 10000, GROUPS = 1000, LIMIT = 4 };
 /* The store's default concurrency. That many jobs can be on their way to a thread. */
 enum { IN_PROGRESS = 16 };
 
-/* Handlers that do nothing would seldom overlap even if the store let them. So the first few jobs
- * take a while, and share an extra order, or an extra group with a limit of 1. */
+/* Handlers that do nothing would seldom overlap even if the store wrongly let them. To catch that,
+ * the first few jobs take a while, and share an extra order, or an extra group with a limit of
+ * 1. */
 enum { SLOW_JOBS = 8 };
 
 #define HELD "held" /* the kind, group or order of the jobs that must not run */

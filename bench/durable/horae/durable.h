@@ -30,7 +30,7 @@ horae_scheduler *new_scheduler(void);
 horae_store *open_store(horae_scheduler *scheduler);
 horae_store *open_store_for(horae_scheduler *scheduler, unsigned concurrency);
 
-/* The name of one of the `kinds` kinds, which job numbers go round. */
+/* Returns the kind of the job with this number. Job numbers cycle through the `kinds` kinds. */
 const char *kind_of(int64_t number);
 
 int64_t jobs_in(horae_store *store);
@@ -38,16 +38,17 @@ int64_t jobs_in(horae_store *store);
 /* The `payload` parameter, once a store is open. */
 size_t payload_size(void);
 
-/* Room for one payload, which is the calling thread's own. */
+/* Returns the calling thread's buffer for one payload. */
 char *scratch_payload(void);
 
-/* A plain job, whose payload it writes. */
+/* Returns a plain job, and writes its payload into the buffer `payload`. */
 horae_stored_job new_job(int64_t number, char *payload);
 
 /* Changes a plain job before it is put. */
 typedef void shape_fn(horae_stored_job *job, int64_t number);
 
-/* Gives it a key that no other number has. It lasts for the next BULK calls. */
+/* Gives the job a key that no other number has. The keys share BULK buffers, so this one is
+ * overwritten by the key for `number + BULK`. */
 void give_key(horae_stored_job *job, int64_t number);
 
 /* Puts `count` jobs, numbered from `first`. `shape` may be NULL. */

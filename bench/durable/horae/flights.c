@@ -1,6 +1,6 @@
-/* Many jobs in progress at once, as when each waits for a reply. A handler hands its run to a
- * promise. With `in_flight` jobs waiting so, replies come at a steady pace, each for a
- * random job, and the store starts others in their place. */
+/* Measures many jobs in progress at once, as when each waits for a reply. Each handler returns at
+ * once, and its run lasts until a promise is set. Once `in_flight` jobs are waiting, replies come
+ * at a steady pace, each for a random job, and the store starts new jobs to replace them. */
 #include "durable.h"
 
 #include <horae/horae.h>

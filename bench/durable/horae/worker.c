@@ -1,4 +1,5 @@
-/* The programs that run jobs. Each replica is a process, and all write in one ledger. */
+/* The programs that run jobs. Each replica is a process, and all record their runs in `ledger`,
+ * which is in shared memory. */
 #include "durable.h"
 
 #include <horae/horae.h>
@@ -129,7 +130,7 @@ void drain(drain_options options)
     for (int status; wait(&status) > 0;) {
         require(WIFEXITED(status), "no replica crashes");
         if (WEXITSTATUS(status) != 0)
-            _Exit(1); /* it has said why */
+            _Exit(1); /* the replica has printed why */
     }
     require(ledger->ran == count, "every job ran");
     require(jobs_in(open_store(NULL)) == options.left, "every job's end is stored");
@@ -144,7 +145,8 @@ static void work(void)
     drain((drain_options){.left = param("future")});
 }
 
-/* It lives until its input ends, so that the server can be measured meanwhile. */
+/* Keeps an idle replica alive until stdin ends, so that trial.py can measure the server
+ * meanwhile. */
 static void idle(void)
 {
     handle_jobs(open_store(new_scheduler()));

@@ -1,4 +1,5 @@
-/* A program's own connections to PostgreSQL, for the transactions that it puts or completes in. */
+/* A program's own connections to PostgreSQL, for putting or completing jobs inside its own
+ * transactions. */
 #ifndef BENCH_SESSIONS_H
 #define BENCH_SESSIONS_H
 
@@ -17,8 +18,9 @@ typedef void write_fn(PGconn *session, int64_t number);
 /* Calls `write` between a BEGIN and a COMMIT. */
 void transact(PGconn *session, write_fn *write, int64_t number);
 
-/* Times `count` such transactions after `warmup` more, on `threads` threads with a session each,
- * and marks them. `prepare` is called once for each session, and may be NULL. */
+/* Times `count` such transactions after a warm-up of `warmup`, on `threads` threads with a session
+ * each. It calls mark() before and after the timed ones. `prepare` is called once for each session,
+ * and may be NULL. */
 void transact_on_threads(void (*prepare)(PGconn *session), write_fn *write);
 
 #endif

@@ -62,7 +62,7 @@ async function work(queue) {
     console.log("ready");
     await allRan.promise;
 
-    // The look that finds nothing left is not charged to the peer.
+    // The last query, which finds no job left, is not counted in the peer's time.
     let ended = now();
     while ((await queue.unfinished()) > 0) {
         await sleep(2);

@@ -191,7 +191,7 @@ static void *serve_notices(void *session)
     return NULL;
 }
 
-/* As in any queue whose worker is woken, that worker has a session of its own. */
+/* The worker has a session of its own, as in any queue that wakes its workers with NOTIFY. */
 static void put_for_a_listener(void)
 {
     PGconn *const session = open_session();

@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-// How early or late a timeout may be before the count of expiries is held against it.
+// How early or late a timeout may fire without failing the check on the number of expiries.
 const tolerance = 20 * time.Millisecond
 
 type connection struct {
@@ -66,8 +66,9 @@ func (s *server) runBatch(due time.Duration, events int) span {
 	return span{began, now()}
 }
 
-// checkExpiries replays the events, and holds the expiries between the number of silences that were
-// surely longer than the timeout and the number that may have been.
+// checkExpiries replays the events to find how long each connection was silent. There must be at
+// least as many expiries as silences that were surely longer than the timeout, and at most as many
+// as may have been.
 func (s *server) checkExpiries(expiries int64, spans []span) {
 	random := randomSeed
 	heardIn := make([]int, len(s.connections))

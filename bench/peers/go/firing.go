@@ -20,7 +20,7 @@ var (
 	blocksFor time.Duration
 )
 
-// settle lets the runtime work off what earlier calls left to it.
+// settle lets the runtime finish the work that earlier calls left to it.
 func settle() {
 	for range 2 {
 		time.AfterFunc(0, func() { done <- struct{}{} })

@@ -2,7 +2,7 @@ import java.util.concurrent.atomic.AtomicLong;
 
 /** A server's idle timeouts, as in the C harness's connections.c. */
 final class Connections {
-    /** How early or late a timeout may be before the count of expiries is held against it. */
+    /** How early or late a timeout may fire without failing the check on the expiries. */
     private static final long TOLERANCE = 20 * Measure.MILLISECOND;
 
     /** It is its own timer's body, so that a packet allocates nothing but the timer. */
@@ -100,8 +100,9 @@ final class Connections {
     }
 
     /**
-     * Replays the events, and holds the expiries between the number of silences that were surely
-     * longer than the timeout and the number that may have been.
+     * Replays the events to find how long each connection was silent. There must be at least as
+     * many expiries as silences that were surely longer than the timeout, and at most as many as
+     * may have been.
      */
     private void checkExpiries(long expired, Span[] spans) {
         Xorshift replay = new Xorshift();

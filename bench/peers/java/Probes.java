@@ -16,7 +16,7 @@ final class Probes {
         settle();
     }
 
-    /** Returns once the contender's threads have worked off what earlier calls left to them. */
+    /** Returns once the contender's threads have finished the work that earlier calls left. */
     void settle() {
         // Twice, because the first may overtake clean-up that is in the same batch.
         for (int i = 0; i < 2; i++) {

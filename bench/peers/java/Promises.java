@@ -1,6 +1,6 @@
 import java.util.concurrent.CompletableFuture;
 
-/** The cost of a promise: it is made, kept and read, all on one thread. */
+/** The cost of a promise: it is made, fulfilled and read, all on one thread. */
 final class Promises {
     /** Each is stored here, as a real one would be shared, so that the JIT cannot leave it out. */
     private final Object[] shared = new Object[1024];
