@@ -408,10 +408,10 @@ static void resume_host(model *self)
 
 static void limit_host(model *self, unsigned limit)
 {
-    unsigned places = 0;
+    unsigned permits = 0;
     for (const model_job *job = self->jobs; job < self->jobs + self->job_count; job++)
-        places += job->host_ticket > 0 && (!job->at_gate || is_let_in(self, job));
-    if (limit > 0 && limit < places && limit != self->host.limit)
+        permits += job->host_ticket > 0 && (!job->at_gate || is_let_in(self, job));
+    if (limit > 0 && limit < permits && limit != self->host.limit)
         recall(self);
     self->host.limit = limit;
 }

@@ -41,8 +41,8 @@ static void steps_take_turns_with_batches_and_wait_while_those_fail(void **state
 static void a_step_leaves_time_to_renew_the_leases(void **state)
 {
     (void)state;
-    static hr_claim claim;
-    claim = (hr_claim){.state = HR_CLAIM_RUNNING, .lease_ends = NOW_IS + LEASE / 3 * 2};
+    static hr_claim claim = {.state = HR_CLAIM_RUNNING};
+    claim.lease_ends = NOW_IS + LEASE / 3 * 2;
     hr_list_append(&replica.claims[HR_CLAIM_RUNNING], &claim.link);
     assert_true(step_is_due(false));
     assert_int_equal(hr_upkeep_deadline(&upkeep, NOW_IS), NOW_IS + LEASE / 3);
@@ -53,8 +53,8 @@ static void a_step_leaves_time_to_renew_the_leases(void **state)
 static void and_to_write_the_runs_that_have_ended(void **state)
 {
     (void)state;
-    static hr_claim claim;
-    claim = (hr_claim){.state = HR_CLAIM_TO_WRITE, .lease_ends = NOW_IS + LEASE / 3 * 2};
+    static hr_claim claim = {.state = HR_CLAIM_TO_WRITE};
+    claim.lease_ends = NOW_IS + LEASE / 3 * 2;
     hr_list_append(&replica.claims[HR_CLAIM_TO_WRITE], &claim.link);
     assert_int_equal(hr_upkeep_deadline(&upkeep, NOW_IS), NOW_IS + LEASE / 3);
     claim.lease_ends = NOW_IS; /* its row has been locked for that long */
