@@ -52,13 +52,14 @@ static bool has_task_that_does(const hr_pool *pool, horae_group *top)
 }
 
 /* Whether some runner is not waiting. It may be a deferred run, or a submitter that runs its own
- * task. Such a run may yet end, and so free room or win a horae_invoke_any. */
-static bool others_run(const hr_pool *pool)
+ * task. Such a run may yet end, and so free room or win a horae_invoke_any. `leaving` is how many
+ * idle workers to count as gone. */
+static bool others_run(const hr_pool *pool, unsigned leaving)
 {
-    return pool->present > pool->waiting + (pool->spare != NULL);
+    return pool->present > pool->waiting + (pool->spare != NULL) + leaving;
 }
 
-static bool is_stuck(const hr_runner *runner, const hr_runner *self)
+static bool is_stuck(const hr_runner *runner, const hr_runner *self, unsigned leaving)
 {
     const hr_stop *const stop = &runner->run.stop;
     if (runner != self && (stop->deadline != HR_NEVER || hr_stop_reasons(stop)))
@@ -67,29 +68,31 @@ static bool is_stuck(const hr_runner *runner, const hr_runner *self)
     const hr_awaited awaited = runner->awaited;
     if (awaited.task)
         return (awaited.future == awaited.task || hr_task_phase(awaited.future) == HR_HELD) &&
-               (!others_run(pool) || hr_task_set_of(awaited.task)->owner == pool) &&
+               (!others_run(pool, leaving) || hr_task_set_of(awaited.task)->owner == pool) &&
                is_held_up(pool, awaited.task);
     hr_lock(&awaited.shard->task_set.lock);
     const bool stuck =
         hr_linked(&awaited.waiter->link) &&
-        (awaited.group ? has_task_that_does(pool, awaited.group) : !others_run(pool));
+        (awaited.group ? has_task_that_does(pool, awaited.group) : !others_run(pool, leaving));
     hr_unlock(&awaited.shard->task_set.lock);
     return stuck;
 }
 
-static bool is_deadlocked(const hr_pool *pool, const hr_runner *self)
+static bool is_deadlocked(const hr_pool *pool, const hr_runner *self, unsigned leaving)
 {
     const hr_link *const list = &pool->waiting_runners;
-    bool deadlocked = pool->waiting >= pool->max && pool->waiting >= pool->threads;
+    bool deadlocked = pool->waiting >= pool->max && pool->waiting + leaving >= pool->threads;
     for (const hr_link *link = list->next; link != list && deadlocked; link = link->next)
-        deadlocked = is_stuck(HR_CONTAINER(link, hr_runner, wait_link), self);
+        deadlocked = is_stuck(HR_CONTAINER(link, hr_runner, wait_link), self, leaving);
     return deadlocked;
 }
 
 void hr_pool_review_waits(hr_pool *pool)
 {
-    if (pool->waiting > 0 && pool->waiting >= pool->max && !others_run(pool))
+    if (pool->waiting > 0 && pool->waiting >= pool->max && !others_run(pool, 0))
         hr_pool_wake_blocked(pool);
+    else if (hr_idle_worker_hides_deadlock(pool))
+        hr_wake_sleepers(pool);
 }
 
 bool hr_idle_worker_hides_deadlock(const hr_pool *pool)
@@ -98,8 +101,8 @@ bool hr_idle_worker_hides_deadlock(const hr_pool *pool)
         return false;
     const hr_link *const list = &pool->waiting_runners;
     for (const hr_link *link = list->next; link != list; link = link->next) {
-        const hr_awaited *const awaited = &HR_CONTAINER(link, hr_runner, wait_link)->awaited;
-        if (!awaited->task && !awaited->group)
+        const hr_runner *const runner = HR_CONTAINER(link, hr_runner, wait_link);
+        if (!runner->awaited.task && !runner->awaited.group && is_deadlocked(pool, runner, 1))
             return true;
     }
     return false;
@@ -123,7 +126,7 @@ bool hr_pool_begin_wait(hr_pool *pool, hr_awaited awaited)
     hr_lock(&pool->lock);
     runner->awaited = awaited;
     set_waits(runner, true);
-    const bool deadlocked = is_deadlocked(pool, runner);
+    const bool deadlocked = is_deadlocked(pool, runner, 0);
     if (deadlocked)
         set_waits(runner, false);
     else if (hr_idle_worker_hides_deadlock(pool))

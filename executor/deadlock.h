@@ -14,13 +14,14 @@ void hr_pool_end_wait(hr_pool *pool);
 
 /* Call this with the pool's lock after a runner has left. If all the workers that the pool can have
  * are waiting, it makes those that wait for room check again, since they may have counted on that
- * runner to free some. */
+ * runner to free some. It also wakes an idle worker that now hides a deadlock. */
 void hr_pool_review_waits(hr_pool *pool);
 
 /* Whether a worker that has nothing to do should leave now, and not after its keep-alive. A pool
  * that was shrunk keeps one worker beyond its maximum while the others wait for its own work. That
  * worker adds no capacity, so with an empty run queue it cannot help a runner that waits for room.
- * It would only keep that runner from being told of the deadlock. Needs the pool's lock. */
+ * It leaves only if that runner will then be told of a deadlock. Otherwise work may yet come that
+ * no other worker is free to do. Needs the pool's lock. */
 bool hr_idle_worker_hides_deadlock(const hr_pool *pool);
 
 #endif

@@ -334,6 +334,42 @@ static void a_surplus_worker_that_is_asleep_does_not_hide_a_deadlock(void **stat
     horae_promise_release(promise);
 }
 
+static int finish_with_outside(void *arg, horae_run *run)
+{
+    (void)arg;
+    return horae_run_finish_with(run, cast.outside);
+}
+
+/* The member is not told of a deadlock while a run is deferred. That run waits for a continuation,
+ * which only the surplus worker can run. */
+static void a_surplus_worker_stays_until_there_is_a_deadlock_to_tell(void **state)
+{
+    (void)state;
+    horae_promise *promise;
+    horae_future *source, *deferred;
+    assert_ok(horae_promise_create(&promise, &source));
+    cast.pool = new_executor((horae_executor_options){.core_threads = 2,
+                                                      .keep_alive = horae_hours(1),
+                                                      .queue = HORAE_QUEUE_SYNCHRONOUS,
+                                                      .rejection = HORAE_REJECT_BLOCK});
+    cast.outside = then_on(source, cast.pool, (horae_task){.fn = succeed});
+    assert_ok(horae_submit(cast.pool, (horae_task){.fn = finish_with_outside}, &deferred));
+    add_members(1, take_room);
+    add_members(1, stay_at_gate);
+    cue_all();
+    assert_eventually(read_under_lock(&cast.pool->waiting) == 1);
+    assert_ok(horae_executor_resize(cast.pool, 1, 1));
+    gate_open(&cast.gate);
+    assert_eventually(read_under_lock(&cast.pool->resting) == 1 || STATS(cast.pool).threads == 1);
+    assert_ok(horae_promise_set(promise, NULL, NULL));
+    assert_eventually(horae_future_is_done(deferred));
+    assert_ok(horae_future_get(deferred, HORAE_FOREVER, NULL));
+    expect_deadlocks(1);
+    horae_future_release(deferred);
+    horae_future_release(source);
+    horae_promise_release(promise);
+}
+
 static void every_worker_of_a_scheduler_waits(void **state)
 {
     (void)state;
@@ -501,6 +537,7 @@ int main(void)
         cast_test(one_waits_for_room_and_one_for_the_task_that_has_it),
         cast_test(a_surplus_worker_that_falls_idle_does_not_hide_a_deadlock),
         cast_test(a_surplus_worker_that_is_asleep_does_not_hide_a_deadlock),
+        cast_test(a_surplus_worker_stays_until_there_is_a_deadlock_to_tell),
         cast_test(every_worker_of_a_scheduler_waits),
         cast_test(a_default_scheduler_has_grown_as_far_as_it_can),
         cast_test(a_pool_that_can_still_grow_does),
