@@ -33,11 +33,17 @@ static horae_status explain_zone(const hr_report *report, const char *where, con
     return result == HR_ZONE_NO_RESOURCES ? HORAE_NO_MEMORY : HORAE_INVALID;
 }
 
-static hr_text without_blanks(const char *name)
+/* The `zone` option without the blanks, and the pair of quotes, that a crontab allows around it. */
+static hr_text bare_name(const char *option)
 {
-    hr_text rest = hr_text_of(name);
+    hr_text rest = hr_text_of(option);
     const hr_text word = hr_text_take_word(&rest);
-    return hr_text_is_empty(hr_text_take_word(&rest)) ? word : hr_text_of(name);
+    if (!hr_text_is_empty(hr_text_take_word(&rest)))
+        return hr_text_of(option);
+    const int first = hr_text_peek(word);
+    const bool quoted =
+        (first == '"' || first == '\'') && hr_text_length(word) > 2 && word.end[-1] == first;
+    return quoted ? (hr_text){word.at + 1, word.end - 1} : word;
 }
 
 /* Loads the cron's zone, and gives the name that the zone goes by. */
@@ -45,7 +51,7 @@ static horae_status load_zone(const hr_report *report, hr_text prefix, const cha
                               hr_text *name, hr_found_zone *found)
 {
     if (prefix.at || option) {
-        *name = prefix.at ? prefix : without_blanks(option);
+        *name = prefix.at ? prefix : bare_name(option);
         return explain_zone(report, prefix.at, "time zone", *name,
                             hr_zone_load_named(*name, found));
     }

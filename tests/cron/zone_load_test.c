@@ -34,11 +34,14 @@ static path copy_tokyo(const char *directory, const char *name)
     return copy_zone("Asia/Tokyo", directory, name);
 }
 
-static void names_take_any_case_and_blanks(void **state)
+static void names_take_any_case_blanks_and_quotes(void **state)
 {
     (void)state;
     assert_int_equal(offset_in("Europe/Paris"), PARIS_IN_SUMMER);
     assert_int_equal(offset_in(" EUROPE/paris\r\n"), PARIS_IN_SUMMER);
+    assert_int_equal(offset_in("\"Europe/Paris\"\n"), PARIS_IN_SUMMER);
+    assert_int_equal(offset_in(" 'Europe/Paris'"), PARIS_IN_SUMMER);
+    assert_refused("'Europe/Paris\"", "write \"Europe/Paris\"");
     assert_int_equal(offset_in("america/argentina/buenos_aires"), -3 * 3600);
     assert_int_equal(offset_in("Etc/GMT-9"), TOKYO);
 }
@@ -210,7 +213,7 @@ static void a_zone_that_was_read_before_is_not_opened_again(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        scratch_test(names_take_any_case_and_blanks),
+        scratch_test(names_take_any_case_blanks_and_quotes),
         scratch_test(an_unknown_name_is_an_error),
         scratch_test(a_name_stays_inside_the_zone_directory),
         scratch_test(utc_needs_no_tzdata),
