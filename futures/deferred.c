@@ -45,6 +45,7 @@ static void adopt_outcome(horae_run *run)
         horae_run_explain(run, NULL);
     else if (!run->outcome.explanation)
         horae_run_explain(run, future->outcome.explanation);
+    hr_run_explain_timeout(run);
     run->awaited.followed = NULL;
     horae_future_release(future);
 }

@@ -20,6 +20,13 @@ void hr_run_init(horae_run *run, const void *owner, horae_clock *clock)
     hr_stop_init(&run->stop, clock);
 }
 
+void hr_run_explain_timeout(horae_run *run)
+{
+    if (run->outcome.status == HORAE_FAILED && !run->outcome.explanation &&
+        hr_stop_reasons(&run->stop) & HR_STOP_TIMED_OUT)
+        horae_run_explain(run, "timed out");
+}
+
 void hr_run_call(horae_run *run)
 {
     const hr_work *const work = &hr_run_task(run)->work;
@@ -30,6 +37,8 @@ void hr_run_call(horae_run *run)
     hr_run_after_call(run, generation);
 
     hr_run_set_error(run, error);
+    if (error != 0)
+        hr_run_explain_timeout(run);
     if (error != 0 && run->awaited.followed) {
         horae_future_release(run->awaited.followed);
         run->awaited.followed = NULL;

@@ -84,6 +84,10 @@ static inline void hr_run_set_error(horae_run *run, int error)
     run->outcome.unreported = run->outcome.status == HORAE_FAILED;
 }
 
+/* If the run has failed after its timeout and has not said why, this says so for it. Call it after
+ * hr_run_set_error. */
+void hr_run_explain_timeout(horae_run *run);
+
 /* The stop hook of a deferred run. It cannot cancel the future itself, because that would end the
  * run, and ending a run waits for its hook to return. So it only takes a reference to the future,
  * and the hook's caller cancels it afterwards. */

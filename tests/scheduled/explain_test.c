@@ -159,6 +159,29 @@ static void a_run_that_ends_with_a_future_has_its_own_words_or_else_that_ones(vo
     assert_string_equal(shown, "outer");
 }
 
+static void a_run_that_times_out_says_so_unless_it_has_words_of_its_own(void **state)
+{
+    (void)state;
+    START(.hooks.after_run = show);
+    RETRY(LOG(.takes = 9, .during = explain_the_first), .max_attempts = 2, STEADY(1),
+          .attempt_timeout = horae_seconds(1));
+    advance(1);
+    assert_string_equal(shown, "first");
+    advance(2);
+    assert_string_equal(shown, "timed out");
+}
+
+static void a_run_that_times_out_on_a_future_says_so(void **state)
+{
+    (void)state;
+    START(.hooks.failed = show);
+    const horae_task task = {.fn = finish_with_a_failure};
+    assert_ok(horae_schedule_retry(
+        rig.scheduler, task, POLICY(.max_attempts = 1, .attempt_timeout = horae_ms(500)), NULL));
+    advance(1);
+    assert_string_equal(shown, "timed out");
+}
+
 static void a_task_with_no_executor_is_explained_too(void **state)
 {
     (void)state;
@@ -224,6 +247,8 @@ int main(void)
         rig_test(each_run_has_its_own_and_a_success_has_none),
         rig_test(a_retry_that_is_dropped_is_reported_with_its_last_words),
         rig_test(a_run_that_ends_with_a_future_has_its_own_words_or_else_that_ones),
+        rig_test(a_run_that_times_out_says_so_unless_it_has_words_of_its_own),
+        rig_test(a_run_that_times_out_on_a_future_says_so),
         cmocka_unit_test(a_task_with_no_executor_is_explained_too),
         rig_test(a_corrected_clock_is_logged),
         cmocka_unit_test(a_log_that_is_being_replaced_gets_its_own_context),

@@ -47,7 +47,8 @@ void horae_run_set_result(horae_run *run, void *result, void (*destroy)(void *))
  * call replaces it, and NULL clears it.
  *
  * This call does not fail the run: return non-zero for that. The text is dropped if the run
- * succeeds, or if there is no memory to copy it. */
+ * succeeds, or if there is no memory to copy it. A run that fails after its timeout with no text of
+ * its own gets "timed out". */
 void horae_run_explain(horae_run *run, const char *text);
 
 /* Returns true if the run has been asked to stop: by a cancel, a timeout or

@@ -33,7 +33,7 @@ typedef struct horae_retry_policy {
      * attempt that is still running when the time is up is asked to stop. */
     horae_duration total_timeout HORAE_ZERO_;
     /* An attempt that runs for this long is asked to stop, as by a job's `run_timeout`; 0: no
-     * limit. */
+     * limit. That does not interrupt a system call: see horae_run_on_stop. */
     horae_duration attempt_timeout HORAE_ZERO_;
     /* By default each backoff is shortened at random, by at most half. True turns that jitter
      * off. */
