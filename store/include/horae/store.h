@@ -128,8 +128,8 @@ typedef enum {
 /* A job as the store has it. Handlers, hooks and the calls that list jobs get this. */
 typedef struct {
     uint64_t id; /* no other job will ever have this id */
-    /* The job as it was put, but `delay`, `at`, `if_present` and `id` are zero. A zero byte follows
-     * the payload. */
+    /* The job as it was put, but `delay`, `at`, `if_present` and `id` are zero. The payload is
+     * aligned for any type, and a zero byte follows it. */
     horae_stored_job job;
     horae_stored_state state;
     /* When the job is due. In a list, a running job has the end of its lease here instead. */
@@ -141,8 +141,8 @@ typedef struct {
     const char *reason; /* why the job is dead; NULL if it is not */
     /* What the last failed attempt gave to horae_run_explain; may be NULL. */
     const char *explanation;
-    /* What horae_run_save last stored before this attempt, followed by a zero byte. NULL if there
-     * is nothing. */
+    /* What horae_run_save last stored before this attempt. It is aligned for any type, and a zero
+     * byte follows it. NULL if there is nothing. */
     const void *saved;
     size_t saved_size;
 #if UINTPTR_MAX == UINT32_MAX
