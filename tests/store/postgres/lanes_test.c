@@ -215,6 +215,8 @@ static void a_job_that_the_applications_trigger_deletes_in_a_batch_passes_on_its
     (void)state;
     replica *const one = DEFAULT_REPLICA;
     run_log *const log = new_log(NULL, false);
+    /* With a limit, every batch expects lanes. */
+    assert_ok(horae_store_set_limits(one->store, "k", NULL, &(horae_limits){.limit = 5}));
     sql("CREATE FUNCTION tidy() RETURNS trigger LANGUAGE plpgsql AS"
         " $$ BEGIN DELETE FROM horae_jobs WHERE kind = 'other'; RETURN NULL; END $$;"
         "CREATE TRIGGER tidy AFTER DELETE ON horae_jobs FOR EACH ROW WHEN (OLD.kind = 'k')"
