@@ -2,10 +2,18 @@
 
 #include "futures/future.h"
 
+static horae_status watch_deadline(horae_run *run)
+{
+    return run->stop.deadline != HR_NEVER
+               ? hr_task_full(hr_run_task(run))->kind->watch_deadline(run, true)
+               : HORAE_OK;
+}
+
 static void defer(horae_run *run, void (*settle)(horae_run *run))
 {
     hr_task *const future = run->awaited.followed;
     run->settle = settle;
+    watch_deadline(run);
     hr_stop_set_hook(&run->stop, hr_retain_for_cancel, future);
     if (!run->stop.hooked) { /* the run has already been asked to stop */
         horae_future_cancel(future);
@@ -71,11 +79,9 @@ horae_status horae_run_finish_with(horae_run *run, horae_future *future)
         return HORAE_DEADLOCK;
     if (task_set->ops->can_defer && !task_set->ops->can_defer(run))
         return HORAE_NO_MEMORY;
-    if (run->stop.deadline != HR_NEVER) {
-        const horae_status status = hr_task_full(task)->kind->watch_deadline(run, true);
-        if (status != HORAE_OK)
-            return status;
-    }
+    const horae_status status = watch_deadline(run);
+    if (status != HORAE_OK)
+        return status;
     run->deferral = &deferral;
     hr_listener_init(&run->awaited, future, NULL, fire, HR_LISTENER_LAST);
     return HORAE_OK;

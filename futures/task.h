@@ -117,7 +117,8 @@ typedef struct {
     /* Lets go of what only a live task needs; after cleanup, with no lock held. */
     void (*tidy_up)(hr_full_task *full);
     /* Needed if its runs can have a deadline: has the run asked to stop when that comes, for the
-     * sake of a stop hook or because it is to be `deferred`. */
+     * sake of a stop hook or because it is to be `deferred`. For a deferred run it is called again
+     * once `fn` has returned, to let go of what only a stop hook needed. That call cannot fail. */
     horae_status (*watch_deadline)(horae_run *run, bool deferred);
     /* Whether its `fn` works only in this task, so that no taker is to be offered it. */
     bool (*is_bound)(const hr_full_task *full);

@@ -10,15 +10,15 @@
 
 typedef struct hr_run_timeout hr_run_timeout;
 
-/* No lock is held for these two functions. `*timeout` is the run's timeout, or NULL if it has none
- * yet. */
+/* No lock is held for these two functions. `*timeout` is the list of the run's timeouts, which
+ * starts as NULL. A run has at most one in each queue. */
 
 /* Sees to it that the run has a timeout, for the sake of a stop hook or because the run is to be
- * `deferred`. On failure the run keeps any timeout that it had. */
+ * `deferred`, as hr_kind's `watch_deadline` says. On failure the run keeps what it had. */
 horae_status hr_run_timeout_set(hr_run_timeout **timeout, horae_run *run, bool deferred);
 
-/* Lifts and frees the timeout. If that is acting on another thread, this waits for it, so on return
- * it has finished with the run. */
+/* Lifts and frees the timeouts. If one is acting on another thread, this waits for it, so on return
+ * they have finished with the run. */
 void hr_run_timeout_lift(hr_run_timeout **timeout);
 
 #endif

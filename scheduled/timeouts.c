@@ -19,8 +19,11 @@ static void take_out(hr_timeouts *queue, hr_entry *entry)
     hr_timers_remove(&queue->timers, entry);
     hr_heap_trim(&queue->timers.heap, queue->timers.count);
     entry->tag = 0;
-    if (queue->timers.count == 0 && queue->leaves_at == HR_NEVER)
-        hr_wake_all(&queue->sleeper, &queue->lock); /* to start its keep-alive */
+    if (queue->timers.count > 0 || queue->state != HR_THREAD_SERVING)
+        return;
+    if (queue->leaves_at == HR_NEVER) /* otherwise it wakes at the old time, and sees the new */
+        hr_wake_all(&queue->sleeper, &queue->lock);
+    queue->leaves_at = hr_add(hr_now(), queue->keep_alive);
 }
 
 static void expire_one(hr_timeouts *queue, hr_timeout *timeout)
@@ -119,10 +122,20 @@ static void depart(hr_timeouts *queue)
         pthread_join(previous, NULL);
 }
 
+/* The user's thread hooks count as the scheduler's own, so a destroy in one does not wait for the
+ * workers. They may be waiting for this thread. */
+static void call_hook(hr_timeouts *queue, void (*hook)(void *context))
+{
+    hr_frame frame = {.owner = queue->pool};
+    hr_frame_enter(&frame);
+    if (hook)
+        hook(queue->plan.options.context);
+    hr_frame_leave(&frame);
+}
+
 static void live(hr_thread *thread)
 {
     hr_timeouts *const queue = HR_CONTAINER(thread, hr_timeouts, thread);
-    const horae_thread_options *const options = &queue->plan.options;
     hr_lock(&queue->lock);
     while (queue->state == HR_THREAD_STARTING)
         hr_wait_in(&queue->waiters, &queue->lock, HR_UNTIL_WOKEN);
@@ -130,11 +143,9 @@ static void live(hr_thread *thread)
     hr_clock_served = queue->pool->clock; /* the starter has engaged it */
     hr_frame frame = {.owner = queue};
     hr_frame_enter(&frame);
-    if (options->on_start)
-        options->on_start(options->context);
+    call_hook(queue, queue->plan.options.on_start);
     serve(queue);
-    if (options->on_exit)
-        options->on_exit(options->context);
+    call_hook(queue, queue->plan.options.on_exit);
     hr_frame_leave(&frame);
     depart(queue);
 }
@@ -148,9 +159,11 @@ static bool start_thread(hr_timeouts *queue)
     queue->present++;
     hr_unlock(&queue->lock);
     hr_clock_engage(pool->clock);
-    hr_frame frame = {.owner = queue};
+    hr_frame frame = {.owner = queue}, hook_frame = {.owner = pool}; /* see call_hook */
     hr_frame_enter(&frame);
+    hr_frame_enter(&hook_frame);
     const bool started = hr_thread_start(&queue->thread, &queue->plan, 0, live);
+    hr_frame_leave(&hook_frame);
     hr_frame_leave(&frame);
     if (!started) {
         hr_clock_dismiss(pool->clock);

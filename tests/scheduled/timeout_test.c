@@ -511,6 +511,154 @@ static void timeouts_within_the_slack_share_a_wake_up(void **state)
     assert_timed_out(awaited);
 }
 
+static awaited_reply deferred_to;
+
+static void defer_to_reply(horae_run *run)
+{
+    statuses[1] = horae_run_finish_with(run, deferred_to.future);
+}
+
+static void await_hook(void)
+{
+    for (const int64_t give_up = patience_ends(); hook_calls == 0 && keep_waiting(give_up);) {
+    }
+}
+
+static void hook_then_defer(logbook *self, horae_run *run)
+{
+    set_hook(self, run);
+    defer_to_reply(run);
+}
+
+static void hook_then_defer_then_block(logbook *self, horae_run *run)
+{
+    hook_then_defer(self, run);
+    await_hook();
+}
+
+static void defer_then_hook_then_block(logbook *self, horae_run *run)
+{
+    defer_to_reply(run);
+    set_hook(self, run);
+    await_hook();
+}
+
+static void in_a_loop_a_run_that_is_to_be_deferred_still_has_its_hook_called(void **state)
+{
+    (void)state;
+    const logbook scripts[] = {{.during = hook_then_defer_then_block},
+                               {.during = defer_then_hook_then_block}};
+    for (size_t i = 0; i < COUNT_OF(scripts); i++) {
+        START_REAL(.caller_driven = true);
+        hook_calls = 0;
+        deferred_to = expect_reply(NULL, NULL);
+        logbook *const log = JOB(new_logbook(&scripts[i]), .run_timeout = horae_ms(20));
+        run_due(0);
+        assert_ok(statuses[0]);
+        assert_ok(statuses[1]);
+        assert_int_equal(hook_calls, 1);
+        assert_timed_out(deferred_to);
+        assert_status(horae_future_get(log->future, NOW, NULL), HORAE_FAILED);
+        assert_int_equal(close_rig(NULL), 0);
+    }
+}
+
+static void in_a_loop_a_deferred_run_that_had_a_hook_times_out_in_the_loop(void **state)
+{
+    (void)state;
+    START(.caller_driven = true);
+    hook_calls = 0;
+    deferred_to = expect_reply(NULL, NULL);
+    JOB(LOG(.during = hook_then_defer), LIMIT(5));
+    run_due(0);
+    assert_int_equal(timeouts_waiting(), 0);
+    advance(5);
+    assert_false(horae_future_is_done(deferred_to.future));
+    run_due(0);
+    assert_true(horae_future_is_done(deferred_to.future));
+    assert_timed_out(deferred_to);
+    assert_int_equal(hook_calls, 0);
+}
+
+static atomic_bool hooks_destroy;
+static atomic_int destroys_returned;
+
+static void destroy_once(void *context)
+{
+    (void)context;
+    if (!atomic_exchange(&hooks_destroy, false))
+        return;
+    horae_scheduler_destroy(rig.scheduler);
+    destroys_returned++;
+}
+
+static int destroy_and_create(void *context, pthread_t *thread, pthread_attr_t *attributes,
+                              void *(*start)(void *), void *arg)
+{
+    destroy_once(context);
+    return pthread_create(thread, attributes, start, arg);
+}
+
+static void await_destroy(logbook *self, horae_run *run)
+{
+    (void)run;
+    hooks_destroy = true;
+    for (const int64_t give_up = patience_ends();
+         destroys_returned == 0 && keep_waiting(give_up);) {
+    }
+    self->interruptions = destroys_returned;
+}
+
+static void destroy_in_a_hook_of_the_timeout_thread_does_not_wait_for_the_workers(void **state)
+{
+    (void)state;
+    const horae_thread_options threads[] = {{.on_start = destroy_once, .on_exit = count_exit},
+                                            {.create = destroy_and_create, .on_exit = count_exit}};
+    for (size_t i = 0; i < COUNT_OF(threads); i++) {
+        destroys_returned = threads_exited = 0;
+        START_REAL(.threads = 1, .thread = threads[i]);
+        logbook *const log = once(LOG(.during = await_destroy), 0);
+        assert_eventually(hooks_destroy);
+        const awaited_reply awaited = expect_reply(NULL, NULL);
+        const horae_status status =
+            horae_future_cancel_after(awaited.future, rig.scheduler, HORAE_FOREVER);
+        assert_true(status == HORAE_OK || status == HORAE_SHUT_DOWN);
+        assert_status(horae_future_get(log->future, HORAE_FOREVER, NULL), HORAE_OK);
+        assert_eventually(threads_exited == 2);
+        rig.scheduler = NULL;
+        rig.executor = NULL;
+        horae_future_release(awaited.future);
+        horae_promise_release(awaited.promise);
+        assert_int_equal(log->interruptions, 1);
+        assert_int_equal(close_rig(NULL), 0);
+    }
+}
+
+static int64_t time_to_leave(void)
+{
+    hr_timeouts *const queue = hr_timeouts_of(rig.scheduler, false);
+    hr_lock(&queue->lock);
+    const int64_t time = queue->leaves_at;
+    hr_unlock(&queue->lock);
+    return time;
+}
+
+static void a_timeout_that_the_thread_never_sees_restarts_its_keep_alive(void **state)
+{
+    (void)state;
+    START(.threads = 1);
+    for (int round = 0; round < 3; round++) {
+        const awaited_reply awaited = expect_reply(NULL, NULL);
+        time_out(awaited, horae_hours(1));
+        const int64_t before = horae_clock_now(NULL).ns;
+        horae_future_cancel(awaited.future);
+        assert_timed_out(awaited);
+        advance(0);
+        assert_between(time_to_leave(), before + 60 * SECOND,
+                       horae_clock_now(NULL).ns + 60 * SECOND);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -534,6 +682,10 @@ int main(void)
         rig_test(a_timeout_that_is_set_in_the_loop_waits_for_the_next_call_or_destroy),
         rig_test(the_function_that_creates_the_thread_does_not_wait_for_that_thread),
         rig_test(timeouts_within_the_slack_share_a_wake_up),
+        rig_test(in_a_loop_a_run_that_is_to_be_deferred_still_has_its_hook_called),
+        rig_test(in_a_loop_a_deferred_run_that_had_a_hook_times_out_in_the_loop),
+        rig_test(destroy_in_a_hook_of_the_timeout_thread_does_not_wait_for_the_workers),
+        rig_test(a_timeout_that_the_thread_never_sees_restarts_its_keep_alive),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
