@@ -237,8 +237,9 @@ static bool control(hr_series *series, const hr_event *event)
 hr_plan hr_series_step(hr_series *series, const hr_event *event)
 {
     const hr_event_kind kind = event->kind;
-    const bool dropped_slot =
-        kind < HR_RESOLVE_TO_RUN && hr_trigger_follow_clock(&series->trigger, event->at);
+    const bool dropped_slot = hr_trigger_follows_wall(&series->trigger) &&
+                              kind < HR_RESOLVE_TO_RUN &&
+                              hr_trigger_follow_clock(&series->trigger, event->at);
     hr_plan plan;
     if (kind == HR_DUE || kind == HR_DUE_RESOLVED) {
         plan = come_due(series, event);

@@ -70,9 +70,11 @@ int64_t hr_trigger_slot(const hr_trigger *trigger)
 
 bool hr_trigger_follow_clock(hr_trigger *trigger, hr_reading at)
 {
-    if (trigger->kind == HORAE_TRIGGER_AT && trigger->wall_due != HR_NO_TICK)
+    if (is_cron(trigger))
+        return trigger->cron_ops->follow_clock(trigger, at);
+    if (trigger->wall_due != HR_NO_TICK)
         trigger->next = monotonic_due(trigger, at);
-    return is_cron(trigger) && trigger->cron_ops->follow_clock(trigger, at);
+    return false;
 }
 
 void hr_trigger_follow_zone(hr_trigger *trigger, int64_t now)
@@ -113,9 +115,8 @@ void hr_trigger_ran(hr_trigger *trigger, int64_t now)
         trigger->previous = now;
         trigger->next = hr_add(now, trigger->period);
     }
-    const hr_calendar *const calendar = hr_calendar_of(trigger);
     trigger->overran = trigger->late == HORAE_LATE_SKIP && hr_trigger_has_grid(trigger) &&
-                       (!calendar || calendar->moved_to == HR_NO_TICK) &&
+                       (!is_cron(trigger) || trigger->calendar->moved_to == HR_NO_TICK) &&
                        hr_trigger_due(trigger) < now;
 }
 

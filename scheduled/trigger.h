@@ -126,8 +126,8 @@ int64_t hr_trigger_fell_due(const hr_trigger *trigger);
 /* The wall time that the latest run stands for; 0 unless it follows the wall clock. */
 int64_t hr_trigger_slot(const hr_trigger *trigger);
 
-/* Adjusts the trigger to whatever the wall clock has done since the last reading. Returns true if
- * that drops a slot. */
+/* Adjusts a trigger that follows the wall clock to whatever that clock has done since the last
+ * reading. Returns true if that drops a slot. */
 bool hr_trigger_follow_clock(hr_trigger *trigger, hr_reading at);
 
 /* Makes a cron's trigger use the newest rules of its zone. */
