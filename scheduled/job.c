@@ -259,8 +259,7 @@ static bool tell_user(hr_job *job, horae_run *run, bool failed, int64_t now)
  * other tasks. */
 static int64_t next_key(hr_job *job, int64_t deadline, int64_t now)
 {
-    const hr_trigger *const trigger = &job->series.trigger;
-    const int64_t period = hr_trigger_has_period(trigger) ? trigger->period : 0;
+    const int64_t period = hr_trigger_period(&job->series.trigger);
     const bool yields = job->busy_for >= hr_max(period / 2, SHORTEST_STINT);
     if (yields)
         job->queued_at = now;

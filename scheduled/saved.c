@@ -95,7 +95,7 @@ hr_series_fate hr_series_save(hr_external_series *self, int64_t now, hr_saved_se
     if (!has_tick && recurs && trigger->previous > hr_add(now, HR_LARGEST_ADJUSTMENT)) {
         /* The last tick came from a clock that has since been corrected, so start afresh. */
         saved->slot = 0;
-        saved->due = hr_add(now, trigger->period);
+        saved->due = hr_add(now, hr_trigger_period(trigger));
     }
     return HR_SERIES_GOES_ON;
 }

@@ -45,7 +45,7 @@ struct hr_trigger {
     bool overran;        /* under the skip rule, ticks passed during the last run */
     unsigned edits;      /* counts a cron's changes, to tell whether a copy is out of date */
     union {
-        int64_t period;
+        int64_t period;   /* use hr_trigger_period where the kind is not known */
         int64_t wall_due; /* a run-at's time plus jitter; HR_NO_TICK once it has been moved */
         const hr_cron_ops *cron_ops;
     };
@@ -74,6 +74,12 @@ static inline bool hr_trigger_is_series(const hr_trigger *trigger)
 static inline bool hr_trigger_has_period(const hr_trigger *trigger)
 {
     return trigger->kind == HORAE_TRIGGER_FIXED_RATE || trigger->kind == HORAE_TRIGGER_FIXED_DELAY;
+}
+
+/* Returns 0 unless the trigger is a fixed rate or a fixed delay. */
+static inline int64_t hr_trigger_period(const hr_trigger *trigger)
+{
+    return hr_trigger_has_period(trigger) ? trigger->period : 0;
 }
 
 /* Whether the times of the ticks are fixed in advance, however long the runs take. */
