@@ -82,19 +82,10 @@
     "   RETURNING id INTO job;"                                                                    \
     " END $body$;"
 
-/* This is a function so that the trigger's condition stays short. Every role that deletes a job
- * calls it, so it is public even in a database whose new functions are not. */
-#define HR_CREATE_MUST_WAKE                                                                        \
-    "CREATE OR REPLACE FUNCTION horae_must_wake() RETURNS boolean LANGUAGE plpgsql"                \
-    " AS $body$ BEGIN RETURN " HR_PG_TRIGGER_MUST_WAKE "; END $body$;"                             \
-    "DO $grant$ BEGIN"                                                                             \
-    "   IF NOT has_function_privilege('public', 'horae_must_wake()', 'EXECUTE') THEN"              \
-    "     GRANT EXECUTE ON FUNCTION horae_must_wake() TO PUBLIC;"                                  \
-    "   END IF;"                                                                                   \
-    " END $grant$;"
-
+/* A trigger's condition is evaluated with the rights of whoever changes the job, so it calls none
+ * of horae's functions. */
 #define HR_CREATE_TRIGGERS                                                                         \
-    HR_CREATE_PUT HR_CREATE_COMPLETE HR_CREATE_MUST_WAKE                                           \
+    HR_CREATE_PUT HR_CREATE_COMPLETE                                                               \
     "CREATE OR REPLACE FUNCTION horae_wake() RETURNS trigger" HR_AS_OWNER "$body$"                 \
     " DECLARE path text = set_config('search_path',"                                               \
     "   'pg_catalog, ' || quote_ident(TG_TABLE_SCHEMA) || ', pg_temp', true);"                     \
@@ -105,7 +96,7 @@
     " END $body$;"                                                                                 \
     "CREATE TRIGGER horae_inserted " HR_ON_INSERT " EXECUTE FUNCTION horae_wake();"                \
     "CREATE TRIGGER horae_updated " HR_ON_UPDATE " EXECUTE FUNCTION horae_wake();"                 \
-    "CREATE TRIGGER horae_deleted " HR_ON_DELETE_IF(" AND horae_must_wake()")                      \
+    "CREATE TRIGGER horae_deleted " HR_ON_DELETE_IF(" AND " HR_PG_TRIGGER_MUST_WAKE)               \
     " EXECUTE FUNCTION horae_wake();"                                                              \
     "REVOKE ALL ON FUNCTION horae_wake() FROM PUBLIC;"                                             \
     "CREATE OR REPLACE FUNCTION horae_new_id(jobs regclass) RETURNS bigint" HR_AS_OWNER "$body$"   \

@@ -219,6 +219,22 @@ static void a_user_who_may_only_use_the_tables_can_run_jobs(void **state)
     assert_eventually(count_jobs("true") == 0);
 }
 
+static void a_user_who_may_call_no_function_can_delete_jobs(void **state)
+{
+    (void)state;
+    replica *const one = DEFAULT_REPLICA;
+    run_log *const log = new_log(NULL, false);
+    sql("CREATE USER tidier; GRANT USAGE ON SCHEMA public TO tidier;"
+        "GRANT SELECT, DELETE ON horae_jobs TO tidier;"
+        "REVOKE ALL ON ALL FUNCTIONS IN SCHEMA public FROM PUBLIC");
+    PUT(one, .kind = "other", .order = "o");
+    PUT(one, .kind = "k", .order = "o");
+    HANDLE(one, "k", log, PLAINLY);
+    assert_eventually(count_jobs("has_turn") == 1);
+    sql("BEGIN; SET LOCAL ROLE tidier; DELETE FROM horae_jobs WHERE kind = 'other'; COMMIT");
+    assert_eventually(log->ended == 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -235,6 +251,7 @@ int main(void)
         rig_test(a_schema_with_the_roles_name_is_passed_over_only_as_the_default),
         rig_test(in_a_partitioned_table_only_the_right_row_runs),
         rig_test(a_user_who_may_only_use_the_tables_can_run_jobs),
+        rig_test(a_user_who_may_call_no_function_can_delete_jobs),
     };
     return cmocka_run_group_tests(tests, rig_start, rig_stop);
 }
