@@ -15,10 +15,24 @@
 #define PUT_ONE(on_conflict) HR_INSERT_JOBS "VALUES (" HR_ONE_JOB ")" on_conflict " RETURNING id"
 static const char put_new[] = PUT_ONE("");
 static const char put_if_new[] = PUT_ONE(HR_UNLESS_KEY_IS_TAKEN);
-static const char put_or_replace[] = PUT_ONE(HR_REPLACE_WAITING);
 static const char put_new_for_caller[] =
     "SELECT horae_put_new(:kind, :key, :payload, :cron, :zone, :period, :due, :relative, :timed,"
     "   :priority, :order, :group, :last, :if_present, :table), txid_current()";
+
+/* A batch skips a row that is locked, so puts that queue for a job's row keep the job from being
+ * claimed, renewed or completed. ON CONFLICT DO UPDATE joins that queue, and keeps the lock through
+ * a synced commit even if it changes nothing. So it is used only on a row that is free to replace.
+ * DO NOTHING waits outside the queue, and so lets it empty. */
+static const char put_or_replace[] =
+    "WITH held AS MATERIALIZED ("
+    "   SELECT FROM horae_jobs j WHERE j.kind = :kind AND j.key = :key AND " HR_IS_REPLACEABLE
+    "   FOR UPDATE SKIP LOCKED),"
+    " replaced AS ("
+        HR_INSERT_JOBS "SELECT " HR_ONE_JOB " FROM held" HR_REPLACE_WAITING " RETURNING id),"
+    " added AS ("
+        HR_INSERT_JOBS "SELECT " HR_ONE_JOB " WHERE NOT EXISTS (SELECT FROM held)"
+        HR_UNLESS_KEY_IS_TAKEN " RETURNING id)"
+    " SELECT id FROM replaced UNION ALL SELECT id FROM added";
 
 #define INSERT_MANY                                                                                \
     HR_INSERT_JOBS                                                                                 \

@@ -142,7 +142,8 @@ _Static_assert(HORAE_PUT_KEEP == 1 && HORAE_PUT_UPDATE == 2, "in SQL");
         HR_START_AFRESH ", slot = 0, missed = 0,"                                                  \
     "   due = " HR_IF_KEEPS_POSITION("excluded.due") ","                                           \
     "   written = " HR_IF_KEEPS_POSITION("excluded.written")                                       \
-    " WHERE j.state = 'waiting' AND j.next_due IS NULL AND NOT " HR_RECURS
+    " WHERE " HR_IS_REPLACEABLE
+#define HR_IS_REPLACEABLE "j.state = 'waiting' AND j.next_due IS NULL AND NOT " HR_RECURS
 
 /* clang-format on */
 

@@ -12,10 +12,12 @@ static void plans_made_for_an_empty_table_suit_a_large_one(void **state)
     run_log *const log = new_log("1010", false);
     HANDLE(one, "k", log, POLICY(.first_backoff = horae_ms(1)));
     PUT(one, .kind = "k");
+    PUT(one, .kind = "other", .key = "a");
     assert_eventually(log->ended == 2);
 
     sql("INSERT INTO horae_jobs (kind) SELECT 'other' FROM generate_series(1, %d)", BYSTANDERS);
     PUT(one, .kind = "k");
+    PUT(one, .kind = "other", .key = "b");
     assert_eventually(log->ended == 4);
     close_replica(one, HORAE_FOREVER);
 

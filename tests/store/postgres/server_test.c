@@ -247,6 +247,24 @@ static void a_job_replaces_another_in_the_same_way_alone_and_among_others(void *
     }
 }
 
+/* While a put has a running job's row locked, the job cannot be renewed or completed. The trigger
+ * notes each transaction that has locked it. */
+static void a_put_locks_a_running_job_for_only_one_commit(void **state)
+{
+    (void)state;
+    replica *const one = DEFAULT_REPLICA;
+    sql("INSERT INTO horae_jobs (kind, key, state) VALUES ('k', 'a', 'running');"
+        "CREATE TABLE lockers (id bigint);"
+        "CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN"
+        " INSERT INTO lockers SELECT txid_current() FROM horae_jobs"
+        "   WHERE xmax::text::bigint = txid_current() %% 4294967296;"
+        " RETURN NULL; END $$;"
+        "CREATE TRIGGER note AFTER INSERT ON horae_jobs EXECUTE FUNCTION note()");
+    PUT(one, .kind = "k", .key = "a");
+    assert_int_equal(count_jobs("state = 'running' AND next_due IS NOT NULL"), 1);
+    assert_int_equal(sql_integer("SELECT count(DISTINCT id) FROM lockers"), 1);
+}
+
 /* The server keeps each notification until every listener has read it, and refuses more when full.
  */
 static void notifications_are_read_while_no_job_can_be_taken(void **state)
@@ -429,6 +447,7 @@ int main(void)
         rig_test(a_job_that_falls_due_during_a_batch_is_claimed_or_foreseen),
         rig_test(many_keyed_jobs_go_in_few_statements),
         rig_test(a_job_replaces_another_in_the_same_way_alone_and_among_others),
+        rig_test(a_put_locks_a_running_job_for_only_one_commit),
         rig_test(notifications_are_read_while_no_job_can_be_taken),
         rig_test(a_completion_that_is_left_open_frees_its_job_after_a_lease),
         rig_test(that_limit_is_for_one_transaction_and_keeps_a_shorter_one),
