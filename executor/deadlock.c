@@ -2,6 +2,7 @@
 
 #include "executor/gate.h"
 #include "executor/sleep.h"
+#include "futures/listener.h"
 
 static hr_runner *own_runner(const hr_pool *pool)
 {
@@ -51,9 +52,27 @@ static bool has_task_that_does(const hr_pool *pool, horae_group *top)
     return false;
 }
 
-/* Whether some runner is not waiting. It may be a deferred run, or a submitter that runs its own
- * task. Such a run may yet end, and so free room or win a horae_invoke_any. `leaving` is how many
- * idle workers to count as gone. */
+/* Whether a horae_invoke_any needs a free runner: some of its tasks may yet succeed, and all of
+ * those need one. Its caller keeps the tasks alive. */
+static bool batch_needs_free_runner(const hr_pool *pool, const hr_full_task *batch)
+{
+    bool needs = false;
+    for (size_t i = 0; i < batch->follow_count; i++) {
+        const hr_task *const task = batch->follows[i].followed;
+        const hr_phase phase = hr_task_phase(task);
+        if (phase == HR_CANCEL_PENDING || phase == HR_DROPPING ||
+            (phase == HR_DONE && task->outcome.status != HORAE_OK))
+            continue;
+        /* A rejection handler may have given a future that is not the pool's. */
+        if (hr_task_set_of(task)->owner != pool || !needs_free_runner(pool, task))
+            return false;
+        needs = true;
+    }
+    return needs;
+}
+
+/* Whether some runner is not waiting. It may be a deferred run, which may yet end and so free room.
+ * `leaving` is how many idle workers to count as gone. */
 static bool others_run(const hr_pool *pool, unsigned leaving)
 {
     return pool->present > pool->waiting + (pool->spare != NULL) + leaving;
@@ -66,9 +85,10 @@ static bool is_stuck(const hr_runner *runner, const hr_runner *self, unsigned le
         return false;
     const hr_pool *const pool = runner->pool;
     const hr_awaited awaited = runner->awaited;
+    if (awaited.task && !hr_task_set_of(awaited.task)->owner)
+        return batch_needs_free_runner(pool, hr_task_full(awaited.task));
     if (awaited.task)
         return (awaited.future == awaited.task || hr_task_phase(awaited.future) == HR_HELD) &&
-               (!others_run(pool, leaving) || hr_task_set_of(awaited.task)->owner == pool) &&
                is_held_up(pool, awaited.task);
     hr_lock(&awaited.shard->task_set.lock);
     const bool stuck =

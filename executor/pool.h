@@ -232,8 +232,9 @@ struct horae_executor { /* NOLINT(clang-analyzer-optin.performance.Padding): by 
 };
 
 /* What a runner waits for. If `task` is set, it waits for `future`, which is that task or depends
- * on it. Otherwise it waits for `waiter` to be taken off a list under the shard's lock. That
- * happens when `group` is empty or, if `group` is NULL, when there is room. */
+ * on it. A `task` with no owner gathers the tasks of a horae_invoke_any. If `task` is NULL, it
+ * waits for `waiter` to be taken off a list under the shard's lock. That happens when `group` is
+ * empty or, if `group` is NULL, when there is room. */
 typedef struct {
     const hr_task *task, *future;
     hr_shard *shard;

@@ -104,5 +104,8 @@ int64_t hr_leave_time(const hr_pool *pool, int64_t idle_since)
 bool hr_can_do_without(const hr_pool *pool, hr_tally tally, bool watched)
 {
     const bool enough = !grows_on_submit(pool) || tally.active <= staff(pool);
-    return tally.live == 0 || (staff(pool) > 0 && watched && enough);
+    /* As in hr_is_overstaffed: no worker could be added later to do what the others wait for. */
+    const bool all_wait =
+        staff(pool) == pool->max && pool->threads - pool->starting <= pool->waiting;
+    return tally.live == 0 || (staff(pool) > 0 && watched && enough && !all_wait);
 }

@@ -23,7 +23,7 @@ typedef struct {
     int size;
     member members[MOST_WORKERS];
     probe child;
-    test_gate gate;
+    test_gate gate, exit;
     horae_future *outside;
 } cast_list;
 
@@ -89,6 +89,7 @@ static int dismiss(void **state)
     horae_executor_shutdown_now(cast.pool);
     cue_all();
     gate_open(&cast.gate);
+    gate_open(&cast.exit);
     horae_executor_destroy(cast.pool);
     for (int i = 0; i < cast.size; i++)
         horae_future_release(cast.members[i].future);
@@ -334,6 +335,27 @@ static void a_surplus_worker_that_is_asleep_does_not_hide_a_deadlock(void **stat
     horae_promise_release(promise);
 }
 
+/* While one surplus worker is in its exit hook, the other cannot yet tell that it should leave. */
+static void the_second_of_two_surplus_workers_does_not_hide_a_deadlock(void **state)
+{
+    (void)state;
+    assemble((horae_executor_options){.core_threads = 3,
+                                      .keep_alive = horae_hours(1),
+                                      .queue = HORAE_QUEUE_SYNCHRONOUS,
+                                      .rejection = HORAE_REJECT_BLOCK,
+                                      .thread = {.on_exit = pass_gate, .context = &cast.exit}},
+             1, take_room);
+    add_members(2, stay_at_gate);
+    cue_all();
+    assert_eventually(read_under_lock(&cast.pool->waiting) == 1);
+    assert_ok(horae_executor_resize(cast.pool, 1, 1));
+    gate_open(&cast.gate);
+    gate_await(&cast.exit, 1);
+    assert_eventually(read_under_lock(&cast.pool->resting) == 1);
+    gate_open(&cast.exit);
+    expect_deadlocks(1);
+}
+
 static int finish_with_outside(void *arg, horae_run *run)
 {
     (void)arg;
@@ -368,6 +390,87 @@ static void a_surplus_worker_stays_until_there_is_a_deadlock_to_tell(void **stat
     horae_future_release(deferred);
     horae_future_release(source);
     horae_promise_release(promise);
+}
+
+/* The member was not told of a deadlock, since another worker was free to run the continuation. */
+static void a_surplus_worker_that_is_needed_outstays_its_keep_alive(void **state)
+{
+    (void)state;
+    horae_promise *promise;
+    horae_future *source;
+    assert_ok(horae_promise_create(&promise, &source));
+    assemble((horae_executor_options){.core_threads = 2, .keep_alive = horae_ns(1)}, 1,
+             get_outside);
+    add_members(1, stay_at_gate);
+    cast.outside = then_on(source, cast.pool, (horae_task){.fn = succeed});
+    cue_all();
+    assert_eventually(read_under_lock(&cast.pool->waiting) == 1);
+    assert_ok(horae_executor_resize(cast.pool, 1, 1));
+    gate_open(&cast.gate);
+    assert_eventually(atomic_load(&cast.pool->lingering) || STATS(cast.pool).threads == 1);
+    assert_int_equal(read_under_lock(&cast.pool->threads), 2);
+    assert_ok(horae_promise_set(promise, NULL, NULL));
+    assert_eventually(horae_future_is_done(cast.members[0].future));
+    assert_eventually(STATS(cast.pool).threads == 1);
+    expect_deadlocks(0);
+    horae_future_release(source);
+    horae_promise_release(promise);
+}
+
+/* The worker that the shrink sends away is still in its exit hook when the member starts to wait.
+ */
+static void a_worker_that_is_leaving_hides_no_deadlock(void **state)
+{
+    (void)state;
+    for (size_t i = 0; i < COUNT_OF(waits_for_a_task); i++) {
+        assemble((horae_executor_options){.core_threads = 2,
+                                          .thread = {.on_exit = pass_gate, .context = &cast.exit}},
+                 1, waits_for_a_task[i]);
+        assert_ok(horae_executor_prestart(cast.pool));
+        assert_ok(horae_executor_resize(cast.pool, 1, 1));
+        gate_await(&cast.exit, 1);
+        cue_all();
+        expect_deadlocks(1);
+    }
+}
+
+static void a_deferred_run_outside_the_batch_hides_no_deadlock(void **state)
+{
+    (void)state;
+    horae_promise *promise;
+    assert_ok(horae_promise_create(&promise, &cast.outside));
+    cast.pool = new_executor(horae_single_thread());
+    assert_ok(horae_execute(cast.pool, (horae_task){.fn = finish_with_outside}));
+    add_members(1, invoke_any);
+    cue_all();
+    expect_deadlocks(1);
+    horae_promise_release(promise);
+}
+
+static horae_status answer_with_outside(void *context, const horae_rejected_task *rejected)
+{
+    (void)context;
+    *rejected->future = horae_future_retain(cast.outside);
+    return HORAE_OK;
+}
+
+/* The batch's first task fills the queue. The rejection handler has the second done elsewhere. */
+static void a_batch_may_be_won_outside_the_pool(void **state)
+{
+    (void)state;
+    horae_promise *promise;
+    assert_ok(horae_promise_create(&promise, &cast.outside));
+    assemble((horae_executor_options){.core_threads = 1,
+                                      .queue_capacity = 1,
+                                      .rejection = HORAE_REJECT_CUSTOM,
+                                      .hooks.rejected = answer_with_outside},
+             1, invoke_any);
+    cue_all();
+    assert_eventually(read_under_lock(&cast.pool->waiting) == 1 ||
+                      horae_future_is_done(cast.members[0].future));
+    assert_ok(horae_promise_set(promise, NULL, NULL));
+    horae_promise_release(promise);
+    expect_deadlocks(0);
 }
 
 static void every_worker_of_a_scheduler_waits(void **state)
@@ -537,7 +640,12 @@ int main(void)
         cast_test(one_waits_for_room_and_one_for_the_task_that_has_it),
         cast_test(a_surplus_worker_that_falls_idle_does_not_hide_a_deadlock),
         cast_test(a_surplus_worker_that_is_asleep_does_not_hide_a_deadlock),
+        cast_test(the_second_of_two_surplus_workers_does_not_hide_a_deadlock),
         cast_test(a_surplus_worker_stays_until_there_is_a_deadlock_to_tell),
+        cast_test(a_surplus_worker_that_is_needed_outstays_its_keep_alive),
+        cast_test(a_worker_that_is_leaving_hides_no_deadlock),
+        cast_test(a_deferred_run_outside_the_batch_hides_no_deadlock),
+        cast_test(a_batch_may_be_won_outside_the_pool),
         cast_test(every_worker_of_a_scheduler_waits),
         cast_test(a_default_scheduler_has_grown_as_far_as_it_can),
         cast_test(a_pool_that_can_still_grow_does),
