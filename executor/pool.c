@@ -61,7 +61,7 @@ void hr_pool_release(hr_pool *pool)
     horae_clock_destroy(pool->clock);
     if (pool->run_queue->destroy)
         pool->run_queue->destroy(pool);
-    free(pool->spare_runner);
+    free(pool->kept_runner);
     free(pool);
 }
 

@@ -203,7 +203,7 @@ struct horae_executor { /* NOLINT(clang-analyzer-optin.performance.Padding): by 
     hr_link waiting_runners;
     hr_link waiters; /* threads that wait for a worker to start, or for the pool to come to rest */
     uint64_t rejected, saturated;
-    hr_runner *spare_runner; /* kept for the next caller-runs submit; may be NULL */
+    hr_runner *kept_runner; /* for the next caller-runs submit; may be NULL */
 
     /* For staffing.h. */
     hr_growth growth;

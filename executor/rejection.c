@@ -64,8 +64,8 @@ static horae_status run_here(hr_admission *self)
     hr_pool *const pool = self->pool;
     if (self->request->repeats || hr_request_group(self->request) || delay_of(self->request) > 0)
         return refuse(self);
-    hr_runner *runner = pool->spare_runner ? pool->spare_runner : hr_runner_new();
-    pool->spare_runner = NULL;
+    hr_runner *runner = pool->kept_runner ? pool->kept_runner : hr_runner_new();
+    pool->kept_runner = NULL;
     hr_task *const task = runner ? hr_admission_accept(self) : NULL;
     if (!task) {
         free(runner);
@@ -82,8 +82,8 @@ static horae_status run_here(hr_admission *self)
 
     hr_lock(&pool->lock);
     hr_runner_dismiss(runner);
-    free(pool->spare_runner);
-    pool->spare_runner = runner;
+    free(pool->kept_runner);
+    pool->kept_runner = runner;
     return HORAE_OK;
 }
 

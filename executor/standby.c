@@ -41,7 +41,7 @@ static bool others_are_brisk(hr_pool *pool, unsigned others)
     return brisk_between(from, progress(pool), others);
 }
 
-static bool is_still_spare(hr_pool *pool, hr_sleeper *sleeper)
+static bool should_stay_aside(hr_pool *pool, hr_sleeper *sleeper)
 {
     const hr_link *const uncalled = &sleeper->waiter.link;
     const hr_progress from = progress(pool);
@@ -62,7 +62,7 @@ static void sleep_aside(hr_pool *pool, hr_sleeper *sleeper)
     hr_list_append(&pool->idle, &sleeper->waiter.link);
     hr_pool_publish_look(pool);
     if (first) {
-        while (is_still_spare(pool, sleeper)) {
+        while (should_stay_aside(pool, sleeper)) {
         }
         pool->has_standby = false;
     } else {
@@ -72,7 +72,7 @@ static void sleep_aside(hr_pool *pool, hr_sleeper *sleeper)
     hr_unlist_sleeper(pool, sleeper);
 }
 
-static bool is_spare(hr_pool *pool, const hr_contention *contention)
+static bool should_stand_by(hr_pool *pool, const hr_contention *contention)
 {
     if (pool->clock || working(pool) < 2)
         return false;
@@ -90,10 +90,10 @@ void hr_stand_by(hr_pool *pool, hr_sleeper *sleeper, hr_contention *contention)
     if (contention->runs < pool->threads) {
         contention->wait = pool->threads;
     } else {
-        const bool spare = is_spare(pool, contention);
-        if (spare && working(pool) > 1 && pool->state == HORAE_STATE_RUNNING)
+        const bool needless = should_stand_by(pool, contention);
+        if (needless && working(pool) > 1 && pool->state == HORAE_STATE_RUNNING)
             sleep_aside(pool, sleeper);
-        const int64_t wait = spare ? 0 : hr_min(2 * (int64_t)contention->wait + 1, LONGEST_WAIT);
+        const int64_t wait = needless ? 0 : hr_min(2 * (int64_t)contention->wait + 1, LONGEST_WAIT);
         *contention = (hr_contention){.tried = progress(pool), .wait = (unsigned)wait};
     }
     hr_unlock(&pool->lock);

@@ -17,7 +17,7 @@ typedef struct {
 enum { HR_FEWEST_RUNS = 8 };
 
 /* A worker calls this after each run. Returns true if it is time to call hr_stand_by. */
-static inline bool hr_may_be_spare(hr_contention *contention)
+static inline bool hr_may_stand_by(hr_contention *contention)
 {
     return ++contention->runs >= HR_FEWEST_RUNS + contention->wait;
 }

@@ -61,7 +61,7 @@ inline stand_by()
            has_standby = true;
            step_aside(LOOK_IN_EVERY);
 end_of_first:
-           do /* is_still_spare */
+           do /* should_stay_aside */
 #ifdef BUG_STAYS_THOUGH_NO_RUN_ENDS
            :: IS_ROUSED && state[_pid] != called ->
 #else

@@ -101,7 +101,7 @@ static void work(worker *self)
         while (!atomic_load_explicit(&pool->overstaffed, memory_order_relaxed) &&
                hr_run_next(&self->runner)) {
             hr_activity_count_run(&self->activity);
-            if (hr_may_be_spare(&self->contention))
+            if (hr_may_stand_by(&self->contention))
                 hr_stand_by(pool, &self->sleeper, &self->contention);
         }
     } while (rest(self));

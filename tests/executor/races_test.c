@@ -1,4 +1,4 @@
-/* In a stream of tiny tasks, spare workers stand by and are not woken for new work. Whatever then
+/* In a stream of tiny tasks, some workers stand by and are not woken for new work. Whatever then
  * happens to the worker that carries on, the tasks behind it still run. */
 #include "tests/executor/support.h"
 
@@ -48,7 +48,7 @@ static void tasks_that_block_at_the_end_of_a_stream_get_every_worker(void **stat
     }
 }
 
-static void a_shrink_in_a_stream_loses_no_task_and_keeps_no_spare_worker(void **state)
+static void a_shrink_in_a_stream_loses_no_task_and_keeps_no_surplus_worker(void **state)
 {
     for (int round = 0; round < ROUNDS; round++) {
         blocker before = {0};
@@ -67,7 +67,7 @@ static int run_on_pool(const char *name, bool timed)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_prestate(tasks_that_block_at_the_end_of_a_stream_get_every_worker, &timed),
-        cmocka_unit_test_prestate(a_shrink_in_a_stream_loses_no_task_and_keeps_no_spare_worker,
+        cmocka_unit_test_prestate(a_shrink_in_a_stream_loses_no_task_and_keeps_no_surplus_worker,
                                   &timed),
     };
     return cmocka_run_group_tests_name(name, tests, NULL, NULL);
