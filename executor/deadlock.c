@@ -2,7 +2,6 @@
 
 #include "executor/gate.h"
 #include "executor/sleep.h"
-#include "futures/listener.h"
 
 static hr_runner *own_runner(const hr_pool *pool)
 {
@@ -10,11 +9,7 @@ static hr_runner *own_runner(const hr_pool *pool)
     return frame ? HR_CONTAINER(frame, hr_runner, run.frame) : NULL;
 }
 
-/* The static functions below need the pool's lock. */
-
-/* Whether the task cannot end without a free runner: it has not started, or its own runner is
- * waiting. */
-static bool needs_free_runner(const hr_pool *pool, const hr_task *task)
+bool hr_needs_free_runner(const hr_pool *pool, const hr_task *task)
 {
     const hr_link *const list = &pool->waiting_runners;
     bool needs = hr_task_phase(task) < HR_CANCEL_PENDING;
@@ -23,19 +18,21 @@ static bool needs_free_runner(const hr_pool *pool, const hr_task *task)
     return needs;
 }
 
+/* The static functions below need the pool's lock. */
+
 /* Needs the lock of the task's shard too. A lined-up task ends only after the task that has the
  * turn, so this judges that task instead. */
 static bool waits_for_free_runner(const hr_pool *pool, const hr_task *task)
 {
     const hr_member *const ahead =
         hr_is_lined_up(task) ? hr_member_of(task)->group->outermost_ordered->turn : NULL;
-    return needs_free_runner(pool, ahead ? ahead->task : task);
+    return hr_needs_free_runner(pool, ahead ? ahead->task : task);
 }
 
 static bool is_held_up(const hr_pool *pool, const hr_task *task)
 {
     if (hr_task_phase(task) != HR_CANCEL_PENDING)
-        return needs_free_runner(pool, task);
+        return hr_needs_free_runner(pool, task);
     hr_mutex *const lock = &hr_task_set_of(task)->lock;
     hr_lock(lock);
     const bool held_up = waits_for_free_runner(pool, task);
@@ -52,25 +49,6 @@ static bool has_task_that_does(const hr_pool *pool, horae_group *top)
     return false;
 }
 
-/* Whether a horae_invoke_any needs a free runner: some of its tasks may yet succeed, and all of
- * those need one. Its caller keeps the tasks alive. */
-static bool batch_needs_free_runner(const hr_pool *pool, const hr_full_task *batch)
-{
-    bool needs = false;
-    for (size_t i = 0; i < batch->follow_count; i++) {
-        const hr_task *const task = batch->follows[i].followed;
-        const hr_phase phase = hr_task_phase(task);
-        if (phase == HR_CANCEL_PENDING || phase == HR_DROPPING ||
-            (phase == HR_DONE && task->outcome.status != HORAE_OK))
-            continue;
-        /* A rejection handler may have given a future that is not the pool's. */
-        if (hr_task_set_of(task)->owner != pool || !needs_free_runner(pool, task))
-            return false;
-        needs = true;
-    }
-    return needs;
-}
-
 /* Whether some runner is not waiting. It may be a deferred run, which may yet end and so free room.
  * `leaving` is how many idle workers to count as gone. */
 static bool others_run(const hr_pool *pool, unsigned leaving)
@@ -85,8 +63,8 @@ static bool is_stuck(const hr_runner *runner, const hr_runner *self, unsigned le
         return false;
     const hr_pool *const pool = runner->pool;
     const hr_awaited awaited = runner->awaited;
-    if (awaited.task && !hr_task_set_of(awaited.task)->owner)
-        return batch_needs_free_runner(pool, hr_task_full(awaited.task));
+    if (awaited.is_held_up)
+        return awaited.is_held_up(pool, awaited.task);
     if (awaited.task)
         return (awaited.future == awaited.task || hr_task_phase(awaited.future) == HR_HELD) &&
                is_held_up(pool, awaited.task);

@@ -12,6 +12,10 @@
 bool hr_pool_begin_wait(hr_pool *pool, hr_awaited awaited);
 void hr_pool_end_wait(hr_pool *pool);
 
+/* Whether one of the pool's tasks cannot end without a free runner: it has not started, or its own
+ * runner is waiting. Needs the pool's lock. */
+bool hr_needs_free_runner(const hr_pool *pool, const hr_task *task);
+
 /* Call this with the pool's lock after a runner has left. If all the workers that the pool can have
  * are waiting, it makes those that wait for room check again, since they may have counted on that
  * runner to free some. It also wakes an idle worker that now hides a deadlock. */

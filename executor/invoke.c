@@ -5,6 +5,7 @@
 #include "executor/submit.h"
 #include "futures/future.h"
 #include "futures/gather.h"
+#include "futures/listener.h"
 
 typedef struct {
     hr_pool *pool;
@@ -111,6 +112,26 @@ horae_status horae_invoke_all(horae_executor *executor, const horae_task tasks[]
     return status;
 }
 
+/* Whether a horae_invoke_any needs a free runner: some of its tasks may yet succeed, and all of
+ * those need one. The batch keeps the tasks alive. Needs the pool's lock. */
+static bool batch_needs_free_runner(const hr_pool *pool, const hr_task *gathered)
+{
+    const hr_full_task *const full = hr_task_full(gathered);
+    bool needs = false;
+    for (size_t i = 0; i < full->follow_count; i++) {
+        const hr_task *const task = full->follows[i].followed;
+        const hr_phase phase = hr_task_phase(task);
+        if (phase == HR_CANCEL_PENDING || phase == HR_DROPPING ||
+            (phase == HR_DONE && task->outcome.status != HORAE_OK))
+            continue;
+        /* A rejection handler may have given a future that is not the pool's. */
+        if (hr_task_set_of(task)->owner != pool || !hr_needs_free_runner(pool, task))
+            return false;
+        needs = true;
+    }
+    return needs;
+}
+
 static horae_status await_winner(const batch *self, horae_future **winner)
 {
     horae_future *gathered;
@@ -120,8 +141,8 @@ static horae_status await_winner(const batch *self, horae_future **winner)
     if (hr_listeners())
         hr_listeners()->catch_up(gathered);
     const bool untimed = self->until == HR_NEVER;
-    if (untimed &&
-        !hr_pool_begin_wait(self->pool, (hr_awaited){.task = gathered, .future = gathered})) {
+    const hr_awaited awaited = {.task = gathered, .is_held_up = batch_needs_free_runner};
+    if (untimed && !hr_pool_begin_wait(self->pool, awaited)) {
         status = HORAE_DEADLOCK;
     } else {
         status = hr_future_await(gathered, hr_until(self->until));

@@ -232,11 +232,13 @@ struct horae_executor { /* NOLINT(clang-analyzer-optin.performance.Padding): by 
 };
 
 /* What a runner waits for. If `task` is set, it waits for `future`, which is that task or depends
- * on it. A `task` with no owner gathers the tasks of a horae_invoke_any. If `task` is NULL, it
- * waits for `waiter` to be taken off a list under the shard's lock. That happens when `group` is
- * empty or, if `group` is NULL, when there is room. */
+ * on it. Otherwise it waits for `waiter` to be taken off a list under the shard's lock. That
+ * happens when `group` is empty or, if `group` is NULL, when there is room. */
 typedef struct {
     const hr_task *task, *future;
+    /* Only for a `task` that is not the pool's, and in place of `future`. Says whether the task
+     * cannot end without a free runner. */
+    bool (*is_held_up)(const hr_pool *pool, const hr_task *task);
     hr_shard *shard;
     const hr_waiter *waiter;
     struct horae_group *group;
