@@ -37,9 +37,11 @@ static horae_wall_time on_wall(int64_t time, int64_t offset)
     return (horae_wall_time){time == HR_NEVER || time == HR_NO_TICK ? 0 : hr_add(time, offset)};
 }
 
-static horae_job_state state_of(const hr_series *series)
+/* A queued job has no run, even if its series is over. That is so for an attempt with no `fn`. */
+static horae_job_state state_of(const hr_job *job)
 {
-    if (series->state >= HR_IN_ATTEMPT)
+    const hr_series *const series = &job->series;
+    if (hr_task_phase(&job->full.task) == HR_RUNNING && series->state >= HR_IN_ATTEMPT)
         return HORAE_JOB_RUNNING;
     if (series->asked_at != HR_NEVER)
         return HORAE_JOB_WAITING;
@@ -55,7 +57,7 @@ static void describe_job(hr_job *job, int64_t offset, horae_job_info *info)
     const int64_t deadline = hr_series_next_run(&job->series);
     const bool on_wall_clock = hr_trigger_follows_wall(&job->series.trigger);
     info->trigger = job->series.trigger.kind;
-    info->state = state_of(&job->series);
+    info->state = state_of(job);
     info->next_due = on_wall(deadline, on_wall_clock ? look.at.offset : offset);
     info->last_start = on_wall(job->last_start, offset);
     info->last_duration = horae_ns(job->last_duration);

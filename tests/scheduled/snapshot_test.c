@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "scheduled/external.h"
 #include "tests/scheduled/rig.h"
 
 static horae_job_info *jobs;
@@ -185,6 +186,41 @@ static void series_from_many_threads_each_appear_once_while_they_run(void **stat
     }
 }
 
+static void ignore_end(hr_attempt *attempt, const hr_attempt_result *result)
+{
+    (void)attempt;
+    (void)result;
+}
+
+/* A store submits such an attempt to have its hooks called on a worker. Its series is over from the
+ * start, but it has no run until a worker takes it. */
+static void an_attempt_with_nothing_to_run_is_waiting_while_it_is_queued(void **state)
+{
+    (void)state;
+    static const hr_attempt_ops ops = {.ended = ignore_end};
+    static const horae_task nothing_to_run = {.name = "report"};
+    static hr_attempt attempts[3];
+    horae_future *futures[COUNT_OF(attempts)];
+    START(.caller_driven = true);
+    advance(5);
+    for (size_t i = 0; i < COUNT_OF(attempts); i++) {
+        attempts[i] = (hr_attempt){.ops = &ops, .task = &nothing_to_run};
+        assert_ok(hr_schedule_attempt(rig.scheduler, &attempts[i], &futures[i]));
+    }
+    take_snapshot();
+    assert_int_equal(count, COUNT_OF(attempts));
+    for (size_t i = 0; i < count; i++) {
+        assert_int_equal(jobs[i].state, HORAE_JOB_WAITING);
+        assert_wall(jobs[i].next_due, 5);
+        assert_int_equal(jobs[i].last_start.unix_ns, 0);
+    }
+    run_due(0);
+    for (size_t i = 0; i < COUNT_OF(futures); i++) {
+        assert_true(horae_future_is_done(futures[i]));
+        horae_future_release(futures[i]);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -194,6 +230,7 @@ int main(void)
         rig_test(a_plain_timer_keeps_its_id_and_nobody_inherits_it),
         rig_test(next_due_follows_jitter_steps_moves_and_run_now),
         rig_test(series_from_many_threads_each_appear_once_while_they_run),
+        rig_test(an_attempt_with_nothing_to_run_is_waiting_while_it_is_queued),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
