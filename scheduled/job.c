@@ -117,7 +117,7 @@ hr_plan hr_job_step(hr_job *job, hr_event *event)
     return step_at(job, event, now_of(job));
 }
 
-void hr_job_arm(hr_job *job)
+void hr_job_arm(hr_job *job, int64_t now)
 {
     hr_entry *const entry = &job->full.task.entry;
     job->due = entry->key;
@@ -125,8 +125,9 @@ void hr_job_arm(hr_job *job)
     if (!hr_trigger_follows_wall(&job->series.trigger))
         return;
     /* The clock or the zone may have changed since the first tick was worked out. The job was not
-     * filed then, so it was not told. */
-    const hr_event event = {.kind = HR_ZONE, .at = complete_reading(job, now_of(job))};
+     * filed then, so it was not told. If the submit was held up, `now` no longer matches the wall
+     * clock, and so both are read afresh. */
+    const hr_event event = {.kind = HR_ZONE, .at = complete_reading(job, now)};
     job->due = apply(job, &event).deadline;
     job->queued_at = event.at.now;
     entry->key = hr_max(job->due, job->queued_at);

@@ -127,8 +127,8 @@ hr_plan hr_job_step(hr_job *job, hr_event *event);
 /* Returns whether no further attempt of the job is to start, and if so makes that final. */
 bool hr_job_confirm_ending(hr_job *job);
 
-/* Sets the key of a job that has just been accepted. */
-void hr_job_arm(hr_job *job);
+/* Sets the key of a job that has just been accepted, and that was submitted at `now`. */
+void hr_job_arm(hr_job *job, int64_t now);
 
 /* Tells the series that `run` has claimed the job. */
 void hr_job_begin(hr_job *job, horae_run *run);

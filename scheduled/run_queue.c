@@ -17,7 +17,7 @@ static int64_t put(hr_shard *shard, hr_task *task, int64_t now)
     if (now == HR_NO_TIME)
         task->entry.key = now = hr_clock_now(shard->task_set.clock);
     if (hr_job_of(task))
-        hr_job_arm(hr_job_of(task));
+        hr_job_arm(hr_job_of(task), now);
     return hr_job_of(task) || hr_member_of(task)
                ? hr_deadline_add(shard, &task->entry, now)
                : hr_rush_add(hr_timer_shard_of(shard), &task->entry, now);

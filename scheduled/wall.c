@@ -89,18 +89,31 @@ static horae_status start_step_thread(horae_scheduler *scheduler)
     return HORAE_OK;
 }
 
-/* Counts the job, and starts or resumes whatever hears the steps. The scheduler's lock is held. */
+/* Starts or resumes whatever hears the steps, and counts the job. The scheduler's lock is held. */
 static horae_status hear_steps_for(horae_scheduler *scheduler, hr_job *job)
 {
+    const bool needs_thread = !scheduler->caller_driven && !scheduler->step_thread;
+    const horae_status status = needs_thread ? start_step_thread(scheduler) : HORAE_OK;
+    if (status != HORAE_OK)
+        return status;
     job->on_wall = true;
     const bool is_first = atomic_fetch_add(&scheduler->wall_jobs, 1) == 0;
-    if (!scheduler->caller_driven && !scheduler->step_thread)
-        return start_step_thread(scheduler);
     if (is_first && scheduler->caller_driven)
         hr_poller_resume(&scheduler->poller);
     else if (is_first)
         hr_wall_watch_resume(scheduler->step_thread->wall);
     return HORAE_OK;
+}
+
+/* Counts the job with no lock, and returns true, if another job is counted already. The count rises
+ * from 0 only in hear_steps_for, so the steps are then being heard. */
+static bool join_counted_jobs(horae_scheduler *scheduler, hr_job *job)
+{
+    size_t count = atomic_load(&scheduler->wall_jobs);
+    while (count > 0 && !atomic_compare_exchange_weak(&scheduler->wall_jobs, &count, count + 1))
+        continue;
+    job->on_wall = count > 0;
+    return job->on_wall;
 }
 
 static void stop_step_thread(horae_scheduler *scheduler)
@@ -123,7 +136,7 @@ horae_status hr_watch_wall(horae_scheduler *scheduler, hr_job *job)
     hr_pool *const pool = &scheduler->pool;
     if (!atomic_load(&scheduler->wall_ops))
         atomic_store(&scheduler->wall_ops, &ops);
-    if (pool->clock)
+    if (pool->clock || join_counted_jobs(scheduler, job))
         return HORAE_OK;
     hr_lock(&scheduler->lock);
     /* A scheduler that is closing is about to refuse the job. */
