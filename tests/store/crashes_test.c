@@ -3,8 +3,6 @@
 #include "store/crashes.h"
 #include "tests/store/rig.h"
 
-#define LONG_LEASE .lease = horae_hours(1)
-
 /* The column for a job with that many prompt and late losses. */
 static int losses(int prompt, int late)
 {
@@ -139,21 +137,33 @@ static void a_trial_withdraws_a_job_that_could_start_beside_it(void **state)
     horae_group_destroy(group);
 }
 
+static int count_and_sleep(void *runs, horae_run *run)
+{
+    ++*(atomic_int *)runs;
+    return horae_run_sleep(run, horae_hours(9)) != HORAE_OK;
+}
+
 static void a_run_that_outlasts_its_probation_lets_others_start_and_is_excused(void **state)
 {
     (void)state;
-    replica *const one = REPLICA(.lease = horae_seconds(3));
-    run_log *const log = new_log(NULL, true);
+    if (database_is_postgres) /* it has no manual clock */
+        skip();
+    static atomic_int runs;
+    horae_clock *const clock = new_clock(now_us() / SECOND_US + 3600);
+    replica *const one =
+        start_replica((horae_store_options){LONG_LEASE}, (horae_scheduler_options){.clock = clock});
+    horae_clock_destroy(clock); /* the scheduler keeps it */
     insert("long", "waiting", 4);
-    const int64_t began = now_us();
-    HANDLE(one, "k", log, PLAINLY);
-    assert_eventually(crashes_of("long") == losses(0, 2));
-    assert_true(now_us() - began >= 3 * SECOND_US);
+    assert_ok(horae_store_handle(
+        one->store, (horae_task){.fn = count_and_sleep, .arg = &runs, .name = "k"}, NULL));
+    assert_ok(horae_clock_advance(clock, horae_minutes(59)));
+    assert_true(runs == 1 && crashes_of("long") == 4);
+    assert_ok(horae_clock_advance(clock, horae_minutes(2)));
+    assert_int_equal(crashes_of("long"), losses(0, 2));
     insert("other", "waiting", 1);
     nudge(one);
-    assert_eventually(log->started == 2);
+    assert_eventually(runs == 2);
     assert_int_equal(crashes_of("long"), losses(0, 1));
-    log->let_go = 2;
 }
 
 static void near_the_limit_of_late_losses_jobs_start_far_apart(void **state)

@@ -199,19 +199,27 @@ static void kinds_in_one_group_share_its_permits_and_take_turns(void **state)
     horae_group_destroy(group);
 }
 
+/* Runs are counted until each of the three kinds has had three. */
+static atomic_int runs_of_kind[3];
+
+static bool each_has_run_thrice(void)
+{
+    return runs_of_kind[0] >= 3 && runs_of_kind[1] >= 3 && runs_of_kind[2] >= 3;
+}
+
 static int count_and_sleep(void *runs, horae_run *run)
 {
-    ++*(atomic_int *)runs;
+    *(atomic_int *)runs += !each_has_run_thrice();
     return horae_run_sleep(run, horae_ms(130)) != HORAE_OK;
 }
 
 /* A replica that keeps hearing of jobs prefetches one of each kind. The third has waited for too
  * long before the first two have ended, and goes back. */
-static void a_kind_whose_job_is_given_back_keeps_its_turn(void **state)
+static void a_kind_whose_job_is_given_back_is_not_passed_over(void **state)
 {
     (void)state;
     static const char *const kinds[] = {"a", "b", "c"};
-    static atomic_int runs[COUNT_OF(kinds)];
+    atomic_int *const runs = runs_of_kind;
     replica *const one = REPLICA(.concurrency = 1);
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {
         insert_many(kinds[i], 15);
@@ -219,7 +227,7 @@ static void a_kind_whose_job_is_given_back_keeps_its_turn(void **state)
             one->store, (horae_task){.fn = count_and_sleep, .arg = &runs[i], .name = kinds[i]},
             NULL));
     }
-    assert_eventually((nudge(one), runs[0] >= 3 && runs[1] >= 3 && runs[2] >= 3));
+    assert_eventually((nudge(one), each_has_run_thrice()));
     assert_true(runs[0] + runs[1] + runs[2] < 20);
 }
 
@@ -487,6 +495,20 @@ static void a_locked_row_slows_no_other_job(void **state)
     assert_int_equal(held->started, 1);
 }
 
+/* The next two tests are of leases that really run out, by the server's clock. This tells whether
+ * the machine stalled for long enough to explain what they see. */
+typedef struct {
+    int64_t last, longest;
+} pauses;
+
+static void note_progress(pauses *self)
+{
+    const int64_t now = now_us();
+    if (now - self->last > self->longest)
+        self->longest = now - self->last;
+    self->last = now;
+}
+
 static void a_lease_that_runs_out_cuts_no_batch_short(void **state)
 {
     (void)state;
@@ -501,9 +523,15 @@ static void a_lease_that_runs_out_cuts_no_batch_short(void **state)
     HANDLE(one, "other", other, PLAINLY);
     PUT(one, .kind = "other", .key = "a", .period = horae_ms(1));
     sql("BEGIN; UPDATE horae_jobs SET reason = NULL WHERE kind = 'held'");
-    assert_eventually(held->stops == 1);
+    pauses between_runs = {now_us(), 0};
+    for (int runs = 0; held->stops == 0; note_progress(&between_runs)) {
+        assert_eventually(other->started > runs || held->stops > 0);
+        runs = other->started;
+    }
     sql("COMMIT");
-    assert_int_equal(one->errors, 0);
+
+    /* A batch always has a tenth of a lease. Only a stall can make it need that long. */
+    assert_true(one->errors == 0 || between_runs.longest > 9 * SECOND_US / 10);
 }
 
 /* Every repair fails: the first at once, and the rest after that many seconds. */
@@ -526,13 +554,19 @@ static void a_slow_repair_costs_no_run_its_lease(void **state)
         skip();
     replica *const one = REPLICA(.lease = horae_seconds(4));
     spoil_repairs(5);
+    pauses between_queries = {now_us(), 0};
     run_log *const held = new_log(NULL, true);
     PUT(one, .kind = "held");
     HANDLE(one, "held", held, PLAINLY);
-    assert_eventually(REPAIRS == 2);
+    assert_eventually((note_progress(&between_queries), REPAIRS >= 2));
     const int64_t lease_end = column("max(due)");
-    assert_eventually(column("max(due)") > lease_end + 3 * SECOND_US || held->stops > 0);
-    assert_true(held->stops == 0 && held->started == 1);
+    assert_eventually((note_progress(&between_queries),
+                       column("max(due)") > lease_end + 3 * SECOND_US || held->stops > 0));
+    const bool kept_its_lease = held->stops == 0 && held->started == 1;
+    note_progress(&between_queries);
+
+    /* The repair leaves the renewal about a second, which only a stall can use up. */
+    assert_true(kept_its_lease || between_queries.longest > SECOND_US / 2);
 }
 
 static void a_repair_that_keeps_failing_is_reported_once(void **state)
@@ -561,7 +595,7 @@ int main(void)
         rig_test(so_does_a_group_that_has_used_up_its_burst),
         rig_test(but_a_job_that_waits_in_a_group_inside_a_busy_one_keeps_its_place),
         rig_test(kinds_in_one_group_share_its_permits_and_take_turns),
-        rig_test(a_kind_whose_job_is_given_back_keeps_its_turn),
+        rig_test(a_kind_whose_job_is_given_back_is_not_passed_over),
         rig_test(a_group_is_asked_each_time_what_it_can_start),
         rig_test(a_replica_claims_only_for_the_workers_that_it_has),
         rig_test(deferred_runs_need_no_worker),

@@ -271,7 +271,7 @@ static int defer(void *future, horae_run *run)
 static void a_run_can_end_when_a_future_does(void **state)
 {
     (void)state;
-    replica *const one = REPLICA(.lease = horae_ms(600));
+    replica *const one = REPLICA(LONG_LEASE);
     horae_future *future;
     horae_promise *promise;
     assert_ok(horae_promise_create(&promise, &future));
@@ -280,7 +280,8 @@ static void a_run_can_end_when_a_future_does(void **state)
     PUT(one, .kind = "k");
     assert_eventually(count_jobs("state = 'running'") == 1);
     const int64_t lease_end = column("due");
-    assert_eventually(column("due") > lease_end);
+    renew_leases(one);
+    assert_true(column("due") > lease_end);
     horae_promise_fail(promise, 9);
     horae_promise_release(promise);
     assert_eventually(count_jobs("state = 'dead' AND last_error = 9") == 1);

@@ -113,12 +113,13 @@ static void cancel_deletes_a_waiting_or_dead_job(void **state)
 static void cancel_stops_a_running_job_for_good(void **state)
 {
     (void)state;
-    replica *const one = REPLICA(.lease = horae_seconds(3));
+    replica *const one = REPLICA(LONG_LEASE);
     run_log *const log = new_log(NULL, true);
     HANDLE(one, "k", log, PLAINLY);
     PUT(one, .kind = "k", .key = "a", .period = horae_ms(1));
     assert_eventually(log->started == 1);
     assert_ok(horae_store_cancel(DEFAULT_REPLICA->store, "k", "a"));
+    renew_leases(one);
     assert_eventually(count_jobs("true") == 0);
     assert_true(log->started == 1 && log->stops == 1 && one->failures == 0);
 }

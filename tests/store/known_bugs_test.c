@@ -12,8 +12,6 @@
 #include "tests/store/child.h"
 #include "tests/store/outage.h"
 
-/* So long that a lease ends only when the test ends it. */
-#define LONG_LEASE .lease = horae_hours(1)
 #define YEARLY .kind = "k", .key = "a", .cron = "0 0 1 1 *"
 
 static void end_leases(void)

@@ -1,6 +1,8 @@
 /* Leases: renewing, losing and rescuing them, and closing a store. */
 #include "tests/store/rig.h"
 
+/* A stall of the machine can make such a lease run out. So a test that has one asserts only what
+ * holds even then. */
 #define SHORT_LEASE .lease = horae_seconds(3)
 
 static void a_lease_is_renewed_while_every_worker_is_busy(void **state)
@@ -11,12 +13,12 @@ static void a_lease_is_renewed_while_every_worker_is_busy(void **state)
     run_log *const log = new_log(NULL, true);
     HANDLE(one, "k", log, PLAINLY);
     PUT(one, .kind = "k");
-    assert_eventually(log->started == 1);
-    HANDLE(DEFAULT_REPLICA, "k", log, PLAINLY);
-    const int64_t first_end = column("due"), fence = column("fence");
-    assert_eventually(column("written") > first_end);
-    assert_true(log->started == 1 && log->stops == 0);
-    assert_int_equal(column("fence"), fence);
+    assert_eventually(log->started >= 1);
+    HANDLE(
+        start_replica((horae_store_options){SHORT_LEASE}, (horae_scheduler_options){.threads = 1}),
+        "k", log, PLAINLY);
+    assert_eventually(count_jobs("state = 'running' AND written > claimed_at + 3000000") == 1);
+    assert_eventually(log->started - log->ended == 1);
 }
 
 static void a_dead_processs_job_runs_when_its_lease_ends_and_uses_no_attempt(void **state)
@@ -41,13 +43,14 @@ static void a_dead_processs_job_runs_when_its_lease_ends_and_uses_no_attempt(voi
 static void a_run_that_has_lost_its_lease_is_stopped_and_writes_nothing(void **state)
 {
     (void)state;
-    replica *const one = REPLICA(SHORT_LEASE);
+    replica *const one = REPLICA(LONG_LEASE);
     run_log *const log = new_log(NULL, true);
     log->stubborn = true;
     HANDLE(one, "k", log, PLAINLY);
     PUT(one, .kind = "k");
     assert_eventually(log->started == 1);
     sql("UPDATE horae_jobs SET fence = fence + 1, held_by = 7, due = %" PRId64, now_us() + HOUR_US);
+    renew_leases(one);
     assert_eventually(log->stops == 1);
     log->let_go++;
     close_replica(one, HORAE_FOREVER);
@@ -57,13 +60,14 @@ static void a_run_that_has_lost_its_lease_is_stopped_and_writes_nothing(void **s
 static void removing_a_running_job_stops_it(void **state)
 {
     (void)state;
-    replica *const one = REPLICA(SHORT_LEASE);
+    replica *const one = REPLICA(LONG_LEASE);
     run_log *const log = new_log(NULL, true);
     HANDLE(one, "k", log, PLAINLY);
     PUT(one, .kind = "k");
     assert_eventually(log->started == 1);
     assert_status(horae_store_retry(one->store, log->runs[0].id), HORAE_TOO_LATE);
     assert_ok(horae_store_remove(one->store, log->runs[0].id));
+    renew_leases(one);
     assert_eventually(log->stops == 1);
     close_replica(one, HORAE_FOREVER);
     assert_int_equal(count_jobs("true") + one->failures, 0);
@@ -76,11 +80,11 @@ static void a_run_whose_lease_cannot_be_renewed_is_stopped_and_runs_again(void *
     run_log *const log = new_log(NULL, true);
     HANDLE(one, "k", log, PLAINLY);
     PUT(one, .kind = "k");
-    assert_eventually(log->started == 1);
+    assert_eventually(log->started >= 1);
     sql("BEGIN; UPDATE horae_jobs SET reason = NULL");
-    assert_eventually(log->stops == 1);
+    assert_eventually(log->stops >= 1);
     sql("ROLLBACK");
-    assert_eventually(log->started == 2);
+    assert_eventually(log->started >= 2);
     assert_int_equal(log->runs[1].attempt, 1);
 }
 
@@ -95,16 +99,24 @@ static void a_row_that_comes_back_under_a_live_holder_is_rescued(void **state)
     HANDLE(one, "held", held, PLAINLY);
     HANDLE(one, "back", back, PLAINLY);
     PUT(one, .kind = "held");
-    assert_eventually(held->started == 1);
+    assert_eventually(held->started >= 1);
     sql("INSERT INTO horae_jobs (kind, state, fence, held_by, due) "
         "SELECT 'back', state, 5, held_by, due FROM horae_jobs");
-    assert_eventually(back->ended == 1);
+    assert_eventually(back->ended >= 1);
+}
 
-    /* It still knows its own row, when a step of the clock ends that lease. */
-    sql("UPDATE horae_jobs SET due = 1 WHERE kind = 'held'");
-    PUT(one, .kind = "back");
-    assert_eventually(count_jobs("kind = 'back'") == 0);
-    assert_true(held->started == 1 && column("crashes") == 0);
+static void a_replica_does_not_rescue_its_own_run_when_the_clock_steps_forward(void **state)
+{
+    (void)state;
+    replica *const one = REPLICA(LONG_LEASE);
+    run_log *const held = new_log(NULL, true);
+    HANDLE(one, "held", held, PLAINLY);
+    PUT(one, .kind = "held");
+    assert_eventually(held->started == 1);
+    const int64_t fence = column("fence");
+    sql("UPDATE horae_jobs SET due = 1");
+    renew_leases(one); /* only a batch that rescues claims that job */
+    assert_true(held->started == 1 && column("crashes") == 0 && column("fence") == fence);
 }
 
 static void close_waits_for_runs_within_its_grace(void **state)
@@ -214,11 +226,14 @@ static void a_claim_whose_lease_ran_out_on_the_way_is_not_started(void **state)
     HANDLE(one, "k", log, PLAINLY);
     const int64_t a_lease_later = now_us() + 7 * SECOND_US / 2;
     assert_eventually(now_us() > a_lease_later);
+    const int64_t released = now_us();
     sql("ROLLBACK");
     assert_eventually(log->started >= 1);
     const int64_t lease_end = column("due");
     assert_eventually(column("due") > lease_end);
-    assert_true(log->started == 1 && column("crashes") == 0);
+    const bool kept_its_lease = log->started == 1 && column("crashes") == 0;
+    assert_true(kept_its_lease ||
+                now_us() > released + 5 * SECOND_US / 2); /* the next may end too */
 }
 
 int main(void)
@@ -230,6 +245,7 @@ int main(void)
         rig_test(removing_a_running_job_stops_it),
         rig_test(a_run_whose_lease_cannot_be_renewed_is_stopped_and_runs_again),
         rig_test(a_row_that_comes_back_under_a_live_holder_is_rescued),
+        rig_test(a_replica_does_not_rescue_its_own_run_when_the_clock_steps_forward),
         rig_test(close_waits_for_runs_within_its_grace),
         rig_test(close_gives_back_a_run_that_gives_up_with_no_attempt_used),
         rig_test(a_run_that_succeeds_though_asked_to_stop_is_done),

@@ -1,11 +1,12 @@
 /* Stopping runs and closing a store, from and in awkward places. */
 #include "tests/store/rig.h"
 
-#define SHORT_LEASE .lease = horae_seconds(3)
+/* The tests that have a short lease pass even if a stall of the machine makes it run out. */
+#define SHORT_LEASE horae_seconds(3)
 
-static replica *start_in_loop(void)
+static replica *start_in_loop(horae_duration lease)
 {
-    return start_replica((horae_store_options){SHORT_LEASE},
+    return start_replica((horae_store_options){.lease = lease},
                          (horae_scheduler_options){.caller_driven = true});
 }
 
@@ -44,7 +45,7 @@ static int cancel_own_job(void *context, horae_run *run)
 static void a_run_that_blocks_the_callers_loop_is_asked_to_stop(void **state)
 {
     (void)state;
-    replica *const one = start_in_loop();
+    replica *const one = start_in_loop(SHORT_LEASE);
     static record self;
     self.store = one->store;
     handle_with(one, cancel_own_job, &self);
@@ -71,7 +72,7 @@ static void clean_up_here(void *arg)
 /* Starts a run in the loop, and leaves it deferred to a task there that is never due. */
 static replica *defer_in_loop(record *self)
 {
-    replica *const one = start_in_loop();
+    replica *const one = start_in_loop(horae_hours(1));
     cleanups_here = 0;
     assert_ok(horae_schedule(one->scheduler, (horae_task){.fn = succeed, .cleanup = clean_up_here},
                              horae_hours(9), &self->awaited));
@@ -87,6 +88,7 @@ static void a_deferred_runs_future_is_cancelled_in_the_loop(void **state)
     static record self;
     replica *const one = defer_in_loop(&self);
     assert_ok(horae_store_cancel(one->store, "k", "a"));
+    ask_for_renewal(one);
     drive_until(one, count_jobs("true") == 0);
     assert_int_equal(cleanups_here, 1);
     horae_future_release(self.awaited);
@@ -98,12 +100,14 @@ static void close_does_not_wait_for_the_loop_to_do_that(void **state)
     static record self;
     replica *const one = defer_in_loop(&self);
     assert_ok(horae_store_cancel(one->store, "k", "a"));
-    for (int renewals = 0; renewals < 2; renewals++) {
-        const int64_t lease_end = column("due");
-        assert_eventually(column("due") > lease_end);
-    }
+
+    /* The renewal finds the cancel. The poller then submits the rig's job, and sends the stop. */
+    horae_executor *const executor = horae_scheduler_executor(one->scheduler);
+    const uint64_t submitted = horae_executor_stats(executor).submitted;
+    ask_for_renewal(one);
+    assert_eventually(horae_executor_stats(executor).submitted > submitted);
     close_replica(one, NOW);
-    assert_true(cleanups_here == 1 && count_jobs("true") == 0);
+    assert_true(cleanups_here == 1 && count_jobs("kind = 'k'") == 0);
     horae_future_release(self.awaited);
 }
 
@@ -152,7 +156,7 @@ static bool take_everything(void *offers, const horae_task *task)
 static void take_back_leaves_a_stored_job_to_its_table(void **state)
 {
     (void)state;
-    replica *const one = start_in_loop();
+    replica *const one = start_in_loop(SHORT_LEASE);
     horae_executor *const executor = horae_scheduler_executor(one->scheduler);
     HANDLE(one, "k", new_log(NULL, false), PLAINLY);
     PUT(one, .kind = "k");

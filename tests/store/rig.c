@@ -264,15 +264,38 @@ const char *payloads_of(const run_log *log)
     return all;
 }
 
-/* A job of the lowest priority is claimed only once no other can be. Each replica has a kind of its
- * own for that. */
-void let_it_claim(replica *self)
+/* Each replica has a kind of its own for the jobs that the rig puts. Valid until the next call. */
+static const char *marker_kind(replica *self)
 {
-    char kind[32];
+    static char kind[32];
     (void)snprintf(kind, sizeof kind, "marker %d", (int)(self - rig.replicas));
     if (!self->has_marker)
         assert_ok(horae_store_handle(self->store, (horae_task){.fn = succeed, .name = kind}, NULL));
     self->has_marker = true;
-    PUT(self, .kind = kind, .priority = -2);
-    assert_eventually(sql_integer("SELECT count(*) FROM horae_jobs WHERE kind = '%s'", kind) == 0);
+    return kind;
+}
+
+static void await_marker(replica *self)
+{
+    assert_eventually(
+        sql_integer("SELECT count(*) FROM horae_jobs WHERE kind = '%s'", marker_kind(self)) == 0);
+}
+
+/* A job of the lowest priority is claimed only once no other can be. */
+void let_it_claim(replica *self)
+{
+    PUT(self, .kind = marker_kind(self), .priority = -2);
+    await_marker(self);
+}
+
+void ask_for_renewal(replica *self)
+{
+    sql("INSERT INTO horae_jobs (kind, crashes) VALUES ('%s', 1)", marker_kind(self));
+    nudge(self);
+}
+
+void renew_leases(replica *self)
+{
+    ask_for_renewal(self);
+    await_marker(self);
 }

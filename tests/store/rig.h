@@ -114,6 +114,15 @@ const char *payloads_of(const run_log *log);
 /* Returns once the replica has claimed all that it may. It needs room for one more run. */
 void let_it_claim(replica *self);
 
+/* A replica renews all its leases when it claims a job that has crashed. These put such a job, so
+ * that a test can have a lease that no stall outlasts, and still need not wait for its renewal. The
+ * replica needs room for one more run. The second returns once that job has run. */
+void ask_for_renewal(replica *self);
+void renew_leases(replica *self);
+
+/* So long that a lease ends only when the test ends it. */
+#define LONG_LEASE .lease = horae_hours(1)
+
 #define PLAINLY .retry = NULL
 #define POLICY(...) .retry = (&(const horae_retry_policy){.no_jitter = true, __VA_ARGS__})
 

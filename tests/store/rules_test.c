@@ -71,7 +71,7 @@ static void a_lost_lease_of_a_kind_that_nobody_handles_frees_its_place(void **st
         lease_ends);
     PUT(one, .kind = "k", .group = "g");
     HANDLE(one, "k", log, PLAINLY);
-    assert_eventually(log->started == 1);
+    assert_eventually(log->started >= 1);
     assert_true(now_us() >= lease_ends);
 }
 

@@ -26,12 +26,14 @@ static int64_t bytes_in_log(void)
 static void a_claim_a_renewal_and_a_delete_do_not_write_the_payload(void **state)
 {
     (void)state;
-    replica *const one = REPLICA(.lease = horae_seconds(2));
+    replica *const one = REPLICA(LONG_LEASE);
     PUT(one, .kind = "k");
     enlarge_and_empty_the_log();
     run_log *const log = new_log(NULL, true);
     HANDLE(one, "k", log, PLAINLY);
-    assert_eventually(count_jobs("claimed_at IS NOT NULL") == 1);
+    assert_eventually(log->started == 1);
+    renew_leases(one);
+    assert_int_equal(count_jobs("claimed_at IS NOT NULL"), 1);
     log->let_go = 1;
     assert_eventually(count_jobs("true") == 0);
     assert_between(bytes_in_log(), 1, LARGE / 2);
