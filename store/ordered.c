@@ -9,7 +9,7 @@ void hr_ordered_add(hr_handler *handler)
     if (!use)
         return;
     use->kinds++;
-    handler->may_have_jobs = true; /* a batch that is under way has not asked it */
+    hr_set_may_have_jobs(handler, true); /* a batch that is under way has not asked it */
 }
 
 int64_t hr_ordered_only(const hr_handler *handler)
@@ -67,6 +67,8 @@ static bool is_cut_off(const hr_handler *handler)
 
 bool hr_ordered_begin_placing(hr_replica *replica, const hr_batch *batch, hr_handler *const asked[])
 {
+    if (hr_list_empty(&replica->groups))
+        return false;
     for (hr_link *link = replica->groups.next; link != &replica->groups; link = link->next)
         hr_group_use_of(link)->closed = false;
     for (hr_link *link = replica->handlers.next; link != &replica->handlers; link = link->next)

@@ -78,18 +78,22 @@ hr_demand hr_prefetch_demand(hr_replica *replica, int64_t batch_takes, int64_t n
     const int64_t window = hr_min(hr_max(2 * batch_takes, SHORTEST_WINDOW), LONGEST_WINDOW);
     const int64_t capacity = hr_replica_capacity(replica);
     measure_groups(replica, capacity, window, now);
-    measure_ordered_groups(replica, now);
+    if (!hr_list_empty(&replica->groups))
+        measure_ordered_groups(replica, now);
+
+    /* A report takes a worker too, so a slow failure hook slows the claims. */
+    const int64_t taken =
+        hr_count_in(replica->counts, HR_HELD_STATES) + hr_count_in(replica->counts, HR_NEWS_STATES);
+    const int64_t wanted = capacity - taken + prefetch_for(&replica->pace, window, now);
     int64_t room = 0;
     bool backlogged = false;
     for (hr_link *link = replica->handlers.next; link != &replica->handlers; link = link->next) {
         const int64_t its_room = room_of(hr_handler_of(link), now);
         room += its_room;
         backlogged |= its_room > 0 && hr_handler_of(link)->may_have_jobs;
+        if (room >= wanted && (backlogged || replica->backlogs == 0))
+            break;
     }
-    /* A report takes a worker too, so a slow failure hook slows the claims. */
-    const int64_t taken =
-        hr_count_in(replica->counts, HR_HELD_STATES) + hr_count_in(replica->counts, HR_NEWS_STATES);
-    const int64_t wanted = capacity - taken + prefetch_for(&replica->pace, window, now);
     return (hr_demand){.total = hr_min(hr_max(wanted, 0), room), .backlogged = backlogged};
 }
 
@@ -118,7 +122,8 @@ void hr_prefetch_plan(hr_replica *replica, hr_hint kinds, hr_batch *batch, hr_ha
     const int64_t total = batch->total;
     const hr_link *const handlers = &replica->handlers;
     int64_t backlogs = 0;
-    for (hr_link *link = handlers->next; link != handlers; link = link->next)
+    for (hr_link *link = handlers->next; link != handlers && replica->backlogs > 0;
+         link = link->next)
         backlogs += hr_handler_of(link)->may_have_jobs && room_of(hr_handler_of(link), now) > 0;
     const int64_t share = (total + hr_max(backlogs, 1) - 1) / hr_max(backlogs, 1);
     for (hr_link *link = handlers->next; link != handlers; link = link->next) {
@@ -127,7 +132,7 @@ void hr_prefetch_plan(hr_replica *replica, hr_hint kinds, hr_batch *batch, hr_ha
             continue;
         const int64_t room = room_of(handler, now);
         if (room == 0) {
-            handler->may_have_jobs = true;
+            hr_set_may_have_jobs(handler, true);
             continue;
         }
         hr_cursor *const cursor = &handler->cursor;
@@ -162,7 +167,7 @@ void hr_prefetch_learn(const hr_batch *batch, hr_handler *const asked[])
     int64_t left = batch->total;
     for (size_t i = 0; i < batch->cursor_count; i++) {
         hr_handler *const handler = asked[i];
-        handler->may_have_jobs = handler->claimed >= hr_min(handler->cursor.share, left);
+        hr_set_may_have_jobs(handler, handler->claimed >= hr_min(handler->cursor.share, left));
         left -= handler->claimed;
     }
 }

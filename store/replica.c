@@ -13,6 +13,7 @@ void hr_replica_init(hr_replica *self, int64_t concurrency, int64_t lease, uint6
     *self = (hr_replica){.concurrency = concurrency,
                          .lease = lease,
                          .first_lease_end = HR_NEVER,
+                         .rests_until = HR_AT_ONCE,
                          .holder_ends = HR_AT_ONCE,
                          .random = seed};
     hr_list_init(&self->handlers);
@@ -350,6 +351,7 @@ static void lose_patience(hr_replica *self, hr_handler *handler, int64_t now)
 {
     const bool for_trial = self->trial && self->trial->handler == handler;
     handler->rests_until = now + (for_trial ? hr_max(REST, self->lease) : REST);
+    self->rests_until = hr_max(self->rests_until, handler->rests_until);
     handler->patience = hr_add(handler->patience, handler->patience);
     withdraw_kind(self, handler, true, now);
 }
@@ -399,6 +401,8 @@ static int64_t check_waiting(hr_replica *self, hr_claim_state state, int64_t now
 /* Returns when to look again at the kinds that may not claim now. */
 static int64_t check_handlers(const hr_replica *self, int64_t now)
 {
+    if (self->rests_until <= now && hr_list_empty(&self->groups))
+        return HR_NEVER;
     int64_t next = HR_NEVER;
     for (hr_link *link = self->handlers.next; link != &self->handlers; link = link->next) {
         const hr_handler *const handler = hr_handler_of(link);

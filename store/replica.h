@@ -65,6 +65,10 @@ struct hr_replica {
     int64_t probations;      /* how many claims are on probation */
     bool has_stops;          /* a claim's `stop` may have yet to be passed on */
 
+    /* These save it from looking at every handler. */
+    int64_t backlogs;    /* how many handlers have `may_have_jobs` set */
+    int64_t rests_until; /* the latest of the handlers' */
+
     /* `holder` is a random number that marks the rows that this replica holds, so that it does not
      * rescue its own jobs if the clock steps forward. But a restore, or a batch that seemed to
      * fail, can leave the mark on a row that the replica does not hold. So each mark is used for
@@ -125,6 +129,13 @@ void hr_replica_destroy(hr_replica *self);
 /* On HORAE_OK the replica owns the handler. Returns HORAE_INVALID if that kind has a handler
  * already. */
 horae_status hr_replica_add_handler(hr_replica *self, hr_handler *handler);
+
+/* The only way to set `may_have_jobs`, so that the replica's `backlogs` stays true. */
+static inline void hr_set_may_have_jobs(hr_handler *handler, bool may)
+{
+    handler->replica->backlogs += may - handler->may_have_jobs;
+    handler->may_have_jobs = may;
+}
 
 /* How many claims the scheduler can have at once, and start them all. */
 int64_t hr_replica_capacity(const hr_replica *self);
