@@ -89,13 +89,19 @@ typedef struct {
 typedef uint64_t hr_hint;
 #define HR_ANY_NEWS UINT64_MAX
 
-/* The hint for one kind: three bits, chosen by the FNV-1a hash. Replicas send these to each
- * other. */
-static inline hr_hint hr_hint_of_kind(const char *kind)
+/* The FNV-1a hash. */
+static inline uint64_t hr_hash_of_kind(const char *kind)
 {
     uint64_t hash = UINT64_C(0xcbf29ce484222325);
     for (; *kind; kind++)
         hash = (hash ^ (unsigned char)*kind) * UINT64_C(0x100000001b3);
+    return hash;
+}
+
+/* The hint for one kind: three bits, chosen by its hash. Replicas send these to each other. */
+static inline hr_hint hr_hint_of_kind(const char *kind)
+{
+    const uint64_t hash = hr_hash_of_kind(kind);
     const hr_hint one = 1;
     return one << (hash & 63) | one << (hash >> 6 & 63) | one << (hash >> 40 & 63);
 }

@@ -97,8 +97,9 @@ typedef struct {
 typedef struct {
     hr_sqlite_jobs *jobs;
     hr_batch *batch;
-    hr_cursor **kinds; /* the batch's, less some that have no jobs */
+    hr_cursor **kinds; /* the batch's, less some that have nothing due */
     size_t kind_count;
+    int64_t others_soonest; /* when one of the kinds that were left out may have a job to claim */
     int64_t total, most_rows;
     int64_t count, bytes; /* of the rows that have been handed over */
     int64_t *ids;         /* of those */
@@ -140,7 +141,8 @@ static bool is_anything_woken(claiming *self, bool *woken)
 
 static bool choose_kinds(claiming *self)
 {
-    return hr_sqlite_find_busy_kinds(self->jobs, self->batch, self->kinds, &self->kind_count);
+    return hr_sqlite_find_busy_kinds(self->jobs, self->batch, self->kinds, &self->kind_count,
+                                     &self->others_soonest);
 }
 
 /* Gives turns, and works out the lanes that have been woken. */
@@ -398,6 +400,7 @@ static bool look_ahead(claiming *self)
 {
     hr_batch *const batch = self->batch;
     bool well = admit(self);
+    batch->soonest = least(batch->soonest, self->others_soonest);
     for (size_t i = 0; i < self->kind_count && well; i++)
         well = hr_sqlite_find(self->jobs, find_soonest,
                               HR_WITH({":kind", hr_text(self->kinds[i]->kind)},

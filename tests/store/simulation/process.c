@@ -23,6 +23,18 @@ static int64_t some_slots(void)
     return world.kind_count == KINDS ? 8 + roll(16) : 5 + roll(4);
 }
 
+/* With this many kinds, a batch looks only at those that have something due. */
+static void handle_idle_kinds(hr_replica *own)
+{
+    for (int i = 0; i < 8; i++) {
+        const char name[] = {'i', 'd', 'l', 'e', (char)('0' + i), '\0'};
+        hr_handler *const handler =
+            hr_handler_new(&(horae_task){.name = name}, &(horae_job_options){0}, HORAE_LATE_MERGE);
+        handler->keep_history = 24 * HOUR_US;
+        assert_ok(hr_replica_add_handler(own, handler));
+    }
+}
+
 void process_start(process *self)
 {
     *self = (process){0};
@@ -45,6 +57,8 @@ void process_start(process *self)
         if (handler->group)
             handler->group_use->capacity.permits = (unsigned)permits_of(handler->group);
     }
+    if (self != &processes[1])
+        handle_idle_kinds(own);
 }
 
 void process_end(process *self)
