@@ -359,7 +359,7 @@ static void the_second_of_two_surplus_workers_does_not_hide_a_deadlock(void **st
 static int finish_with_outside(void *arg, horae_run *run)
 {
     (void)arg;
-    return horae_run_finish_with(run, cast.outside);
+    return (int)horae_run_finish_with(run, cast.outside);
 }
 
 /* The member is not told of a deadlock while a run is deferred. That run waits for a continuation,
