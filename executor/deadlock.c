@@ -123,7 +123,8 @@ bool hr_pool_begin_wait(hr_pool *pool, hr_awaited awaited)
         return true;
     hr_lock(&pool->lock);
     runner->awaited = awaited;
-    set_waits(runner, true);
+    if (!hr_linked(&runner->wait_link))
+        set_waits(runner, true);
     const bool deadlocked = is_deadlocked(pool, runner, 0);
     if (deadlocked)
         set_waits(runner, false);

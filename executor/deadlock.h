@@ -8,7 +8,7 @@
  * nothing unless this thread takes tasks from the pool's run queue. The caller holds no lock.
  *
  * hr_pool_begin_wait returns false if the wait could never end. Do not call hr_pool_end_wait
- * then. */
+ * then. To have a wait judged again, call hr_pool_begin_wait again without ending the wait. */
 bool hr_pool_begin_wait(hr_pool *pool, hr_awaited awaited);
 void hr_pool_end_wait(hr_pool *pool);
 

@@ -132,6 +132,21 @@ static bool batch_needs_free_runner(const hr_pool *pool, const hr_task *gathered
     return needs;
 }
 
+/* Waits with no timeout on one of the pool's runners. The batch is judged again whenever one of its
+ * tasks fails, since that task may have been the only one that needed no free runner. */
+static horae_status await_on_runner(const batch *self, horae_future *gathered)
+{
+    const hr_awaited awaited = {.task = gathered, .is_held_up = batch_needs_free_runner};
+    size_t remaining = self->submitted;
+    do {
+        if (!hr_pool_begin_wait(self->pool, awaited))
+            return HORAE_DEADLOCK;
+    } while (hr_gather_await_loss(gathered, &remaining));
+    const horae_status status = hr_future_await(gathered, hr_until(HR_NEVER));
+    hr_pool_end_wait(self->pool);
+    return status;
+}
+
 static horae_status await_winner(const batch *self, horae_future **winner)
 {
     horae_future *gathered;
@@ -140,15 +155,9 @@ static horae_status await_winner(const batch *self, horae_future **winner)
         return status;
     if (hr_listeners())
         hr_listeners()->catch_up(gathered);
-    const bool untimed = self->until == HR_NEVER;
-    const hr_awaited awaited = {.task = gathered, .is_held_up = batch_needs_free_runner};
-    if (untimed && !hr_pool_begin_wait(self->pool, awaited)) {
-        status = HORAE_DEADLOCK;
-    } else {
-        status = hr_future_await(gathered, hr_until(self->until));
-        if (untimed)
-            hr_pool_end_wait(self->pool);
-    }
+    status = self->until == HR_NEVER && hr_serving_frame(self->pool)
+                 ? await_on_runner(self, gathered)
+                 : hr_future_await(gathered, hr_until(self->until));
     void *decider = NULL;
     if (status == HORAE_OK)
         status = horae_future_get(gathered, horae_ns(0), &decider);

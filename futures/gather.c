@@ -8,7 +8,8 @@
 typedef struct {
     hr_standalone_task standalone;
     hr_gather_rule rule;
-    size_t remaining; /* these two are under the task set's lock */
+    size_t remaining;  /* these three are under the task set's lock */
+    hr_waiter *waiter; /* of the thread in hr_gather_await_loss, if any */
     bool all_succeeded;
     hr_listener listeners[];
 } gather;
@@ -37,6 +38,8 @@ static void fire(hr_listener *listener)
     gather *const self = HR_CONTAINER(task, gather, standalone.full.task);
     hr_task_set *const task_set = &self->standalone.task_set;
     hr_lock(&task_set->lock);
+    if (self->waiter)
+        hr_wake(self->waiter, &task_set->lock);
     if (hr_task_phase(task) != HR_HELD || !decides(self, followed)) {
         hr_task_release(task_set, task);
         return;
@@ -140,6 +143,7 @@ static horae_status create(horae_future *const futures[], hr_gather_rule rule, c
             hr_listener_prepare(&self->listeners[count++], futures[i], task, fire,
                                 rule == HR_GATHER_SUCCESS ? HR_LISTENER_QUIET : HR_LISTENER_RELAY);
     self->rule = rule;
+    self->waiter = NULL;
     self->all_succeeded = true;
     standalone->full.needs_all = rule == HR_GATHER_ALL;
     standalone->full.follows = self->listeners;
@@ -165,6 +169,25 @@ horae_status hr_gather(horae_future *const futures[], size_t count, hr_gather_ru
     else
         hr_clear_out(gathered);
     return status;
+}
+
+bool hr_gather_await_loss(horae_future *gathered, size_t *remaining)
+{
+    gather *const self = HR_CONTAINER(gathered, gather, standalone.full.task);
+    hr_task_set *const task_set = &self->standalone.task_set;
+    const hr_limit limit = hr_also_on(hr_until(HR_NEVER), task_set->clock);
+    hr_waiter waiter = {0};
+    horae_status status = HORAE_OK;
+    hr_lock(&task_set->lock);
+    self->waiter = &waiter;
+    while (status == HORAE_OK && hr_task_phase(gathered) == HR_HELD &&
+           self->remaining == *remaining)
+        status = hr_wait(&waiter, &task_set->lock, limit);
+    self->waiter = NULL;
+    *remaining = self->remaining;
+    const bool undecided = hr_task_phase(gathered) == HR_HELD;
+    hr_unlock(&task_set->lock);
+    return status == HORAE_OK && undecided;
 }
 
 horae_status horae_future_all(horae_future *const futures[], size_t count, horae_future **all)

@@ -17,4 +17,9 @@ typedef enum {
 horae_status hr_gather(horae_future *const futures[], size_t count, hr_gather_rule rule,
                        horae_future **gathered);
 
+/* Sleeps until the number of futures that have yet to end differs from `*remaining`, and stores the
+ * new number there. Returns false instead if the outcome is decided, or if this thread's run is
+ * asked to stop. Only the thread that made `gathered` may call this, and no other may cancel it. */
+bool hr_gather_await_loss(horae_future *gathered, size_t *remaining);
+
 #endif
