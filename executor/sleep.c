@@ -1,5 +1,6 @@
 #include "executor/sleep.h"
 
+#include "executor/deadlock.h"
 #include "executor/staffing.h"
 
 /* When deadlines are less than DENSE apart, a sleep until each would cost more than its task. So
@@ -184,6 +185,12 @@ static hr_awakening sleep_listed(hr_pool *pool, hr_sleeper *sleeper)
     if (next <= hr_clock_now(pool->clock)) {
         hr_note_fresh_worker(pool, false);
         return HR_WORK;
+    }
+    /* This looks at the run queue too. Any earlier, it could see a task that is then cancelled, and
+     * nothing would wake this worker to ask again. */
+    if (hr_idle_worker_hides_deadlock(pool)) {
+        pool->threads--;
+        return HR_LEAVE;
     }
     int64_t until = wake_time(pool, sleeper, next, HR_AT_ONCE);
     const bool watched = until >= watched_until(pool);

@@ -70,8 +70,7 @@ static bool rest(worker *self)
     hr_lock(&pool->lock);
     pool->resting++;
     hr_awakening awakening = HR_LOOK_AGAIN;
-    while (awakening == HR_LOOK_AGAIN && !hr_pool_check(pool) && !hr_is_overstaffed(pool) &&
-           !hr_idle_worker_hides_deadlock(pool))
+    while (awakening == HR_LOOK_AGAIN && !hr_pool_check(pool) && !hr_is_overstaffed(pool))
         awakening = hr_sleep(pool, &self->sleeper);
     pool->threads -= awakening == HR_LOOK_AGAIN;
     pool->resting--;
