@@ -25,6 +25,7 @@ typedef struct {
     probe child;
     test_gate gate, exit;
     horae_future *outside;
+    hr_waiter outsiders[2];
 } cast_list;
 
 static cast_list cast;
@@ -335,6 +336,30 @@ static void a_surplus_worker_that_is_asleep_does_not_hide_a_deadlock(void **stat
     horae_promise_release(promise);
 }
 
+static bool is_blocked_for_room(void)
+{
+    hr_shard *const shard = cast.pool->shards[0];
+    hr_lock(&shard->task_set.lock);
+    const bool blocked = !hr_list_empty(&shard->blocked);
+    hr_unlock(&shard->task_set.lock);
+    return blocked;
+}
+
+/* Shrinks the pool to one worker, which waits for room. A wake-up would end that wait for a moment,
+ * and so let every surplus worker leave. So the next `count` go to waiters that stand for
+ * submitters outside the pool. */
+static void shrink_and_divert_wake_ups(int count)
+{
+    assert_eventually(read_under_lock(&cast.pool->waiting) == 1);
+    assert_ok(horae_executor_resize(cast.pool, 1, 1));
+    assert_eventually(is_blocked_for_room() && read_under_lock(&cast.pool->waiting) == 1);
+    hr_shard *const shard = cast.pool->shards[0];
+    hr_lock(&shard->task_set.lock);
+    for (int i = 0; i < count; i++)
+        hr_list_prepend(&shard->blocked, &cast.outsiders[i].link);
+    hr_unlock(&shard->task_set.lock);
+}
+
 /* While one surplus worker is in its exit hook, the other cannot yet tell that it should leave. */
 static void the_second_of_two_surplus_workers_does_not_hide_a_deadlock(void **state)
 {
@@ -347,8 +372,7 @@ static void the_second_of_two_surplus_workers_does_not_hide_a_deadlock(void **st
              1, take_room);
     add_members(2, stay_at_gate);
     cue_all();
-    assert_eventually(read_under_lock(&cast.pool->waiting) == 1);
-    assert_ok(horae_executor_resize(cast.pool, 1, 1));
+    shrink_and_divert_wake_ups(2);
     gate_open(&cast.gate);
     gate_await(&cast.exit, 1);
     assert_eventually(read_under_lock(&cast.pool->resting) == 1);
@@ -379,8 +403,7 @@ static void a_surplus_worker_stays_until_there_is_a_deadlock_to_tell(void **stat
     add_members(1, take_room);
     add_members(1, stay_at_gate);
     cue_all();
-    assert_eventually(read_under_lock(&cast.pool->waiting) == 1);
-    assert_ok(horae_executor_resize(cast.pool, 1, 1));
+    shrink_and_divert_wake_ups(1);
     gate_open(&cast.gate);
     assert_eventually(read_under_lock(&cast.pool->resting) == 1 || STATS(cast.pool).threads == 1);
     assert_ok(horae_promise_set(promise, NULL, NULL));
@@ -471,6 +494,107 @@ static void a_batch_may_be_won_outside_the_pool(void **state)
     assert_ok(horae_promise_set(promise, NULL, NULL));
     horae_promise_release(promise);
     expect_deadlocks(0);
+}
+
+static horae_status invoke_any_with_a_deferred_run(member *self)
+{
+    (void)self;
+    const horae_task tasks[] = {{.fn = succeed}, {.fn = finish_with_outside}};
+    return horae_invoke_any(cast.pool, tasks, COUNT_OF(tasks), HORAE_FOREVER, NULL);
+}
+
+/* The batch's first task fills the queue. The second needs no worker, but does not succeed. */
+static void lose_outside_the_pool(horae_executor_options options)
+{
+    horae_promise *promise;
+    assert_ok(horae_promise_create(&promise, &cast.outside));
+    options.core_threads = 1;
+    options.queue_capacity = 1;
+    assemble(options, 1, invoke_any_with_a_deferred_run);
+    cue_all();
+    assert_eventually(read_under_lock(&cast.pool->waiting) == 1);
+    horae_future_cancel(cast.outside);
+    horae_promise_release(promise);
+    expect_deadlocks(1);
+}
+
+static void a_batch_is_judged_again_when_its_deferred_run_fails(void **state)
+{
+    (void)state;
+    lose_outside_the_pool((horae_executor_options){.rejection = HORAE_REJECT_CALLER_RUNS});
+}
+
+static void a_batch_is_judged_again_when_a_task_fails_elsewhere(void **state)
+{
+    (void)state;
+    lose_outside_the_pool((horae_executor_options){.rejection = HORAE_REJECT_CUSTOM,
+                                                   .hooks.rejected = answer_with_outside});
+}
+
+static int fail_at_once(void *arg, horae_run *run)
+{
+    (void)arg;
+    (void)run;
+    return 1;
+}
+
+static horae_status invoke_any_of_many_that_fail(member *self)
+{
+    (void)self;
+    horae_task tasks[1000];
+    for (size_t i = 0; i < COUNT_OF(tasks); i++)
+        tasks[i] = (horae_task){.fn = i + 1 < COUNT_OF(tasks) ? fail_at_once : succeed};
+    return horae_invoke_any(cast.pool, tasks, COUNT_OF(tasks), HORAE_FOREVER, NULL);
+}
+
+/* If the member stopped waiting while it judged its batch again, the surplus worker would leave. */
+static void a_surplus_worker_stays_while_the_tasks_of_a_batch_fail(void **state)
+{
+    (void)state;
+    assemble(horae_fixed_pool(2), 1, invoke_any_of_many_that_fail);
+    add_members(1, stay_at_gate);
+    cue_all();
+    assert_eventually(read_under_lock(&cast.pool->waiting) == 1);
+    assert_ok(horae_executor_resize(cast.pool, 1, 1));
+    gate_open(&cast.gate);
+    expect_deadlocks(0);
+}
+
+/* A run queue that can seem, once, to hold a task. That is how it looks to a resting worker if a
+ * task is queued and cancelled around the worker's look. */
+static struct {
+    hr_run_queue queue;
+    const hr_run_queue *real;
+    atomic_int fooled_thread;
+} fleeting;
+
+static int64_t next_or_fleeting_task(const hr_pool *pool)
+{
+    if (fleeting.fooled_thread != this_thread_id() || pool->resting == 0)
+        return fleeting.real->next(pool);
+    fleeting.fooled_thread = 0;
+    return HR_AT_ONCE;
+}
+
+static void a_task_that_is_cancelled_as_a_surplus_worker_rests_hides_no_deadlock(void **state)
+{
+    (void)state;
+    cast.pool = new_executor((horae_executor_options){.core_threads = 2,
+                                                      .keep_alive = horae_hours(1),
+                                                      .queue = HORAE_QUEUE_SYNCHRONOUS,
+                                                      .rejection = HORAE_REJECT_BLOCK});
+    fleeting.real = cast.pool->run_queue;
+    fleeting.queue = *fleeting.real;
+    fleeting.queue.next = next_or_fleeting_task;
+    cast.pool->run_queue = &fleeting.queue;
+    add_members(1, take_room);
+    add_members(1, stay_at_gate);
+    cue_all();
+    gate_await(&cast.gate, 1);
+    shrink_and_divert_wake_ups(1);
+    fleeting.fooled_thread = cast.members[1].thread_id;
+    gate_open(&cast.gate);
+    expect_deadlocks(1);
 }
 
 static void every_worker_of_a_scheduler_waits(void **state)
@@ -646,6 +770,10 @@ int main(void)
         cast_test(a_worker_that_is_leaving_hides_no_deadlock),
         cast_test(a_deferred_run_outside_the_batch_hides_no_deadlock),
         cast_test(a_batch_may_be_won_outside_the_pool),
+        cast_test(a_batch_is_judged_again_when_its_deferred_run_fails),
+        cast_test(a_batch_is_judged_again_when_a_task_fails_elsewhere),
+        cast_test(a_surplus_worker_stays_while_the_tasks_of_a_batch_fail),
+        cast_test(a_task_that_is_cancelled_as_a_surplus_worker_rests_hides_no_deadlock),
         cast_test(every_worker_of_a_scheduler_waits),
         cast_test(a_default_scheduler_has_grown_as_far_as_it_can),
         cast_test(a_pool_that_can_still_grow_does),
