@@ -113,7 +113,11 @@ static void after_run(void *context, const horae_run_info *run)
     const entry *const record = run->arg;
     REQUIRE(is_timer(run) ||
             (!PEEK(record->running) && record->finishes == 0 && is_last_error(record, run->error)));
-    REQUIRE(!run->explanation || (run->error != 0 && strcmp(run->explanation, "explained") == 0));
+    if (!run->explanation)
+        return;
+    REQUIRE(run->error != 0);
+    REQUIRE(strcmp(run->explanation, "explained") == 0 ||
+            (record->has_limit && strcmp(run->explanation, "timed out") == 0));
 }
 
 static void create_pool(void)
