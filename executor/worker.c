@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "executor/deadlock.h"
 #include "executor/monitor.h"
 #include "executor/runner.h"
 #include "executor/shard.h"
