@@ -63,6 +63,15 @@ static void assemble(horae_executor_options options, int count, waiting wait)
     add_members(count, wait);
 }
 
+/* A submit waits for a free worker, and no worker reaches its keep-alive during a test. */
+static horae_executor_options pool_with_no_queue(unsigned threads)
+{
+    return (horae_executor_options){.core_threads = threads,
+                                    .keep_alive = horae_hours(1),
+                                    .queue = HORAE_QUEUE_SYNCHRONOUS,
+                                    .rejection = HORAE_REJECT_BLOCK};
+}
+
 static void cue_all(void)
 {
     for (int i = 0; i < cast.size; i++)
@@ -274,11 +283,7 @@ static void one_waits_for_room_and_one_for_the_task_that_has_it(void **state)
 /* The pool has no queue, so after the shrink its members fill it. One more worker is still busy. */
 static void assemble_beside_a_surplus_worker(int count, waiting wait)
 {
-    assemble((horae_executor_options){.core_threads = (unsigned)count + 1,
-                                      .keep_alive = horae_hours(1),
-                                      .queue = HORAE_QUEUE_SYNCHRONOUS,
-                                      .rejection = HORAE_REJECT_BLOCK},
-             count, wait);
+    assemble(pool_with_no_queue((unsigned)count + 1), count, wait);
     add_members(1, stay_at_gate);
     for (int i = 0; i < count; i++)
         cue(i);
@@ -317,11 +322,7 @@ static void a_surplus_worker_that_is_asleep_does_not_hide_a_deadlock(void **stat
     horae_promise *promise;
     horae_future *source;
     assert_ok(horae_promise_create(&promise, &source));
-    assemble((horae_executor_options){.core_threads = 2,
-                                      .keep_alive = horae_hours(1),
-                                      .queue = HORAE_QUEUE_SYNCHRONOUS,
-                                      .rejection = HORAE_REJECT_BLOCK},
-             1, get_outside_then_take_room);
+    assemble(pool_with_no_queue(2), 1, get_outside_then_take_room);
     add_members(1, stay_at_gate);
     cast.outside = then_on(source, cast.pool, (horae_task){.fn = succeed});
     cue_all();
@@ -364,12 +365,9 @@ static void shrink_and_divert_wake_ups(int count)
 static void the_second_of_two_surplus_workers_does_not_hide_a_deadlock(void **state)
 {
     (void)state;
-    assemble((horae_executor_options){.core_threads = 3,
-                                      .keep_alive = horae_hours(1),
-                                      .queue = HORAE_QUEUE_SYNCHRONOUS,
-                                      .rejection = HORAE_REJECT_BLOCK,
-                                      .thread = {.on_exit = pass_gate, .context = &cast.exit}},
-             1, take_room);
+    horae_executor_options options = pool_with_no_queue(3);
+    options.thread = (horae_thread_options){.on_exit = pass_gate, .context = &cast.exit};
+    assemble(options, 1, take_room);
     add_members(2, stay_at_gate);
     cue_all();
     shrink_and_divert_wake_ups(2);
@@ -394,10 +392,7 @@ static void a_surplus_worker_stays_until_there_is_a_deadlock_to_tell(void **stat
     horae_promise *promise;
     horae_future *source, *deferred;
     assert_ok(horae_promise_create(&promise, &source));
-    cast.pool = new_executor((horae_executor_options){.core_threads = 2,
-                                                      .keep_alive = horae_hours(1),
-                                                      .queue = HORAE_QUEUE_SYNCHRONOUS,
-                                                      .rejection = HORAE_REJECT_BLOCK});
+    cast.pool = new_executor(pool_with_no_queue(2));
     cast.outside = then_on(source, cast.pool, (horae_task){.fn = succeed});
     assert_ok(horae_submit(cast.pool, (horae_task){.fn = finish_with_outside}, &deferred));
     add_members(1, take_room);
@@ -531,19 +526,13 @@ static void a_batch_is_judged_again_when_a_task_fails_elsewhere(void **state)
                                                    .hooks.rejected = answer_with_outside});
 }
 
-static int fail_at_once(void *arg, horae_run *run)
-{
-    (void)arg;
-    (void)run;
-    return 1;
-}
-
 static horae_status invoke_any_of_many_that_fail(member *self)
 {
     (void)self;
+    cast.child.error = 1;
     horae_task tasks[1000];
     for (size_t i = 0; i < COUNT_OF(tasks); i++)
-        tasks[i] = (horae_task){.fn = i + 1 < COUNT_OF(tasks) ? fail_at_once : succeed};
+        tasks[i] = i + 1 < COUNT_OF(tasks) ? probe_task(&cast.child) : (horae_task){.fn = succeed};
     return horae_invoke_any(cast.pool, tasks, COUNT_OF(tasks), HORAE_FOREVER, NULL);
 }
 
@@ -579,10 +568,7 @@ static int64_t next_or_fleeting_task(const hr_pool *pool)
 static void a_task_that_is_cancelled_as_a_surplus_worker_rests_hides_no_deadlock(void **state)
 {
     (void)state;
-    cast.pool = new_executor((horae_executor_options){.core_threads = 2,
-                                                      .keep_alive = horae_hours(1),
-                                                      .queue = HORAE_QUEUE_SYNCHRONOUS,
-                                                      .rejection = HORAE_REJECT_BLOCK});
+    cast.pool = new_executor(pool_with_no_queue(2));
     fleeting.real = cast.pool->run_queue;
     fleeting.queue = *fleeting.real;
     fleeting.queue.next = next_or_fleeting_task;
